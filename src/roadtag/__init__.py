@@ -1,0 +1,1 @@
+from roadtag.maps import *

@@ -1,0 +1,33 @@
+"""The errors that bad input raises. Each message names the cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RoadtagError(Exception):
+    """Base class of every error that roadtag raises on purpose."""
+
+
+class SettingsError(RoadtagError, ValueError):
+    """A setting, a name or an option is unknown or out of range."""
+
+
+class MapError(RoadtagError, ValueError):
+    """A map cannot be read, built or played on."""
+
+
+class ActionError(RoadtagError, ValueError):
+    """An action is missing or outside the action space. The game is unchanged."""
+
+
+class OrderError(RoadtagError, RuntimeError):
+    """A call needs a running game, and there is none."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
+    """Word the complaint about a name that is not among `choices`."""
+    choices = list(choices)
+    closest = get_close_matches(str(name), choices, n=1)
+    hint = f" Did you mean {closest[0]!r}?" if closest else ""
+    listed = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
+    return f"Unknown {kind} {name!r}.{hint} Choose from: {listed or 'none'}."

@@ -1,0 +1,7 @@
+"""Any source to a `RoadMap`. Nothing here knows of games."""
+
+from roadtag.maps.generators import city_map, grid_map
+from roadtag.maps.loading import load_map
+from roadtag.maps.roadmap import RoadMap
+
+__all__ = ["RoadMap", "city_map", "grid_map", "load_map"]

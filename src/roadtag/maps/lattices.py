@@ -1,0 +1,23 @@
+"""Pieces that the map generators share."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from roadtag.maps.lines import Flags, Floats, Ints
+
+
+def lattice_links(rows: int, columns: int) -> Ints:
+    """The links between side-by-side points of a lattice numbered row by row."""
+    numbers = np.arange(rows * columns).reshape(rows, columns)
+    tails = np.concatenate([numbers[:, :-1].ravel(), numbers[:-1].ravel()])
+    heads = np.concatenate([numbers[:, 1:].ravel(), numbers[1:].ravel()])
+    return np.column_stack([tails, heads])
+
+
+def in_lightest_tree(links: Ints, weights: Floats) -> Flags:
+    """Which links form the minimum spanning tree. With those kept, any others may go."""
+    ranks = np.argsort(np.argsort(weights)) + 1.0
+    size = int(links.max()) + 1
+    tree = minimum_spanning_tree(coo_array((ranks, (links[:, 0], links[:, 1])), (size, size)))
+    return np.isin(ranks, tree.data)

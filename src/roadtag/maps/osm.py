@@ -1,0 +1,231 @@
+"""Read the roads and buildings of an OpenStreetMap file."""
+
+import bz2
+import gzip
+import zlib
+from collections.abc import Iterator
+from io import BufferedIOBase
+from math import nan
+from pathlib import Path
+from typing import Any
+from xml.parsers import expat
+
+import numpy as np
+import osmium
+import shapely
+from osmium.filter import IdFilter, KeyFilter
+from osmium.geom import WKBFactory, use_nodes
+from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
+
+from roadtag.errors import MapError
+from roadtag.maps import tags
+from roadtag.maps.geography import LONLAT, Box, crop_box, crop_missed
+from roadtag.maps.lines import Floats, Lines
+from roadtag.maps.settings import MapSettings
+from roadtag.maps.survey import MAX_SURVEY_POINTS, OSM_CREDIT, Survey
+
+_WKB_HEADER_DIGITS = 18
+
+
+def read_osm(path: Path, file_format: str, name: str, settings: MapSettings) -> Survey:
+    """Read the ways of the chosen network that touch the crop, and the buildings there."""
+    try:
+        return _OsmFile(path, file_format).survey(name, settings)
+    except MapError:
+        raise
+    except (RuntimeError, ValueError, EOFError, OSError, zlib.error, expat.ExpatError) as error:
+        raise MapError(
+            f"{path} is cut short, damaged or not {file_format} data ({error}). "
+            "Download or export it again."
+        ) from None
+    except osmium.InvalidLocationError as error:
+        raise MapError(f"{path} has a bad coordinate ({error}). Correct it.") from None
+
+
+def _open_xml(path: Path, file_format: str) -> BufferedIOBase:
+    if file_format == "osm.gz":
+        return gzip.open(path)
+    return bz2.open(path) if file_format == "osm.bz2" else path.open("rb")
+
+
+def _needs_closer_look(path: Path, file_format: str) -> bool:
+    """A quick look for what osmium does not report: JOSM's edits, and Overpass giving up."""
+    tail = b""
+    with _open_xml(path, file_format) as file:
+        while chunk := file.read(1 << 20):
+            text = tail + chunk
+            if b" action=" in text or b"<remark>" in text:
+                return True
+            tail = chunk[-8:]
+    return False
+
+
+def _deleted_objects(path: Path, file_format: str) -> dict[str, set[int]]:
+    """The ids that JOSM marks action='delete', by kind of object."""
+    deleted: dict[str, set[int]] = {"node": set(), "way": set(), "relation": set()}
+
+    def on_element(kind: str, attributes: dict[str, str]) -> None:
+        if attributes.get("action") == "delete" and kind in deleted:
+            deleted[kind].add(int(attributes.get("id", 0)))
+
+    def on_text(text: str) -> None:
+        if "runtime error" in text:
+            raise MapError(
+                f"{path} is incomplete: Overpass reported '{text.strip()}'. "
+                "Download a smaller area, or raise the query's timeout."
+            )
+
+    if file_format != "pbf" and _needs_closer_look(path, file_format):
+        parser = expat.ParserCreate()
+        parser.StartElementHandler, parser.CharacterDataHandler = on_element, on_text
+        with _open_xml(path, file_format) as file:
+            parser.ParseFile(file)
+    return deleted
+
+
+def _touches(line: Floats, box: Box | None) -> bool:
+    """A rough first crop. Ways are short, so plain Python beats NumPy here."""
+    if box is None:
+        return True
+    west, south, width, north = box
+    return any(south <= lat <= north and (lon - west) % 360 <= width for lon, lat in line.tolist())
+
+
+class _OsmFile:
+    """Reads nodes and ways in separate passes, so that their order in the file is no matter."""
+
+    def __init__(self, path: Path, file_format: str) -> None:
+        self._path = path
+        # An absolute path, since osmium hands a name like "http:..." to curl.
+        self._file = osmium.io.File(path.absolute(), file_format)
+        self._deleted = _deleted_objects(path, file_format)
+        self._wkb = WKBFactory()
+        self._drawn_nodes: dict[int, tuple[float, float]] | None = None
+        self._locator = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+        self._locator.ignore_errors()
+        with osmium.io.Reader(self._file, NODE) as reader:
+            osmium.apply(reader, self._locator)
+
+    def _objects(self, kinds: osm_entity_bits, *filters: Any) -> Iterator[Any]:
+        with osmium.io.Reader(self._file, kinds) as reader:
+            yield from osmium.OsmFileIterator(reader, *filters)
+
+    def _drawn(self) -> dict[int, tuple[float, float]]:
+        """Hand-drawn nodes have negative ids, which osmium's location table drops."""
+        if self._drawn_nodes is None:
+            self._drawn_nodes = {
+                node.id: (node.lon, node.lat)
+                for node in self._objects(NODE)
+                if node.id < 0 and node.location.valid()
+            }
+        return self._drawn_nodes
+
+    def _line(self, way: Any) -> Floats:
+        """The way's points, NaN for each node that the file lacks."""
+        if not self._deleted["node"]:
+            try:
+                wkb = self._wkb.create_linestring(way.nodes, use_nodes.ALL)
+                return np.frombuffer(bytes.fromhex(wkb[_WKB_HEADER_DIGITS:])).reshape(-1, 2)
+            except (osmium.InvalidLocationError, RuntimeError):
+                pass
+        return np.array([self._point(node) for node in way.nodes]).reshape(-1, 2)
+
+    def _point(self, node: Any) -> tuple[float, float]:
+        if node.ref in self._deleted["node"]:
+            return nan, nan
+        if node.ref < 0:
+            return self._drawn().get(node.ref, (nan, nan))
+        return (node.lon, node.lat) if node.location.valid() else (nan, nan)
+
+    def survey(self, name: str, settings: MapSettings) -> Survey:
+        roads, box = _Roads(self._path, settings), crop_box(settings)
+        buildings: list[Floats] = []
+        outlines: list[list[int]] = []
+        for item in self._objects(WAY | RELATION, KeyFilter("highway", "building"), self._locator):
+            is_way = item.is_way()
+            if not item.visible or item.id in self._deleted["way" if is_way else "relation"]:
+                continue
+            tag = item.tags.get
+            if is_way and tags.in_network(tag, settings.network):
+                roads.add(item, self._line(item))
+            elif tag("building", "no") == "no":
+                continue
+            elif is_way:
+                ring = self._line(item)
+                if len(ring) >= 4 and ring[0].tolist() == ring[-1].tolist() and _touches(ring, box):
+                    buildings.append(ring)
+            elif tag("type") == "multipolygon":
+                outlines.append([m.ref for m in item.members if m.type + m.role in ("w", "wouter")])
+        return roads.survey(name, Lines.of([*buildings, *self._rings(outlines)]))
+
+    def _rings(self, outlines: list[list[int]]) -> Iterator[Floats]:
+        """Close the outlines of buildings that are drawn as several ways."""
+        wanted = {way for outline in outlines for way in outline} - self._deleted["way"]
+        if not wanted:
+            return
+        by_id = [IdFilter(wanted)] if min(wanted) > 0 else []
+        lines = {
+            way.id: self._line(way)
+            for way in self._objects(WAY, *by_id, self._locator)
+            if way.id in wanted
+        }
+        whole = {
+            way: shapely.LineString(line)
+            for way, line in lines.items()
+            if len(line) > 1 and np.isfinite(line).all()
+        }
+        for outline in outlines:
+            for part in shapely.polygonize([whole[way] for way in outline if way in whole]).geoms:
+                yield shapely.get_coordinates(shapely.get_exterior_ring(part))
+
+
+class _Roads:
+    """Collects the ways that touch the crop."""
+
+    def __init__(self, path: Path, settings: MapSettings) -> None:
+        self._path, self._settings = path, settings
+        self._ways: dict[int, tuple[list[int], Floats, int]] = {}
+        self._points = 0
+        self._left_out: list[tuple[float, float]] = []
+        self._box = crop_box(settings)
+
+    def add(self, way: Any, line: Floats) -> None:
+        if len(line) < 2:
+            return
+        if not _touches(line, self._box):
+            self._left_out.append((line[0, 0], line[0, 1]))
+            return
+        self._ways[way.id] = [node.ref for node in way.nodes], line, tags.direction(way.tags.get)
+        self._points += len(line)
+        if self._points > MAX_SURVEY_POINTS:
+            raise MapError(
+                f"{self._path} has more than {MAX_SURVEY_POINTS:,} road points, the limit. "
+                "Crop it with centre and radius, or with box."
+            )
+
+    def survey(self, name: str, buildings: Lines) -> Survey:
+        if not self._ways and np.isfinite(self._left_out).any():
+            raise crop_missed(name, np.array(self._left_out))
+        if not self._ways:
+            raise MapError(
+                f"{self._path} has no roads of the {self._settings.network!r} network. Roads are "
+                "ways with a highway tag, such as highway=residential; network='all' keeps paths."
+            )
+        refs, lines, directions = zip(*(self._ways[way] for way in sorted(self._ways)), strict=True)
+        packed = Lines.of(lines)
+        if not np.isfinite(packed.points).any():
+            raise MapError(
+                f"{self._path} has roads but none of their nodes. "
+                "End an Overpass query with `(._;>;); out;` to include them."
+            )
+        _, first, point = np.unique(np.concatenate(refs), return_index=True, return_inverse=True)
+        tails = np.delete(np.arange(len(point)), packed.starts[1:] - 1)
+        return Survey(
+            name,
+            points=packed.points[first],
+            segments=np.column_stack([point[tails], point[tails + 1]]),
+            directions=np.repeat(directions, np.diff(packed.starts) - 1),
+            crs=LONLAT,
+            buildings=buildings,
+            credit=OSM_CREDIT,
+        )

@@ -1,0 +1,252 @@
+"""The road graph that games are played on."""
+
+import hashlib
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from roadtag.errors import MapError
+from roadtag.files import StrPath
+from roadtag.maps.geography import describe_extent, project, LONLAT
+from roadtag.maps.lines import Floats, Ints, Lines
+from roadtag.maps.routes import Routes, checked_node, strong_components
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from scipy.spatial import KDTree
+
+MAX_NODES = 2_000_000
+MAX_DEGREE = 1_000
+MAX_COORDINATE = 1e9
+_FAR_OFF_METRES = 50_000
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+class RoadMap:
+    """A directed, strongly connected graph with coordinates in metres. It never changes.
+
+    Nodes are the integers from 0. Edges are sorted by source, then counter-clockwise from east,
+    which is the order of actions. Loops are dropped, and of parallel edges the shortest is kept.
+
+    Attributes:
+        xy: (nodes, 2) positions in metres.
+        edges: (edges, 2) source and target nodes.
+        lengths: Each edge's length along the road, in metres.
+        shapes: Each edge's course from source to target, for drawing.
+        buildings: Closed footprints in metres, where the source has them.
+        lonlat: (nodes, 2) longitudes and latitudes, or None if the map is nowhere on Earth.
+        crs: The projection of `xy`, if known.
+        credit: Whom to credit for the data.
+        dropped: The share of the source's road length that lay outside the connected part.
+    """
+
+    def __init__(
+        self,
+        xy: ArrayLike,
+        edges: ArrayLike,
+        lengths: ArrayLike | None = None,
+        *,
+        shapes: Lines | None = None,
+        buildings: Lines | None = None,
+        lonlat: ArrayLike | None = None,
+        crs: str | None = None,
+        name: str = "graph",
+        credit: str = "",
+        dropped: float = 0.0,
+    ) -> None:
+        self.name, self.credit, self.crs, self.dropped = name, credit, crs, dropped
+        self.xy = _frozen(_checked_points(xy, "coordinates"))
+        self.lonlat = None if lonlat is None else _frozen(_checked_points(lonlat, "lon and lat"))
+        if self.lonlat is not None and len(self.lonlat) != len(self.xy):
+            raise MapError("lonlat should have one row a node.")
+        pairs = _checked_edges(edges, len(self.xy))
+        if shapes is None:
+            shapes = Lines(self.xy[pairs.ravel()], np.arange(0, pairs.size + 1, 2))
+        shapes = _checked_lines(shapes, "shapes")
+        metres = shapes.lengths() if lengths is None else np.array(lengths, np.float64)
+        if metres.shape != (len(pairs),) or len(shapes) != len(pairs):
+            raise MapError("lengths and shapes should have one entry an edge.")
+        for bad in np.flatnonzero(~(np.isfinite(metres) & (metres >= 0)))[:1]:
+            raise MapError(f"Edge {tuple(pairs[bad].tolist())} has length {metres[bad]}.")
+
+        order = _action_order(self.xy, pairs, metres)
+        if not np.array_equal(order, np.arange(len(pairs))):
+            pairs, metres, shapes = pairs[order], metres[order], shapes.take(order)
+        self.edges, self.lengths = _frozen(pairs), _frozen(metres)
+        self.shapes = Lines(_frozen(shapes.points), _frozen(shapes.starts))
+        buildings = _checked_lines(buildings or Lines.of([]), "buildings")
+        self.buildings = Lines(_frozen(buildings.points), _frozen(buildings.starts))
+        self.first_edge: Ints = _frozen(np.searchsorted(pairs[:, 0], np.arange(len(self.xy) + 1)))
+        self._check_playable()
+
+    def _check_playable(self) -> None:
+        way_out = "load_map(graph) keeps the largest part that is connected both ways."
+        degrees = np.diff(self.first_edge)
+        if not degrees.all():
+            stuck = np.flatnonzero(degrees == 0)
+            raise MapError(f"No edge leaves {_listed(stuck)}, so an agent is stuck. {way_out}")
+        if degrees.max() > MAX_DEGREE:
+            raise MapError(
+                f"Node {degrees.argmax()} has {degrees.max()} exits; the limit is {MAX_DEGREE}."
+            )
+        part = strong_components(self.num_nodes, self.edges)
+        if part.any():
+            apart = np.flatnonzero(part != np.bincount(part).argmax())
+            raise MapError(
+                f"The graph is not strongly connected: there is no route both to and from "
+                f"{_listed(apart)}. {way_out}"
+            )
+
+    @property
+    def num_nodes(self) -> int:
+        """How many nodes there are."""
+        return len(self.xy)
+
+    @property
+    def num_edges(self) -> int:
+        """How many directed edges there are; a two-way road counts twice."""
+        return len(self.edges)
+
+    def neighbours(self, node: int) -> list[int]:
+        """Where each action leads from `node`: itself first, then its exits."""
+        node = checked_node(node, self.num_nodes)
+        return [node, *self.edges[self.first_edge[node] : self.first_edge[node + 1], 1].tolist()]
+
+    @cached_property
+    def reverse_edges(self) -> Ints:
+        """For each edge, the number of the edge that runs the other way, or -1."""
+        sources, targets = self.edges.astype(np.int64).T
+        keys, wanted = sources * self.num_nodes + targets, targets * self.num_nodes + sources
+        order = np.argsort(keys)
+        found = order[np.searchsorted(keys, wanted, sorter=order) % len(keys)]
+        return _frozen(np.where(keys[found] == wanted, found, -1))
+
+    @cached_property
+    def routes(self) -> Routes:
+        """Cached hop and metre distances, shortest paths and k-hop sets."""
+        return Routes(self.num_nodes, self.edges, self.lengths)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that a game depends on: the positions and the edges."""
+        return hashlib.sha256(self.xy.tobytes() + self.edges.tobytes()).hexdigest()
+
+    def nearest_node(self, lon: float, lat: float) -> int:
+        """The node nearest to a longitude and latitude, in degrees."""
+        if self.lonlat is None or self.crs is None:
+            raise MapError(f"{self.name} has no projection. Use nearest_node_xy(x, y).")
+        x, y = project(np.array([[lon, lat]], np.float64), LONLAT, self.crs)[0]
+        if np.isfinite([x, y]).all():
+            node = self.nearest_node_xy(x, y)
+            if np.hypot(*(self.xy[node] - (x, y))) <= _FAR_OFF_METRES:
+                return node
+        raise MapError(
+            f"lon={lon}, lat={lat} is far from {self.name}, which spans "
+            f"{describe_extent(self.lonlat)}. Longitude comes first."
+        )
+
+    def nearest_node_xy(self, x: float, y: float) -> int:
+        """The node nearest to a point in the map's metres."""
+        return int(self._tree.query(_checked_points([[x, y]], "coordinates")[0])[1])
+
+    @cached_property
+    def _tree(self) -> "KDTree":
+        from scipy.spatial import KDTree
+
+        return KDTree(self.xy)
+
+    @staticmethod
+    def from_networkx(graph: "nx.Graph[Any]", name: str = "graph") -> "RoadMap":
+        """Take a graph as it is: `x` and `y` in metres, and node i is the graph's i-th node."""
+        from roadtag.maps.graphs import from_networkx
+
+        return from_networkx(graph, name)
+
+    def to_networkx(self) -> "nx.DiGraph[int]":
+        """Nodes have `x` and `y` (and `lon` and `lat` if known); edges have `length`."""
+        from roadtag.maps.graphs import to_networkx
+
+        return to_networkx(self)
+
+    def save(self, path: StrPath) -> None:
+        """Write a `.roadmap` file, which `load_map` opens."""
+        from roadtag.maps.storage import save_map
+
+        save_map(self, path)
+
+    def arguments(self) -> dict[str, Any]:
+        """The keyword arguments that build this map again."""
+        names = "xy edges lengths shapes buildings lonlat crs name credit dropped"
+        return {name: getattr(self, name) for name in names.split()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.arguments()
+
+    def __setstate__(self, arguments: dict[str, Any]) -> None:
+        RoadMap.__init__(self, **arguments)
+
+    def __deepcopy__(self, memo: object) -> "RoadMap":
+        return self
+
+    def __repr__(self) -> str:
+        width, height = np.ptp(self.xy, axis=0) / 1000
+        dropped = f", {self.dropped:.1%} of the road dropped" if self.dropped else ""
+        return (
+            f"<RoadMap {self.name!r}: {self.num_nodes:,} nodes, {self.num_edges:,} edges, "
+            f"{width:.1f} x {height:.1f} km{dropped}>"
+        )
+
+
+def _frozen(array: _Array) -> _Array:
+    array.flags.writeable = False
+    return array
+
+
+def _listed(nodes: Ints) -> str:
+    more = f" and {len(nodes) - 5:,} more" if len(nodes) > 5 else ""
+    return f"node{'s' * (len(nodes) > 1)} {', '.join(map(str, nodes[:5]))}{more}"
+
+
+def _checked_points(values: ArrayLike, what: str) -> Floats:
+    points = np.array(values, np.float64, order="C")
+    if points.ndim != 2 or points.shape[1] != 2:
+        raise MapError(f"The {what} should have shape (n, 2), not {points.shape}.")
+    if not (np.abs(points) <= MAX_COORDINATE).all():
+        bad = np.flatnonzero(~(np.abs(points) <= MAX_COORDINATE))[0] // 2
+        raise MapError(
+            f"The {what} should be finite numbers, but number {bad} is at {points[bad].tolist()}."
+        )
+    return points
+
+
+def _checked_edges(edges: ArrayLike, num_nodes: int) -> NDArray[np.int32]:
+    if not 2 <= num_nodes <= MAX_NODES:
+        raise MapError(f"A map has 2 to {MAX_NODES:,} nodes, not {num_nodes:,}.")
+    pairs = np.asarray(edges)
+    if pairs.size == 0:
+        raise MapError("The graph has no edges, so no node can be left.")
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
+        raise MapError("Edges should be (source, target) pairs of integers.")
+    if pairs.min() < 0 or pairs.max() >= num_nodes:
+        raise MapError(f"An edge names a node outside 0 to {num_nodes - 1}.")
+    return pairs.astype(np.int32, order="C")
+
+
+def _checked_lines(lines: Lines, what: str) -> Lines:
+    points, starts = _checked_points(lines.points, what), np.array(lines.starts, np.int64)
+    if starts[:1].tolist() != [0] or starts[-1] != len(points) or (np.diff(starts) < 2).any():
+        raise MapError(f"Each of the {what} should have two points or more.")
+    return Lines(points, starts)
+
+
+def _action_order(xy: Floats, edges: Ints, lengths: Floats) -> Ints:
+    sources, targets = edges.T
+    dx, dy = (xy[targets] - xy[sources]).T
+    angles = np.arctan2(dy + 0.0, dx + 0.0)
+    order = np.lexsort((lengths, targets, np.hypot(dx, dy), angles, angles < 0, sources))
+    repeated = np.concatenate([[False], ~np.diff(edges[order], axis=0).any(axis=1)])
+    kept: Ints = order[~repeated & (sources != targets)[order]]
+    return kept

@@ -1,0 +1,25 @@
+"""The raw road network that every source is read into."""
+
+from dataclasses import dataclass, field
+
+from roadtag.maps.lines import Floats, Ints, Lines
+
+OSM_CREDIT = "© OpenStreetMap contributors, ODbL 1.0"
+MAX_SURVEY_POINTS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Roads as straight segments between points. Roads join only where they share a point."""
+
+    name: str
+    points: Floats
+    """(n, 2) coordinates in `crs`; NaN where the source has no location for a point."""
+    segments: Ints
+    """(m, 2) point numbers, each road's segments in order."""
+    directions: Ints
+    """FORWARD, BACKWARD or BOTH_WAYS for each segment."""
+    crs: str | None
+    """None for metres that are nowhere on Earth."""
+    buildings: Lines = field(default_factory=lambda: Lines.of([]))
+    credit: str = ""

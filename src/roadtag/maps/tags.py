@@ -1,0 +1,76 @@
+"""What OpenStreetMap's tags say of a way: is it in the network, and which way does it run?"""
+
+import re
+from collections.abc import Callable
+
+from roadtag.maps.settings import Network
+
+TagLookup = Callable[[str], str | None]
+
+FORWARD, BACKWARD, BOTH_WAYS = 1, 2, 3
+
+_UNUSED = "abandoned construction no planned platform proposed raceway razed rest_area services"
+_NOT_FOR_CARS = (
+    "bridleway bus_guideway corridor cycleway elevator escalator footway path pedestrian service "
+    "steps track"
+)
+_SIDEWALKS = ("sidewalk", "sidewalk:both", "sidewalk:left", "sidewalk:right")
+
+# A way is out when a tag contains one of the words: OSMnx's filters match on part of a value.
+_EXCLUDED: dict[Network, dict[str, str]] = {
+    "drive": {
+        "highway": f"{_UNUSED} {_NOT_FOR_CARS}",
+        "access": "private",
+        "motor_vehicle": "no",
+        "motorcar": "no",
+        "service": "alley driveway emergency_access parking private",
+    },
+    "walk": {
+        "highway": f"{_UNUSED} bus_guideway cycleway motor",
+        "access": "private",
+        "foot": "no",
+        "service": "private",
+        **dict.fromkeys(_SIDEWALKS, "separate"),
+    },
+    "bike": {
+        "highway": f"{_UNUSED} bus_guideway corridor elevator escalator footway motor steps",
+        "access": "private",
+        "bicycle": "no",
+        "service": "private",
+    },
+    "all": {"highway": _UNUSED},
+}
+_FILTERS = {
+    network: [
+        (key, re.compile("|".join(words.split())).search)
+        for key, words in {**excluded, "area": "yes"}.items()
+    ]
+    for network, excluded in _EXCLUDED.items()
+}
+_ONEWAY = {
+    **dict.fromkeys(("yes", "true", "1", "f"), FORWARD),
+    **dict.fromkeys(("-1", "reverse", "t"), BACKWARD),
+    **dict.fromkeys(("no", "false", "0", "reversible", "alternating"), BOTH_WAYS),
+}
+
+
+def in_network(tag: TagLookup, network: Network) -> bool:
+    """Whether a way with these tags is a road of the network."""
+    if tag("highway") is None:
+        return False
+    for key, excludes in _FILTERS[network]:
+        value = tag(key)
+        if value is not None and excludes(value):
+            return False
+    return True
+
+
+def direction(tag: TagLookup) -> int:
+    """Which way vehicles may go, relative to the order of the way's nodes."""
+    implied = FORWARD if tag("junction") in ("roundabout", "circular") else BOTH_WAYS
+    return _ONEWAY.get((tag("oneway") or "").strip().lower(), implied)
+
+
+def reverse(way: int) -> int:
+    """The same direction of travel, seen from the other end."""
+    return way if way == BOTH_WAYS else FORWARD + BACKWARD - way

@@ -1,0 +1,133 @@
+"""The base of all validated settings, and the YAML files that hold them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self, get_args
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+
+from roadtag.errors import SettingsError, unknown
+
+MAX_YAML_BYTES = 1_000_000
+
+
+def _number(value: object) -> object:
+    """Read `1e3` and `.inf` as people mean them, and never take a flag for a number."""
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number")
+    if isinstance(value, str):
+        try:
+            return int(value) if value.isdecimal() else float(value.lower().replace(".inf", "inf"))
+        except ValueError:
+            raise ValueError("Input should be a number, without a unit or a comma") from None
+    return value
+
+
+def _not_nan(value: object) -> object:
+    number = _number(value)
+    if number != number:
+        raise ValueError("Input should be a number, not NaN")
+    return number
+
+
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_not_nan)]
+Finite = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_nan)]
+
+
+class Settings(BaseModel):
+    """Frozen settings that refuse unknown keys and raise `SettingsError`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Validate `values`, naming each bad key in the error."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise SettingsError(_explain(error, cls)) from None
+
+
+def checked(name: str, value: object, kind: Any) -> Any:
+    """Validate one argument against an annotated type."""
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise SettingsError(_complaint(name, error.errors()[0])) from None
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    """Validate one integer argument."""
+    return int(checked(name, value, Annotated[Whole, Field(ge=least, le=most)]))
+
+
+def _complaint(name: str, problem: Mapping[str, Any]) -> str:
+    message = problem["msg"].removeprefix("Value error, ")
+    if not name:
+        return f"{message}."
+    if problem["type"] == "missing":
+        return f"{name} is missing."
+    return f"{name}: {message} (got {problem['input']!r:.80})."
+
+
+def _explain(error: ValidationError, model: type[BaseModel]) -> str:
+    lines = []
+    for problem in error.errors():
+        keys = [str(key) for key in problem["loc"]]
+        if problem["type"] == "extra_forbidden":
+            prefix = "".join(f"{key}." for key in keys[:-1])
+            choices = [prefix + key for key in _nested_model(model, keys[:-1]).model_fields]
+            lines.append(unknown("setting", ".".join(keys), choices))
+        else:
+            lines.append(_complaint(".".join(keys), problem))
+    return "\n".join(lines)
+
+
+def _nested_model(model: type[BaseModel], keys: list[str]) -> type[BaseModel]:
+    for key in keys:
+        annotation = model.model_fields[key].annotation
+        model = next(
+            kind
+            for kind in (annotation, *get_args(annotation))
+            if isinstance(kind, type) and issubclass(kind, BaseModel)
+        )
+    return model
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses repeated keys, and leaves numbers as text: YAML 1.1 reads 0500 as 320."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                continue
+            if key.value in seen:
+                problem = f"{key.value!r} is set twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+for _tag in ("int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a file of `key: value` lines."""
+    try:
+        if path.stat().st_size > MAX_YAML_BYTES:
+            raise SettingsError(f"{path} is over 1 MB, so it is not a settings file.")
+        with path.open("rb") as file:
+            values = yaml.load(file, _Loader)
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    except yaml.reader.ReaderError as error:
+        raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8. {error}") from None
+    except yaml.YAMLError as error:
+        raise SettingsError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(values, dict):
+        raise SettingsError(f"{path} should hold `key: value` lines, such as `team_size: 3`.")
+    return values
