@@ -1,0 +1,87 @@
+"""The arc test that both arc sensors use, and the arc-map sensor's reading."""
+
+import math
+from enum import IntEnum
+
+from roadtag.engine.atlas import nodes_around, roads_of
+from roadtag.engine.jit import helper, routine
+from roadtag.engine.nearest import keep_nearest, squashed_offset
+from roadtag.engine.records import Array, Atlas, Record, Scratch
+
+ARC_SLOTS = 8
+_NEAR_THE_RIM = 1e-9
+
+
+class ArcNode(IntEnum):
+    """The features of a node in the `arc_map` slice."""
+
+    PRESENT = 0
+    EAST = 1
+    NORTH = 2
+    ROADS = 3
+
+
+ARC_WIDTH = len(ArcNode)
+
+
+@helper
+def in_arc(arc: Record, pose: Record, node: int, east: float, north: float) -> bool:
+    """Whether an agent in this pose sees `node`, which lies `east` and `north` of it."""
+    squared = east * east + north * north
+    if squared > arc.range * arc.range:
+        return False
+    if node == pose.target or arc.half_fov >= math.pi or (pose.east == 0 and pose.north == 0):
+        return True
+    distance = math.sqrt(squared)
+    margin: float = east * pose.east + north * pose.north - distance * arc.cosine
+    if abs(margin) > _NEAR_THE_RIM * distance:
+        return margin > 0
+    # On the rim, as a grid's diagonals can be, rounding decides. It rounds as it does in GAMMS.
+    turn = math.atan2(north, east) - math.atan2(pose.north, pose.east) + math.pi
+    return bool(abs(turn % math.tau - math.pi) <= arc.half_fov)
+
+
+@routine
+def read_arc(atlas: Atlas, map_number: int, arc: Record, pose_number: int, scratch: Scratch) -> int:
+    """List the reading in `scratch.moves`: each node's stay, then its edges. Returns how many."""
+    nodes, moves = roads_of(atlas, map_number)
+    pose = moves[pose_number]
+    here = nodes[pose.target]
+    seen, seen_count = scratch.nodes, 0
+    for index in range(nodes_around(atlas, map_number, here, arc.range, seen)):
+        node = seen[index]
+        if in_arc(arc, pose, node, nodes[node].x - here.x, nodes[node].y - here.y):
+            scratch.marks[node] = 1
+            seen[seen_count] = node
+            seen_count += 1
+    count = 0
+    for index in range(seen_count):
+        place = nodes[seen[index]]
+        for move in range(place.stay, place.stay + place.exits + 1):
+            scratch.moves[count] = move
+            count += scratch.marks[moves[move].target]
+    for index in range(seen_count):
+        scratch.marks[seen[index]] = 0
+    return count
+
+
+@routine
+def encode_arc(
+    nodes: Array, moves: Array, here: int, reading: Array, spots: Array, features: Array
+) -> None:
+    """Describe the nodes of a reading that are nearest to `here`. `features` starts as zeros."""
+    filled, roads = 0, 0
+    for index in range(len(reading) - 1, -1, -1):
+        move = moves[reading[index]]
+        if move.source != move.target:
+            roads += 1
+            continue
+        if move.source != here:
+            east, north = nodes[move.source].x - nodes[here].x, nodes[move.source].y - nodes[here].y
+            filled = keep_nearest(spots[:ARC_SLOTS], filled, 0, east, north, move.source, roads)
+        roads = 0
+    for slot in range(filled):
+        at = slot * ARC_WIDTH
+        features[at + ArcNode.PRESENT] = 1
+        features[at + ArcNode.EAST], features[at + ArcNode.NORTH] = squashed_offset(spots[slot])
+        features[at + ArcNode.ROADS] = min(spots[slot].detail / 8, 1.0)

@@ -1,0 +1,223 @@
+"""A batch of games and the order of their phases. Every env is a thin face on this."""
+
+import os
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from roadtag.engine.blueprint import Blueprint, new_scratch
+from roadtag.engine.placement import UNPLACED
+from roadtag.engine.records import Array, Scratch
+from roadtag.errors import ActionError, MapError, OrderError, SettingsError, unknown
+from roadtag.maps import RoadMap
+from roadtag.maps.routes import checked_node
+
+# Waking a thread costs about as much as stepping this many agents.
+MIN_AGENTS_A_THREAD = 1024
+
+
+class Reading(NamedTuple):
+    """What one agent's three sensors read, exactly and in full."""
+
+    node: int
+    neighbours: list[int]
+    """Action k leads to `neighbours[k]`; `neighbours[0]` is `node`."""
+    nodes: list[int]
+    """The nodes in the arc-map sensor's arc, in rising order."""
+    edges: list[tuple[int, int]]
+    """The (source, target) edges with both ends in that arc."""
+    agents: dict[str, int]
+    """The node of each other agent in the agent-arc sensor's arc."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The whole state of an env's games, random streams included. It is opaque."""
+
+    identity: str = field(repr=False)
+    data: bytes = field(repr=False)
+
+
+@cache
+def _thread_pool(process: int, size: int) -> ThreadPoolExecutor:
+    """Keyed on the process, since a forked child inherits a pool but not its threads."""
+    return ThreadPoolExecutor(size, thread_name_prefix="roadtag")
+
+
+class Engine:
+    """Owns the state. Methods take `games`, an int64 array of the games to work on."""
+
+    def __init__(self, blueprint: Blueprint, threads: int = 1, block: Array | None = None) -> None:
+        self.blueprint, self.threads = blueprint, threads
+        self.started = block is not None
+        self._block = np.zeros(blueprint.state_bytes, np.uint8) if block is None else block
+        self.world, self.own = blueprint.carve(self._block)
+        shape = blueprint.num_games, len(blueprint.agents)
+        self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape)
+        self.scratch = new_scratch(blueprint.max_moves, shape[1])
+        self._more_scratch = [new_scratch(blueprint.max_moves, shape[1]) for _ in range(threads - 1)]
+        if block is None:
+            self.world.state.games["max_cycles"] = blueprint.game.max_cycles
+
+    def reset(
+        self, games: Array, seeds: Sequence[int] | None = None, homes: Array | None = None
+    ) -> None:
+        """Start new games. Without `seeds` each stream goes on, or starts from entropy."""
+        plan, world, own, scratch = self.blueprint, self.world, self.own, self.scratch
+        if seeds is None and not self.started:
+            seeds = [secrets.randbits(64) for _ in games]
+        if seeds is not None:
+            world.state.games["stream"][games] = np.array(seeds, np.uint64)
+        if homes is None:
+            homes = np.full(len(plan.agents), UNPLACED)
+        plan.begin(world, games, seeds is not None, plan.game.roads_known)
+        plan.setup(world, own, scratch, homes, games)
+        self._perceive(games, scratch)
+        self.started = True
+
+    def step(self, games: Array, scratch: Scratch) -> int:
+        """Play `self.actions` and fill `self.rewards`. Returns SOME_REWARD | SOME_ENDED flags."""
+        plan, world, own = self.blueprint, self.world, self.own
+        plan.move(world, self.actions, games)
+        for rule in plan.rules:
+            rule(world, own, scratch, games)
+        news: int = plan.settle(world, self.rewards, plan.game.team_spirit, games)
+        self._perceive(games, scratch)
+        return news
+
+    def _perceive(self, games: Array, scratch: Scratch) -> None:
+        plan = self.blueprint
+        plan.sense(self.world, plan.tables, scratch, games)
+        for memory in plan.memories:
+            memory(self.world, self.own, scratch, games)
+
+    def blank_outputs(self) -> tuple[Array, Array]:
+        """New arrays for `observe` to fill: observations and masks."""
+        plan = self.blueprint
+        games, agents = self.actions.shape
+        return (
+            np.empty((games, agents, plan.layout.size), np.float32),
+            np.empty((games, agents, plan.num_actions), np.int8),
+        )
+
+    def observe(self, games: Array, scratch: Scratch, outputs: tuple[Array, Array]) -> None:
+        """Encode these games' rows of `outputs`, which came from `blank_outputs`."""
+        plan = self.blueprint
+        plan.observe(self.world, self.own, scratch, plan.tables, plan.offsets, *outputs, games)
+
+    def in_parallel(self, job: Callable[[Array, Scratch], int | None], games: Array) -> int:
+        """Share the games out among the threads. Returns the flags that any job returned."""
+        parts = min(self.threads, len(games) * self.actions.shape[1] // MIN_AGENTS_A_THREAD)
+        if parts <= 1:
+            return job(games, self.scratch) or 0
+        pool = _thread_pool(os.getpid(), self.threads - 1)
+        size = -(-len(games) // parts)
+        others = [
+            pool.submit(job, games[part * size : (part + 1) * size], self._more_scratch[part - 1])
+            for part in range(1, parts)
+        ]
+        try:
+            news = job(games[:size], self.scratch) or 0
+        finally:
+            wait(others)
+        for other in others:
+            news |= other.result() or 0
+        return news
+
+    def require_started(self, call: str) -> None:
+        """Raise unless there has been a reset."""
+        if not self.started:
+            raise OrderError(f"Call reset() before {call}.")
+
+    def check_actions(self) -> None:
+        """Raise if any of `self.actions` is outside the space."""
+        position = self.blueprint.first_outside(self.actions, self.blueprint.num_actions)
+        if position >= 0:
+            game, number = divmod(position, self.actions.shape[1])
+            raise self.bad_action(game, number, int(self.actions[game, number]))
+
+    def bad_action(self, game: int, number: int, action: object) -> ActionError:
+        """The error for an action outside the space."""
+        plan = self.blueprint
+        where = f" in game {game}" if plan.num_games > 1 else ""
+        return ActionError(
+            f"The action of {plan.agents[number]}{where} is {action!r:.80}, but actions are the "
+            f"integers 0 to {plan.num_actions - 1}."
+        )
+
+    def agent_number(self, name: str) -> int:
+        """An agent's place on the agents axis."""
+        if not isinstance(name, str) or name not in self.blueprint.agent_numbers:
+            raise SettingsError(unknown("agent", name, self.blueprint.agents))
+        return self.blueprint.agent_numbers[name]
+
+    def checked_homes(self, homes: object) -> Array | None:
+        """Turn `{agent: node}` into the argument of `reset`."""
+        plan = self.blueprint
+        if homes is None:
+            return None
+        if not isinstance(homes, Mapping):
+            raise SettingsError(f"homes should map agents to nodes (got {homes!r:.80}).")
+        if len(plan.maps) > 1:
+            raise SettingsError("homes needs a single map, since it names nodes by number.")
+        nodes = np.full(len(plan.agents), UNPLACED)
+        for name, node in homes.items():
+            try:
+                nodes[self.agent_number(name)] = checked_node(node, plan.max_nodes)
+            except MapError as error:
+                raise SettingsError(f"The home of {name}: {error}") from None
+        return nodes
+
+    def map_of(self, game: int) -> RoadMap:
+        """The map that a game is being played on."""
+        return self.blueprint.maps[int(self.world.state.games["map"][game])]
+
+    def sense(self, game: int, name: str) -> Reading:
+        """One agent's exact readings."""
+        plan, number = self.blueprint, self.agent_number(name)
+        self.require_started("sense()")
+        seen = np.empty(len(plan.agents), np.bool_)
+        count = plan.read_sensors(self.world, self.scratch, game, number, seen)
+        first_move = plan.atlas.maps["first_move"][self.world.state.games["map"][game]]
+        moves = plan.atlas.moves[first_move + np.sort(self.scratch.moves[:count])]
+        pairs = list(zip(moves["source"].tolist(), moves["target"].tolist(), strict=True))
+        nodes = self.world.state.agents["node"][game].tolist()
+        return Reading(
+            node=nodes[number],
+            neighbours=self.map_of(game).neighbours(nodes[number]),
+            nodes=[source for source, target in pairs if source == target],
+            edges=[(source, target) for source, target in pairs if source != target],
+            agents={plan.agents[other]: nodes[other] for other in seen.nonzero()[0].tolist()},
+        )
+
+    def save(self) -> Snapshot:
+        """Copy the state out."""
+        self.require_started("save_state()")
+        return Snapshot(self.blueprint.identity, self._block.tobytes())
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Copy a saved state back in."""
+        if not isinstance(snapshot, Snapshot):
+            raise SettingsError(f"Expected what save_state() returned, not {snapshot!r:.80}.")
+        if snapshot.identity != self.blueprint.identity:
+            raise SettingsError("This state is from an env with other settings, maps or size.")
+        self._block.data[:] = snapshot.data
+        self.started = True
+
+    def copy(self) -> Self:
+        """An engine with the same state, which shares only what never changes."""
+        twin = type(self)(self.blueprint, self.threads, self._block.copy())
+        twin.started = self.started
+        return twin
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arguments = self.blueprint, self.threads, self._block.copy()
+        return type(self), arguments, {"started": self.started}

@@ -1,0 +1,102 @@
+"""How kernels are compiled, cached and called.
+
+Kernels run without Numba's reference counting, so they cannot allocate: they work in arrays that
+Python hands them. That, and calling the compiled entry point without Numba's type dispatch, cuts
+a call from 4 µs to 0.4 µs. An entry point checks nothing, so only arrays that the engine built
+itself are ever passed to one.
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from tempfile import TemporaryFile
+from threading import Lock
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from roadtag.files import cache_folder, source_digest
+
+Compiled = Callable[..., Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_lock = Lock()
+
+
+def helper(function: _Function) -> _Function:
+    """Mark a small function that kernels call. It is inlined into them."""
+    jit = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast("_Function", jit(function))
+
+
+def pasted(function: _Function) -> _Function:
+    """Mark a helper that returns a record inside a tuple, which no compiled call can do."""
+    return cast("_Function", numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def routine(function: _Function) -> _Function:
+    """Mark a larger or rarely run function that kernels call. It need not be inlined."""
+    return cast("_Function", numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, _: object) -> None:
+        if not _CompileNotice.said:
+            _CompileNotice.said = True
+            print("roadtag: compiling. This takes some seconds, once.", file=sys.stderr, flush=True)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+class Kernel:
+    """Marks a function that Python calls. It is compiled on first use, and releases the GIL."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.__doc__ = function.__doc__
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+        # Numba's own check misses edits to helpers in other files, so the folder carries a hash.
+        source = source_digest("engine", "games", "policies")
+        checked = "-boundscheck" if numba.config.BOUNDSCHECK else ""
+        folder = cache_folder() / "kernels" / f"{source}-numba{numba.__version__}{checked}"
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+            before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                dispatcher.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = before
+        return dispatcher
+
+    def compiled(self, *signature: Any) -> Compiled:
+        """The entry point for arguments of these Numba types."""
+        with _lock, event.install_listener("numba:compile", _CompileNotice()):
+            entry: Compiled = self._dispatcher.compile(signature)
+        return entry
+
+    def __call__(self, *arguments: Any) -> Any:
+        """Call with any arguments. For use outside the hot path, as typing them is slow."""
+        return self.compiled(*map(type_of, arguments))(*arguments)
+
+
+def type_of(value: object) -> Any:
+    """The Numba type of a kernel's argument."""
+    return numba.typeof(value)
+
+
+def strided_type_of(value: tuple[Any, ...]) -> Any:
+    """The type of a named tuple of array views, the same however they happen to be strided."""
+    members = [
+        kind.copy(layout="A") if isinstance(kind, numba.types.Array) else kind
+        for kind in map(type_of, value)
+    ]
+    return numba.types.BaseTuple.from_types(members, type(value))

@@ -1,0 +1,54 @@
+"""The named slices of an observation."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from roadtag.engine.records import Array
+
+
+class Block(NamedTuple):
+    """A slice that holds the same features for each of its slots."""
+
+    slots: int
+    features: tuple[str, ...]
+
+
+def feature_names(*groups: Sequence[IntEnum] | type[IntEnum]) -> tuple[str, ...]:
+    """The names of these features, in order."""
+    return tuple(feature.name.lower() for group in groups for feature in group)
+
+
+class Layout(Mapping[str, slice]):
+    """Maps each slice's name to its place in the observation: `obs[layout["self"]]`."""
+
+    def __init__(self, blocks: Mapping[str, Block]) -> None:
+        self.blocks = dict(blocks)
+        self.size = 0
+        self._slices = {}
+        for name, (slots, features) in blocks.items():
+            self._slices[name] = slice(self.size, self.size + slots * len(features))
+            self.size = self._slices[name].stop
+
+    def __getitem__(self, name: str) -> slice:
+        return self._slices[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._slices)
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def unpack(self, observation: Array) -> dict[str, dict[str, Array]]:
+        """Views by slice and feature, with slots on the last axis. Leading axes are kept."""
+        return {
+            name: {
+                feature: observation[..., self[name]][..., index :: len(features)]
+                for index, feature in enumerate(features)
+            }
+            for name, (_, features) in self.blocks.items()
+        }
+
+    def __repr__(self) -> str:
+        parts = (f"{name}: {slots} x {len(names)}" for name, (slots, names) in self.blocks.items())
+        return f"<Layout of {self.size}: {', '.join(parts)}>"

@@ -1,0 +1,76 @@
+"""A team's view of a batch, and the protocol of the policies that read it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+
+from roadtag.engine.engine import Engine
+from roadtag.engine.records import Array, Atlas
+
+_Views = TypeVar("_Views", bound=tuple[Any, ...])
+
+
+class TeamView(NamedTuple):
+    """Read-only live views of what one team knows, each with a leading axis over games."""
+
+    team: int
+    roads_known: bool
+    atlas: Atlas
+    """Whole maps. Where roads are unknown, a policy follows only the moves in `known`."""
+    step: Array
+    max_cycles: Array
+    map: Array
+    token: Array
+    record: Array
+    """The team's own score, tallies and counters."""
+    agents: Array
+    sightings: Array
+    """One for each opponent."""
+    known: Array
+    visited_at: Array
+
+
+Act = Callable[[Array, Array], None]
+"""`act(games, actions)` fills those games' rows of the team's (games, agents) actions."""
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """A way to play. It holds settings only, so one policy can play many teams at once."""
+
+    @property
+    def label(self) -> str:
+        """Its name in results."""
+
+    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
+        """Take charge of a team. `briefing` is what the game tells that team."""
+
+
+def _read_only(views: _Views) -> _Views:
+    members = [member.view() if isinstance(member, np.ndarray) else member for member in views]
+    for member in members:
+        if isinstance(member, np.ndarray):
+            member.flags.writeable = False
+    return type(views)(*members)
+
+
+def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
+    """Give a policy its team's view, and nothing else."""
+    plan, state = engine.blueprint, engine.world.state
+    opponents = plan.members[1 - team] if len(plan.members) == 2 else slice(0)
+    view = TeamView(
+        team=team,
+        roads_known=plan.game.roads_known,
+        atlas=_read_only(plan.atlas),
+        step=state.games["step"],
+        max_cycles=state.games["max_cycles"],
+        map=state.games["map"],
+        token=state.games["token"],
+        record=state.teams[:, team],
+        agents=state.agents[:, plan.members[team]],
+        sightings=state.sightings[:, opponents],
+        known=state.known[:, team],
+        visited_at=state.visited_at[:, team],
+    )
+    return policy.join(_read_only(view), _read_only(plan.game.briefing(engine.own, team)), seed)

@@ -1,0 +1,97 @@
+"""What the single and the batched env have in common."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from roadtag.engine.blueprint import Blueprint
+from roadtag.engine.engine import Engine, Snapshot
+from roadtag.engine.layout import Layout
+from roadtag.engine.records import Array
+from roadtag.errors import SettingsError, unknown
+from roadtag.games.presets import load_maps
+from roadtag.games.scenario import MAX_CYCLES, Scenario
+from roadtag.settings import whole_number
+
+SEEDS = 2**64
+
+
+def checked_seed(seed: object) -> int:
+    """Return `seed` as an int, or raise."""
+    if type(seed) is int and 0 <= seed < SEEDS:
+        return seed
+    return whole_number("seed", seed, 0, SEEDS - 1)
+
+
+class EngineFace:
+    """Holds an engine, and offers what needs no knowledge of how results are laid out."""
+
+    def __init__(self, scenario: Scenario, num_games: int, threads: int) -> None:
+        self.scenario = scenario
+        self.engine = Engine(Blueprint(scenario.game(), load_maps(scenario), num_games), threads)
+        self.possible_agents = list(self.engine.blueprint.agents)
+
+    @property
+    def layout(self) -> Layout:
+        """The observation's named slices."""
+        return self.engine.blueprint.layout
+
+    @property
+    def teams(self) -> dict[str, list[str]]:
+        """Each team's agents."""
+        plan = self.engine.blueprint
+        return {t: plan.agents[m] for t, m in zip(plan.team_names, plan.members, strict=True)}
+
+    @property
+    def max_cycles(self) -> int:
+        """The step at which a game is truncated at the latest. It may be assigned."""
+        return int(self.engine.world.state.games["max_cycles"][0])
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self.engine.world.state.games["max_cycles"] = whole_number("max_cycles", steps, 1, MAX_CYCLES)
+
+    @cached_property
+    def state_space(self) -> Box:
+        """The space of one game's `state()`."""
+        # The shape of a state does not depend on its values, so an unstarted one will do.
+        return Box(-1, 1, self._global_state().shape[1:], np.float32)
+
+    def _global_state(self) -> Array:
+        with np.errstate(invalid="ignore"):
+            return self.engine.blueprint.game.global_state(self.engine.world, self.engine.own)
+
+    def _new_observation_space(self) -> Box:
+        return Box(-1, 1, (self.layout.size,), np.float32)
+
+    def _homes_in(self, options: dict[str, Any] | None) -> Array | None:
+        if not options:
+            return None
+        if not isinstance(options, dict):
+            raise SettingsError(f"options should be a dict (got {options!r:.80}).")
+        # PettingZoo's own tests pass the key "options".
+        for key in options.keys() - {"homes", "options"}:
+            raise SettingsError(unknown("reset option", key, ["homes"]))
+        return self.engine.checked_homes(options.get("homes"))
+
+    def save_state(self) -> Snapshot:
+        """The whole state, to hand to `restore_state` any number of times."""
+        return self.engine.save()
+
+    def restore_state(self, snapshot: Snapshot) -> None:
+        """Go back to a state saved by this env, or by one with the same settings and maps."""
+        self.engine.restore(snapshot)
+
+    def copy(self) -> Self:
+        """An independent env in the same state. It shares the maps and the spaces."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, engine=self.engine.copy())
+        return twin
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()

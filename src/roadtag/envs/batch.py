@@ -1,0 +1,184 @@
+"""Many games at once, as arrays."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from numpy.typing import ArrayLike
+
+from roadtag.engine.engine import Reading
+from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array, Scratch
+from roadtag.envs.base import SEEDS, EngineFace, checked_seed
+from roadtag.errors import ActionError, OrderError, SettingsError, unknown
+from roadtag.games.presets import ScenarioSource, load_scenario
+from roadtag.games.scenario import Scenario
+from roadtag.settings import whole_number
+
+MAX_ENVS, MAX_THREADS = 1_000_000, 256
+Autoreset = Literal["same-step", "next-step", "off"]
+Seeds = int | Sequence[int] | Array | None
+
+
+class Step(NamedTuple):
+    """What a step returns. Every array is new."""
+
+    obs: Array
+    """(games, agents, features) float32."""
+    masks: Array
+    """(games, agents, actions) int8."""
+    rewards: Array
+    """(games, agents) float32."""
+    terminated: Array
+    """(games,) bool."""
+    truncated: Array
+    """(games,) bool."""
+    scores: Array
+    """(games, teams): the scores after this step, so the final ones for a game that ended."""
+    final_obs: Array
+    """(ended games, agents, features): the last observations of the games that ended, in order."""
+
+
+class BatchEnv(EngineFace):
+    """Make one with `roadtag.batch_env`. The agents axis follows `possible_agents`."""
+
+    def __init__(
+        self, scenario: Scenario, num_envs: int, seed: Seeds, threads: int, autoreset: Autoreset
+    ) -> None:
+        if autoreset not in get_args(Autoreset):
+            raise SettingsError(unknown("autoreset", autoreset, get_args(Autoreset)))
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
+        self.autoreset, self._first_seeds = autoreset, self._seeds(seed)
+        super().__init__(scenario, self.num_envs, whole_number("threads", threads, 1, MAX_THREADS))
+        self.observation_space = self._new_observation_space()
+        self.action_space: Discrete[Any] = Discrete(self.engine.blueprint.num_actions)
+
+    def _seeds(self, seed: Seeds) -> list[int] | None:
+        if seed is None:
+            return None
+        if not isinstance(seed, list | tuple | range) and np.ndim(seed) == 0:
+            first = checked_seed(seed)
+            return [(first + game) % SEEDS for game in range(self.num_envs)]
+        seeds = [checked_seed(each) for each in np.array(seed, object).tolist()]
+        if len(seeds) != self.num_envs:
+            raise SettingsError(f"Got {len(seeds)} seeds for {self.num_envs} games.")
+        return seeds
+
+    def reset(
+        self, seed: Seeds = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, Array]:
+        """Start all games anew, and return the observations and masks.
+
+        Game i takes `seed + i`, or the i-th of a list, and is then the game that a single env
+        plays from that seed. `options` is as in the single env, for all games.
+        """
+        seeds, engine = self._seeds(seed), self.engine
+        if seeds is None and not engine.started:
+            seeds = self._first_seeds
+        engine.reset(engine.blueprint.all_games, seeds, self._homes_in(options))
+        return self.observe()
+
+    def observe(self) -> tuple[Array, Array]:
+        """The observations and masks of the present state, as after `restore_state`."""
+        self.engine.require_started("observe()")
+        outputs = self.engine.blank_outputs()
+        self._fill(outputs, self.engine.blueprint.all_games)
+        return outputs
+
+    def _fill(self, outputs: tuple[Array, Array], games: Array) -> None:
+        engine = self.engine
+        engine.in_parallel(lambda part, scratch: engine.observe(part, scratch, outputs), games)
+
+    def step(self, actions: ArrayLike) -> Step:
+        """Play (games, agents) integer actions. After an error all games are as they were."""
+        engine = self.engine
+        engine.require_started("step()")
+        self._take(actions)
+        status = engine.world.state.games["status"]
+        running, over = (status == RUNNING).nonzero()[0], status.nonzero()[0]
+        if self.autoreset == "off" and not len(running):
+            raise OrderError("All games are over. Call reset() before another step().")
+        observations, masks = outputs = engine.blank_outputs()
+
+        def advance(games: Array, scratch: Scratch) -> None:
+            engine.step(games, scratch)
+            engine.observe(games, scratch, outputs)
+
+        engine.in_parallel(advance, running)
+        if len(over):
+            engine.rewards[over] = 0
+            if self.autoreset != "off":
+                engine.reset(over)
+            self._fill(outputs, over)
+        ended = status.nonzero()[0]
+        step = Step(
+            observations,
+            masks,
+            engine.rewards.astype(np.float32),
+            status == TERMINATED,
+            status == TRUNCATED,
+            self.scores,
+            observations[ended],
+        )
+        if len(ended) and self.autoreset == "same-step":
+            engine.reset(ended)
+            self._fill(outputs, ended)
+        return step
+
+    def _take(self, actions: ArrayLike) -> None:
+        wanted = self.engine.actions
+        try:
+            given = np.asarray(actions)
+        except ValueError as error:
+            raise ActionError(f"Actions should have shape {wanted.shape}: {error}") from None
+        if given.shape != wanted.shape:
+            raise ActionError(
+                f"Actions should have shape {wanted.shape}, (games, agents), not {given.shape}."
+            )
+        if given.dtype.kind not in "iu":
+            raise ActionError(f"Actions should be integers, not {given.dtype}.")
+        np.copyto(wanted, given, casting="unsafe")
+        self.engine.check_actions()
+
+    @property
+    def scores(self) -> Array:
+        """(games, teams): the points so far."""
+        return self.engine.world.state.teams["score"].copy()
+
+    @property
+    def counts(self) -> dict[str, Array]:
+        """How often each event has happened in the present games, as (games, teams) arrays."""
+        tallies = self.engine.world.state.teams["tally"]
+        return {name: tallies[..., n].copy() for n, name in enumerate(self.engine.blueprint.counts)}
+
+    def sense(self, game: int, agent: str) -> Reading:
+        """What one agent's three sensors read, exactly and in full."""
+        return self.engine.sense(whole_number("game", game, 0, self.num_envs - 1), agent)
+
+    def state(self) -> Array:
+        """(games, features): each whole game as one vector, hiding nothing."""
+        self.engine.require_started("state()")
+        return self._global_state()
+
+
+def batch_env(
+    scenario: ScenarioSource = "ctf",
+    *,
+    num_envs: int = 1,
+    seed: Seeds = None,
+    threads: int = 1,
+    autoreset: Autoreset = "same-step",
+    **settings: Any,
+) -> BatchEnv:
+    """Make a batch of games.
+
+    Args:
+        scenario: A preset's name, a YAML file or a settings object.
+        num_envs: How many games run side by side.
+        seed: For the first `reset()`.
+        threads: How many threads share a step. Results do not depend on it.
+        autoreset: "same-step" starts a new game in the step that ends one. "next-step" does so
+            in the step after, ignoring that game's actions. "off" leaves it standing.
+        **settings: Override the scenario: `map`, `team_size`, `max_cycles` and so on.
+    """
+    return BatchEnv(load_scenario(scenario, **settings), num_envs, seed, threads, autoreset)

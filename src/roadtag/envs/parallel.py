@@ -1,0 +1,208 @@
+"""One game, through PettingZoo's parallel API."""
+
+import operator
+import struct
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from gymnasium.spaces import Box, Discrete
+from pettingzoo import ParallelEnv
+
+from roadtag.engine.engine import Reading, Snapshot
+from roadtag.engine.records import RUNNING, TERMINATED, Array
+from roadtag.engine.stepping import SOME_ENDED, SOME_REWARD
+from roadtag.envs.base import EngineFace, checked_seed
+from roadtag.errors import ActionError, OrderError, SettingsError, unknown
+from roadtag.games.presets import ScenarioSource, load_scenario
+from roadtag.games.scenario import Scenario
+from roadtag.maps import RoadMap
+
+Observations = dict[str, Array]
+Infos = dict[str, dict[str, Any]]
+StepResult = tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]
+
+
+def plain_score(score: float) -> float:
+    """A whole score as an int."""
+    return int(score) if score.is_integer() else score
+
+
+class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
+    """A batch of one, with dicts keyed by agent. Make one with `roadtag.parallel_env`."""
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "roadtag_v0",
+        "render_modes": [],
+        "is_parallelizable": True,
+    }
+
+    def __init__(self, scenario: Scenario, render_mode: str | None = None) -> None:
+        if render_mode is not None:
+            raise SettingsError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
+        super().__init__(scenario, num_games=1, threads=1)
+        self.render_mode = render_mode
+        self.agents: list[str] = []
+        self._names = names = tuple(self.possible_agents)
+        actions = self.engine.blueprint.num_actions
+        self.observation_spaces = dict.fromkeys(names, self._new_observation_space())
+        self.action_spaces: dict[str, Discrete[Any]] = {name: Discrete(actions) for name in names}
+        # Copying a dict is quicker than building one.
+        self._no_rewards, self._no_flags = dict.fromkeys(names, 0.0), dict.fromkeys(names, False)
+        self._packing = f"{len(names)}q"
+
+    def observation_space(self, agent: str) -> Box:
+        """The same for every agent."""
+        self.engine.agent_number(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "Discrete[Any]":
+        """0 stays; k takes the k-th exit, counter-clockwise from east."""
+        self.engine.agent_number(agent)
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        """Start a game. `options={"homes": {agent: node}}` fixes some or all of the homes."""
+        seeds = None if seed is None else [checked_seed(seed)]
+        self.engine.reset(self.engine.blueprint.all_games, seeds, self._homes_in(options))
+        self.agents = list(self._names)
+        return self.observe()
+
+    def step(self, actions: Mapping[str, Any]) -> StepResult:
+        """Move every agent at once. After an error the game is as it was."""
+        engine, names = self.engine, self._names
+        if not self.agents:
+            engine.require_started("step()")
+            raise OrderError("The game is over. Call reset() before another step().")
+        try:
+            struct.pack_into(self._packing, engine.actions, 0, *[actions[name] for name in names])
+        except (LookupError, TypeError, struct.error):
+            raise self._what_is_wrong(actions) from None
+        if len(actions) != len(names):
+            raise self._what_is_wrong(actions)
+        engine.check_actions()
+
+        news = engine.step(engine.blueprint.all_games, engine.scratch)
+        observations, infos = self.observe()
+        terminations, truncations = self._no_flags.copy(), self._no_flags.copy()
+        if news & SOME_REWARD:
+            rewards = dict(zip(names, engine.rewards.tolist()[0], strict=True))
+        else:
+            rewards = self._no_rewards.copy()
+        if news & SOME_ENDED:
+            terminated = engine.world.state.games["status"][0] == TERMINATED
+            (terminations if terminated else truncations).update(dict.fromkeys(names, True))
+            self._add_outcome(infos)
+            self.agents = []
+        return observations, rewards, terminations, truncations, infos
+
+    def observe(self) -> tuple[Observations, Infos]:
+        """The observations and masks of the present state, as after `restore_state`."""
+        engine, names = self.engine, self._names
+        engine.require_started("observe()")
+        observations, masks = outputs = engine.blank_outputs()
+        engine.observe(engine.blueprint.all_games, engine.scratch, outputs)
+        return (
+            dict(zip(names, observations[0], strict=False)),
+            {name: {"action_mask": mask} for name, mask in zip(names, masks[0], strict=False)},
+        )
+
+    def _what_is_wrong(self, actions: Any) -> ActionError:
+        if not isinstance(actions, Mapping):
+            return ActionError(f"step() takes a dict of actions by agent, not {actions!r:.80}.")
+        for name in actions:
+            if name not in self._names:
+                return ActionError(unknown("agent", name, self._names))
+        if missing := [name for name in self._names if name not in actions]:
+            return ActionError(f"No action for {', '.join(missing[:10])}. Action 0 stays.")
+        for number, name in enumerate(self._names):
+            try:
+                struct.pack("q", operator.index(actions[name]))
+            except (TypeError, struct.error):
+                return self.engine.bad_action(0, number, actions[name])
+        return ActionError(f"Cannot read the actions {actions!r:.80}.")
+
+    def _add_outcome(self, infos: Infos) -> None:
+        scores, counts = self.scores, self.counts
+        for team, members in self.teams.items():
+            against = sum(scores.values()) - scores[team]
+            for name in members:
+                infos[name].update(counts[team], score=scores[team], opponent_score=against)
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Each team's points so far."""
+        scores = self.engine.world.state.teams["score"][0].tolist()
+        return dict(zip(self.engine.blueprint.team_names, map(plain_score, scores), strict=True))
+
+    @property
+    def counts(self) -> dict[str, dict[str, int]]:
+        """How often each event has happened to each team's agents, masked actions included."""
+        plan, tallies = self.engine.blueprint, self.engine.world.state.teams["tally"][0].tolist()
+        return {
+            team: dict(zip(plan.counts, tally, strict=False))
+            for team, tally in zip(plan.team_names, tallies, strict=True)
+        }
+
+    @property
+    def steps(self) -> int:
+        """How many steps this game has had."""
+        return int(self.engine.world.state.games["step"][0])
+
+    @property
+    def map(self) -> RoadMap:
+        """The map of this game."""
+        return self.engine.map_of(0)
+
+    @property
+    def positions(self) -> dict[str, int]:
+        """Every agent's node. This hides nothing, so it is for analysis and not for policies."""
+        return self._by_agent("node", "positions")
+
+    @property
+    def homes(self) -> dict[str, int]:
+        """Every agent's home."""
+        return self._by_agent("home", "homes")
+
+    def _by_agent(self, field: str, call: str) -> dict[str, int]:
+        self.engine.require_started(f"reading {call}")
+        return dict(zip(self._names, self.engine.world.state.agents[field][0].tolist(), strict=True))
+
+    def sense(self, agent: str) -> Reading:
+        """What the agent's three sensors read, exactly and in full."""
+        return self.engine.sense(0, agent)
+
+    def state(self) -> Array:
+        """The whole game as one vector, hiding nothing: for centralised critics."""
+        self.engine.require_started("state()")
+        state: Array = self._global_state()[0]
+        return state
+
+    def restore_state(self, snapshot: Snapshot) -> None:
+        """Go back to a saved state. `observe()` then gives its observations."""
+        self.engine.restore(snapshot)
+        running = self.engine.world.state.games["status"][0] == RUNNING
+        self.agents = list(self._names) if running else []
+
+    def copy(self) -> Self:
+        """An independent env in the same state. It shares the maps and the spaces."""
+        twin = super().copy()
+        twin.agents = self.agents.copy()
+        return twin
+
+    def render(self, mode: str | None = None) -> None:
+        """Without a render mode there is nothing to draw. RLlib passes `mode`."""
+
+
+def parallel_env(
+    scenario: ScenarioSource = "ctf", *, render_mode: str | None = None, **settings: Any
+) -> RoadtagParallelEnv:
+    """Make a PettingZoo parallel env.
+
+    Args:
+        scenario: A preset's name, a YAML file or a settings object.
+        render_mode: None.
+        **settings: Override the scenario: `map`, `team_size`, `max_cycles` and so on.
+    """
+    return RoadtagParallelEnv(load_scenario(scenario, **settings), render_mode)

@@ -1,0 +1,1 @@
+"""The games, and the scenarios that set them up."""

@@ -1,0 +1,115 @@
+"""Capture the flag: its settings, and how it plugs into the engine."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+import numpy as np
+import pydantic
+
+from roadtag.engine.encoding import HALF_WAY_POINTS
+from roadtag.engine.game import Field, Game
+from roadtag.engine.jit import Kernel
+from roadtag.engine.layout import Layout
+from roadtag.engine.records import NEVER, Array, World
+from roadtag.games.ctf.memory import learn_way_left
+from roadtag.games.ctf.observation import ctf_layout, observe
+from roadtag.games.ctf.rules import apply_rules
+from roadtag.games.ctf.setup import set_up
+from roadtag.games.ctf.state import FLAG, SITE, Briefing, Ctf, Event
+from roadtag.games.scenario import MAX_CYCLES, Cycles, Range, Scenario
+from roadtag.settings import Whole
+
+
+class CtfScenario(Scenario):
+    """The settings of capture the flag. The defaults are the `ctf` preset."""
+
+    territory_radius: Range = 500.0
+    crossing_tags: bool = True
+    min_cycles: Cycles | None = None
+    cycle_increment: Annotated[Whole, pydantic.Field(ge=0, le=MAX_CYCLES)] = 0
+
+    def game(self) -> "CaptureTheFlag":
+        """The game that these settings describe."""
+        return CaptureTheFlag(self)
+
+
+class CaptureTheFlag(Game):
+    """Each agent's home is a flag of its team, and the roads round it are the team's ground.
+
+    Actions: 0 stays; k takes the k-th exit, counter-clockwise from east.
+    Observations: the slices of `env.layout`; docs/observations.md lists their features.
+    Rewards: the team's points less the opponents' in that step. Reaching an opposing flag scores
+    1, and so does meeting an opponent on one's own ground. Either sends the intruder home.
+    Ending: truncated when the clock runs out.
+    """
+
+    name = "ctf"
+    events = tuple(event.name.lower() for event in Event)
+    setup = set_up
+    rules = (apply_rules,)
+    observe = observe
+
+    def __init__(self, scenario: CtfScenario) -> None:
+        self.teams, self.max_cycles = scenario.team_specs(), scenario.max_cycles
+        self.roads_known, self.team_spirit = scenario.roads_known, scenario.team_spirit
+        self._constants = (
+            scenario.territory_radius,
+            scenario.crossing_tags,
+            scenario.roads_known,
+            scenario.min_cycles or -NEVER,
+            scenario.cycle_increment,
+        )
+        self.identity = repr((self.name, self.teams, self.team_spirit, self._constants))
+
+    @property
+    def memories(self) -> Sequence[Kernel]:
+        """Where roads are known, the way left is exact from the start."""
+        return () if self.roads_known else (learn_way_left,)
+
+    def layout(self, num_actions: int) -> Layout:
+        """The observation's slices."""
+        return ctf_layout(num_actions, self.roads_known)
+
+    def fields(self, max_nodes: int) -> Mapping[str, Field]:
+        """The arrays of `Ctf`."""
+        return {
+            "sites": Field((max_nodes,), SITE),
+            "flags": Field((sum(team.size for team in self.teams),), FLAG),
+            "way_left": Field((2, max_nodes), np.float32),
+        }
+
+    def bind(self, arrays: Sequence[Array]) -> Ctf:
+        """The state and the constants that kernels read."""
+        sites, flags, way_left = arrays
+        return Ctf(sites, flags, way_left, *self._constants)
+
+    def briefing(self, own: Ctf, team: int) -> Briefing:
+        """The flags, whose ground any node is, and the team's own estimates."""
+        flags = np.split(own.flags, [self.teams[0].size], axis=1)
+        return Briefing(own.sites, flags[team], flags[1 - team], own.way_left[:, team])
+
+    def global_state(self, world: World, own: Ctf) -> Array:
+        """For each agent its place, heading, home and ground; then the time and red's lead."""
+        games, agents, atlas = world.state.games, world.state.agents, world.atlas
+        maps = atlas.maps[games["map"], None]
+        poses = atlas.moves[maps["first_move"] + agents["pose"]]
+        homes = atlas.nodes[maps["first_node"] + agents["home"]]
+        half_span = np.maximum(maps["columns"], maps["rows"]) * maps["cell_size"] / 2
+        owner = np.take_along_axis(own.sites["owner"], agents["node"], axis=1)
+        per_agent = [
+            (agents["x"] - maps["west"]) / half_span - 1,
+            (agents["y"] - maps["south"]) / half_span - 1,
+            poses["east"],
+            poses["north"],
+            (homes["x"] - maps["west"]) / half_span - 1,
+            (homes["y"] - maps["south"]) / half_span - 1,
+            (owner == agents["team"]) * 1.0 - (owner == 1 - agents["team"]),
+        ]
+        time_left = 1 - games["step"] / np.minimum(games["deadline"], games["max_cycles"])
+        lead = world.state.teams["score"] @ (1, -1)
+        columns = [
+            np.stack(per_agent, axis=-1).reshape(len(games), -1),
+            np.maximum(time_left, 0),
+            lead / (np.abs(lead) + HALF_WAY_POINTS),
+        ]
+        return np.column_stack(columns).astype(np.float32)
