@@ -33,7 +33,7 @@ def _atlas_of(city: RoadMap) -> Atlas:
     sources, targets = city.edges.T
     edge_moves = np.arange(city.num_edges) + sources + 1
     moves = np.zeros(city.num_nodes + city.num_edges, MOVE)
-    moves["source"] = moves["target"] = np.repeat(numbers, nodes["exits"] + 1)
+    moves["source"] = moves["target"] = np.repeat(numbers, np.diff(city.first_edge) + 1)
     moves["target"][edge_moves] = targets
     moves["reverse"] = -1
     moves["reverse"][edge_moves] = np.append(edge_moves, -1)[city.reverse_edges]
@@ -79,7 +79,8 @@ def scene_of(world: World, game: int) -> Scene:
     """One game's part of the world."""
     state = world.state
     nodes, moves = roads_of(world.atlas, state.games[game].map)
-    return Scene(state.games[game], state.teams[game], state.agents[game], nodes, moves)
+    teams, agents, sites = state.teams[game], state.agents[game], state.sites[game]
+    return Scene(state.games[game], teams, agents, sites, nodes, moves)
 
 
 @helper

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from roadtag.engine import records, sensing, stepping
+from roadtag.engine import records, sensing, stepping, untabulated
 from roadtag.engine.arc_tables import build_arc_tables
 from roadtag.engine.arcs import ARC_SLOTS
 from roadtag.engine.atlas import build_atlas
-from roadtag.engine.encoding import offsets_of
 from roadtag.engine.game import Arc, Field, Game
 from roadtag.engine.jit import Compiled, type_of
 from roadtag.engine.records import ArcTables, Array, Atlas, Scratch, State, World
@@ -34,6 +33,7 @@ def new_scratch(max_moves: int, num_agents: int = 0) -> Scratch:
         distances=np.empty(size),
         marks=np.zeros(size, np.int8),
         spots=np.empty(ARC_SLOTS, records.SPOT),
+        recent=np.empty(num_agents + 1, records.SIGHTING),
     )
 
 
@@ -74,7 +74,6 @@ class Blueprint:
         most_exits = max(int(np.diff(city.first_edge).max()) for city in maps)
         self.num_actions = max(MIN_ACTIONS, most_exits + 1)
         self.layout = game.layout(self.num_actions)
-        self.offsets = offsets_of(self.layout)
         self.all_games = np.arange(num_games)
         self._lay_out_state()
 
@@ -93,15 +92,16 @@ class Blueprint:
     def _lay_out_state(self) -> None:
         """All state lies in one block, so that saving it is a single copy."""
         teams, agents = len(self.game.teams), len(self.agents)
+        site = records.record(**records.SITE_FIELDS, **self.game.site_fields)
         shared = {
             "games": Field((), records.GAME),
             "teams": Field((teams,), records.TEAM),
             "agents": Field((agents,), records.AGENT),
             "in_view": Field((agents, sensing.AGENT_SLOTS), records.SPOT),
-            "by_x": Field((agents,), np.int32),
+            "by_x": Field((agents,), np.uint32),
             "sightings": Field((agents,), records.SIGHTING),
             "known": Field((teams, self.max_moves // 64 + 1), np.int64),
-            "visited_at": Field((teams, self.max_nodes), np.int32),
+            "sites": Field((teams, self.max_nodes), site),
         }
         fields = [shared[name] for name in State._fields]
         self._parts: list[tuple[tuple[int, ...], np.dtype[Any], int]] = []
@@ -136,18 +136,25 @@ class Blueprint:
         self.move = stepping.move.compiled(world, actions, numbers)
         self.rules = [rule.compiled(world, own, scratch, numbers) for rule in game.rules]
         self.settle = stepping.settle.compiled(world, rewards, type_of(1.0), numbers)
-        self.sense = sensing.sense.compiled(world, tables, scratch, numbers)
-        self.memories = [each.compiled(world, own, scratch, numbers) for each in game.memories]
+        self.sense_untabulated = self.encode_untabulated = None
+        if not self.tables.poses["last"].all():
+            inputs, outputs = (world, tables, scratch), (type_of(np.empty((1, 1, 1), np.float32)), type_of(0))
+            self.sense_untabulated = untabulated.sense.compiled(*inputs, numbers)
+            self.encode_untabulated = untabulated.encode.compiled(*inputs, *outputs, numbers)
         self._types = world, own, scratch, tables, numbers
 
-    # Compiled on first use, since evaluating scripted policies needs none of these.
+    # Compiled on first use: an env always encodes, and scripted policies never need it.
 
     @cached_property
-    def observe(self) -> Compiled:
-        """The game's `observe` kernel."""
-        *inputs, numbers = self._types
-        outputs = (type_of(np.empty((1, 1, 1), kind)) for kind in (np.float32, np.int8))
-        return self.game.observe.compiled(*inputs, type_of(self.offsets), *outputs, numbers)
+    def perceive_and_encode(self) -> Compiled:
+        """The game's `perceive` kernel, with outputs."""
+        outputs = np.empty((1, 1, 1), np.float32), np.empty((1, 1, 1), np.int8)
+        return self.game.perceive.compiled(*self._types, type_of(True), type_of(outputs))
+
+    @cached_property
+    def perceive(self) -> Compiled:
+        """The game's `perceive` kernel, without."""
+        return self.game.perceive.compiled(*self._types, type_of(True), type_of(None))
 
     @cached_property
     def read_sensors(self) -> Compiled:

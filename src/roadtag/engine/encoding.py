@@ -1,16 +1,15 @@
 """The part of an observation that every game shares. A game adds features to each block."""
 
-import math
 from enum import IntEnum
 from typing import NamedTuple
 
-from roadtag.engine.arcs import ARC_SLOTS, ArcNode, encode_arc, read_arc
+from roadtag.engine.arcs import ARC_SLOTS, ArcNode
 from roadtag.engine.jit import helper
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES, keep_nearest, squashed_offset
-from roadtag.engine.records import NEVER, ArcTables, Array, Record, Scene, Scratch, World
-from roadtag.engine.sensing import AGENT_SLOTS, OPPONENT, table_row
-from roadtag.engine.stepping import lead_of, open_exits
+from roadtag.engine.records import NEVER, Array, Record, Scene
+from roadtag.engine.sensing import AGENT_SLOTS, OPPONENT
+from roadtag.engine.stepping import lead_of
 
 MEMORY_SLOTS = 4
 MEMORY_STEPS = 20
@@ -58,16 +57,17 @@ class Recalled(IntEnum):
 
 
 class Offsets(NamedTuple):
-    """Where the shared slices begin, and how wide their blocks are. `self` begins at 0."""
+    """Where the shared slices begin, and how wide their blocks are. `self` begins at 0.
 
-    neighbours: int
-    exit_width: int
+    None of it depends on the map, so a game's kernel holds it as a constant.
+    """
+
     arc_map: int
     agent_arc: int
     memory: int
     agent_width: int
-    action_mask: int
-    end_of_shared: int
+    neighbours: int
+    exit_width: int
 
 
 def layout_with(
@@ -77,16 +77,16 @@ def layout_with(
     agents: tuple[str, ...],
     **slices: Block,
 ) -> Layout:
-    """The shared slices with a game's features after the engine's, then the game's own slices."""
+    """The shared slices, with a game's features after the engine's, and the game's own slices."""
     return Layout(
         {
             "self": Block(1, feature_names(Own) + own),
-            "neighbours": Block(num_actions - 1, feature_names(Exit) + exits),
             "arc_map": Block(ARC_SLOTS, feature_names(ArcNode)),
             "agent_arc": Block(AGENT_SLOTS, feature_names(Seen) + agents),
             "memory": Block(MEMORY_SLOTS, feature_names(Recalled) + agents),
-            "action_mask": Block(num_actions, ("legal",)),
             **slices,
+            "neighbours": Block(num_actions - 1, feature_names(Exit) + exits),
+            "action_mask": Block(num_actions, ("legal",)),
         }
     )
 
@@ -94,14 +94,12 @@ def layout_with(
 def offsets_of(layout: Layout) -> Offsets:
     """A layout's numbers, for kernels."""
     return Offsets(
-        neighbours=layout["neighbours"].start,
-        exit_width=len(layout.blocks["neighbours"].features),
         arc_map=layout["arc_map"].start,
         agent_arc=layout["agent_arc"].start,
         memory=layout["memory"].start,
         agent_width=len(layout.blocks["agent_arc"].features),
-        action_mask=layout["action_mask"].start,
-        end_of_shared=layout["action_mask"].stop,
+        neighbours=layout["neighbours"].start,
+        exit_width=len(layout.blocks["neighbours"].features),
     )
 
 
@@ -113,118 +111,103 @@ def squashed(value: float, half_way: float) -> float:
 
 @helper
 def _freshness(age: int) -> float:
-    return 1 - age / (MEMORY_STEPS + 1)
+    return 1 - age * (1 / (MEMORY_STEPS + 1))
 
 
 @helper
-def _encode_self(scene: Scene, agent: Record, row: Array) -> None:
-    game, pose = scene.game, scene.moves[agent.pose]
-    end = min(game.deadline, game.max_cycles)
+def recent_sightings(sightings: Array, step: int, recent: Array) -> int:
+    """Copy the sightings that are not too old to `recent`. Returns how many."""
+    count = 0
+    for sighting in sightings:
+        recent[count] = sighting
+        count += step - sighting.step <= MEMORY_STEPS
+    return count
+
+
+@helper
+def clear(rows: Array) -> None:
+    """Set a game's observations or masks to zero, in one sweep."""
+    values = rows.flat
+    for index in range(rows.size):
+        values[index] = 0
+
+
+@helper
+def standing(game: Record, teams: Array, team: int) -> tuple[float, float]:
+    """The features that a whole team shares: the time left and its lead."""
     total = 0.0
-    for team in scene.teams:
-        total += team.score
+    for each in teams:
+        total += each.score
+    time_left = max(1 - game.step / min(game.deadline, game.max_cycles), 0.0)
+    return time_left, squashed(lead_of(teams[team].score, total), HALF_WAY_POINTS)
+
+
+@helper
+def encode_self(agent: Record, pose: Record, shared: tuple[float, float], row: Array) -> None:
+    """Write the `self` slice. `shared` is the team's `standing`."""
     row[Own.ALIVE] = agent.alive
     row[Own.HEADING_EAST], row[Own.HEADING_NORTH] = pose.east, pose.north
-    row[Own.TIME_LEFT] = max(1 - game.step / end, 0.0)
-    row[Own.LEAD] = squashed(lead_of(scene.teams[agent.team].score, total), HALF_WAY_POINTS)
+    row[Own.TIME_LEFT], row[Own.LEAD] = shared
 
 
 @helper
-def _recall(scene: Scene, agent: Record, sightings: Array, spots: Array) -> int:
-    """Fill `spots` with the nearest opponents that the team has seen lately."""
+def encode_arc_map(features: Array, row: Array, at: int) -> None:
+    """Write the `arc_map` slice from the pose's row of the arc tables."""
+    for index in range(len(features)):
+        row[at + index] = features[index]
+
+
+@helper
+def allow(action: int, offsets: Offsets, row: Array, mask: Array) -> None:
+    """Mark an action as legal, in the `action_mask` slice and in the separate mask."""
+    row[offsets.neighbours + (len(mask) - 1) * offsets.exit_width + action] = mask[action] = 1
+
+
+@helper
+def encode_seen(spot: Record, row: Array, at: int) -> None:
+    """Write one slot of the `agent_arc` slice."""
+    row[at + Seen.SIDE] = 1 if spot.tier == OPPONENT else -1
+    row[at + Seen.EAST], row[at + Seen.NORTH] = squashed_offset(spot)
+
+
+@helper
+def recall(scene: Scene, agent: Record, recent: Array, spots: Array) -> int:
+    """Fill `spots` with the recent sightings that are nearest to the agent. Returns how many."""
     filled = 0
-    if scene.game.step - scene.teams[agent.team].last_sighting > MEMORY_STEPS:
-        return filled
-    for sighting in sightings:
-        age = scene.game.step - sighting.step
-        if age <= MEMORY_STEPS:
-            place = scene.nodes[sighting.node]
-            east, north = place.x - agent.x, place.y - agent.y
-            filled = keep_nearest(spots, filled, 0, east, north, sighting.node, age)
+    for sighting in recent:
+        place, age = scene.nodes[sighting.node], scene.game.step - sighting.step
+        east, north = place.x - agent.x, place.y - agent.y
+        filled = keep_nearest(spots, filled, 0, east, north, sighting.node, age)
     return filled
 
 
 @helper
-def _opponent_near(recalled: Array, east: float, north: float) -> float:
-    """1 where an opponent stands now, falling with the distance from a sighting and its age."""
+def encode_recalled(spot: Record, row: Array, at: int) -> None:
+    """Write one slot of the `memory` slice."""
+    row[at + Recalled.FRESHNESS] = _freshness(spot.detail)
+    row[at + Recalled.EAST], row[at + Recalled.NORTH] = squashed_offset(spot)
+
+
+@helper
+def _opponent_near(recalled: Array, move: Record) -> float:
+    """1 where an opponent stands now, falling with a sighting's age and to 0 at 250 m from it."""
     most = 0.0
     for spot in recalled:
-        squared = (spot.east - east) ** 2 + (spot.north - north) ** 2
-        most = max(most, _freshness(spot.detail) * (1 - math.sqrt(squared) / HALF_WAY_METRES))
+        east, north = spot.east - move.east * move.length, spot.north - move.north * move.length
+        nearness = 1 - (east * east + north * north) * (1 / HALF_WAY_METRES**2)
+        most = max(most, _freshness(spot.detail) * nearness)
     return most
 
 
 @helper
-def _encode_exit(
-    scene: Scene, move: Record, visited_at: Array, recalled: Array, row: Array, at: int
+def encode_exit(
+    step: int, move: Record, site: Record, recalled: Array, row: Array, at: int
 ) -> None:
-    last_visit = visited_at[move.target]
+    """Write one block of the `neighbours` slice. `site` is where the move leads."""
     row[at + Exit.OPEN] = 1
     row[at + Exit.EAST], row[at + Exit.NORTH] = move.east, move.north
-    row[at + Exit.LENGTH] = squashed(move.length, HALF_WAY_METRES)
-    row[at + Exit.UNVISITED] = last_visit == NEVER
-    recency = 1 - squashed(scene.game.step - last_visit, HALF_WAY_STEPS)
-    row[at + Exit.RECENCY] = recency * (last_visit != NEVER)
-    east, north = move.east * move.length, move.north * move.length
-    row[at + Exit.OPPONENT_NEAR] = _opponent_near(recalled, east, north)
-
-
-@helper
-def _encode_arc_map(
-    world: World, tables: ArcTables, scratch: Scratch, scene: Scene, agent: Record, features: Array
-) -> None:
-    row = table_row(world, scene, agent)
-    if tables.poses[row].first >= 0:
-        for index in range(tables.features.shape[1]):
-            features[index] = tables.features[row, index]
-    else:
-        arc = world.sides[agent.team].arc_map
-        reading = scratch.moves[: read_arc(world.atlas, scene.game.map, arc, agent.pose, scratch)]
-        encode_arc(scene.nodes, scene.moves, agent.node, reading, scratch.spots, features)
-
-
-@helper
-def encode_shared(
-    world: World,
-    tables: ArcTables,
-    scratch: Scratch,
-    offsets: Offsets,
-    scene: Scene,
-    game: int,
-    number: int,
-    row: Array,
-    mask: Array,
-) -> int:
-    """Write one agent's row and mask, the game's features left at zero.
-
-    Returns how many memory slots are filled; `scratch.spots` then holds them.
-    """
-    state, agent = world.state, scene.agents[number]
-    exits = open_exits(scene, agent)
-    for index in range(len(row)):
-        row[index] = 0
-    for action in range(len(mask)):
-        row[offsets.action_mask + action] = mask[action] = action <= exits
-    _encode_self(scene, agent, row)
-    if not agent.alive:
-        return 0
-    _encode_arc_map(world, tables, scratch, scene, agent, row[offsets.arc_map :])
-
-    for slot in range(agent.in_view):
-        at, spot = offsets.agent_arc + slot * offsets.agent_width, state.in_view[game, number, slot]
-        row[at + Seen.SIDE] = 1 if spot.tier == OPPONENT else -1
-        row[at + Seen.EAST], row[at + Seen.NORTH] = squashed_offset(spot)
-
-    others = world.sides[len(world.sides) - 1 - agent.team]
-    sightings = state.sightings[game, others.first : others.first + others.size]
-    recalled = scratch.spots[: _recall(scene, agent, sightings, scratch.spots[:MEMORY_SLOTS])]
-    for slot in range(len(recalled)):
-        at = offsets.memory + slot * offsets.agent_width
-        row[at + Recalled.FRESHNESS] = _freshness(recalled[slot].detail)
-        row[at + Recalled.EAST], row[at + Recalled.NORTH] = squashed_offset(recalled[slot])
-
-    first_exit, visited_at = scene.nodes[agent.node].stay + 1, state.visited_at[game, agent.team]
-    for slot in range(exits):
-        at = offsets.neighbours + slot * offsets.exit_width
-        _encode_exit(scene, scene.moves[first_exit + slot], visited_at, recalled, row, at)
-    return len(recalled)
+    row[at + Exit.LENGTH] = move.length / (move.length + HALF_WAY_METRES)
+    row[at + Exit.UNVISITED] = site.visited_at == NEVER
+    recency = HALF_WAY_STEPS / (step - site.visited_at + HALF_WAY_STEPS)
+    row[at + Exit.RECENCY] = recency * (site.visited_at != NEVER)
+    row[at + Exit.OPPONENT_NEAR] = _opponent_near(recalled, move)

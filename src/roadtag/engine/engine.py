@@ -20,6 +20,9 @@ from roadtag.maps.routes import checked_node
 # Waking a thread costs about as much as stepping this many agents.
 MIN_AGENTS_A_THREAD = 1024
 
+Outputs = tuple[Array, Array]
+"""From `blank_outputs`. A method that takes them fills the rows of its games."""
+
 
 class Reading(NamedTuple):
     """What one agent's three sensors read, exactly and in full."""
@@ -65,50 +68,62 @@ class Engine:
             self.world.state.games["max_cycles"] = blueprint.game.max_cycles
 
     def reset(
-        self, games: Array, seeds: Sequence[int] | None = None, homes: Array | None = None
+        self,
+        games: Array,
+        outputs: Outputs | None,
+        seeds: Sequence[int] | None = None,
+        homes: Array | None = None,
     ) -> None:
         """Start new games. Without `seeds` each stream goes on, or starts from entropy."""
-        plan, world, own, scratch = self.blueprint, self.world, self.own, self.scratch
+        plan = self.blueprint
         if seeds is None and not self.started:
             seeds = [secrets.randbits(64) for _ in games]
         if seeds is not None:
-            world.state.games["stream"][games] = np.array(seeds, np.uint64)
-        if homes is None:
-            homes = np.full(len(plan.agents), UNPLACED)
-        plan.begin(world, games, seeds is not None, plan.game.roads_known)
-        plan.setup(world, own, scratch, homes, games)
-        self._perceive(games, scratch)
+            self.world.state.games["stream"][games] = np.array(seeds, np.uint64)
+        wanted = np.full(len(plan.agents), UNPLACED) if homes is None else homes
+
+        def start(part: Array, scratch: Scratch) -> None:
+            plan.begin(self.world, part, seeds is not None, plan.game.roads_known)
+            plan.setup(self.world, self.own, scratch, wanted, part)
+            self._perceive(part, scratch, True, outputs)
+
+        self.in_parallel(start, games)
         self.started = True
 
-    def step(self, games: Array, scratch: Scratch) -> int:
+    def step(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
         """Play `self.actions` and fill `self.rewards`. Returns SOME_REWARD | SOME_ENDED flags."""
         plan, world, own = self.blueprint, self.world, self.own
         plan.move(world, self.actions, games)
         for rule in plan.rules:
             rule(world, own, scratch, games)
         news: int = plan.settle(world, self.rewards, plan.game.team_spirit, games)
-        self._perceive(games, scratch)
+        self._perceive(games, scratch, True, outputs)
         return news
 
-    def _perceive(self, games: Array, scratch: Scratch) -> None:
-        plan = self.blueprint
-        plan.sense(self.world, plan.tables, scratch, games)
-        for memory in plan.memories:
-            memory(self.world, self.own, scratch, games)
+    def observe(self, games: Array, outputs: Outputs) -> None:
+        """Encode the present state again, changing nothing."""
+        self.in_parallel(lambda part, scratch: self._perceive(part, scratch, False, outputs), games)
 
-    def blank_outputs(self) -> tuple[Array, Array]:
-        """New arrays for `observe` to fill: observations and masks."""
+    def _perceive(
+        self, games: Array, scratch: Scratch, sensing: bool, outputs: Outputs | None
+    ) -> None:
+        plan, world = self.blueprint, self.world
+        perceive = plan.perceive if outputs is None else plan.perceive_and_encode
+        perceive(world, self.own, scratch, plan.tables, games, sensing, outputs)
+        if plan.sense_untabulated and sensing:
+            plan.sense_untabulated(world, plan.tables, scratch, games)
+        if plan.encode_untabulated and outputs:
+            start = plan.layout["arc_map"].start
+            plan.encode_untabulated(world, plan.tables, scratch, outputs[0], start, games)
+
+    def blank_outputs(self) -> Outputs:
+        """New arrays for the observations and masks."""
         plan = self.blueprint
         games, agents = self.actions.shape
         return (
             np.empty((games, agents, plan.layout.size), np.float32),
             np.empty((games, agents, plan.num_actions), np.int8),
         )
-
-    def observe(self, games: Array, scratch: Scratch, outputs: tuple[Array, Array]) -> None:
-        """Encode these games' rows of `outputs`, which came from `blank_outputs`."""
-        plan = self.blueprint
-        plan.observe(self.world, self.own, scratch, plan.tables, plan.offsets, *outputs, games)
 
     def in_parallel(self, job: Callable[[Array, Scratch], int | None], games: Array) -> int:
         """Share the games out among the threads. Returns the flags that any job returned."""

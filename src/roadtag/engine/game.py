@@ -41,16 +41,19 @@ class Game(ABC):
     - `setup(world, own, scratch, homes, games)` places the agents after a reset;
     - each of `rules`, `(world, own, scratch, games)`, runs after the move. It emits events, and
       adds to `team.points` and `agent.credit`;
-    - each of `memories`, with the same arguments, runs after everyone has sensed;
-    - `observe(world, own, scratch, tables, offsets, observations, masks, games)` encodes.
+    - `perceive(world, own, scratch, tables, games, sensing, outputs)` senses and remembers if
+      `sensing`, and encodes into `outputs`, the observations and masks, unless that is None.
+      It is one kernel, made of the engine's helpers, so that a game is loaded from memory once.
     """
 
     name: ClassVar[str]
     events: ClassVar[tuple[str, ...]]
     """What the game's events are counted as, from event 1 on."""
+    site_fields: ClassVar[Mapping[str, str]]
+    """What the game adds to each team's record of each node."""
     setup: ClassVar[Kernel]
     rules: ClassVar[Sequence[Kernel]]
-    observe: ClassVar[Kernel]
+    perceive: ClassVar[Kernel]
 
     teams: tuple[TeamSpec, ...]
     max_cycles: int
@@ -58,11 +61,6 @@ class Game(ABC):
     team_spirit: float
     identity: str
     """Differs between two games whose states must not be exchanged."""
-
-    @property
-    def memories(self) -> Sequence[Kernel]:
-        """The kernels that add to what a team remembers."""
-        return ()
 
     @abstractmethod
     def layout(self, num_actions: int) -> Layout:

@@ -15,7 +15,9 @@ from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 from roadtag.files import cache_folder, source_digest
 
@@ -32,13 +34,31 @@ def helper(function: _Function) -> _Function:
 
 
 def pasted(function: _Function) -> _Function:
-    """Mark a helper that returns a record inside a tuple, which no compiled call can do."""
+    """Mark a helper that Numba pastes into its caller before compiling it. That is quicker for
+    one that takes the whole world, and the only way to return a record inside a tuple."""
     return cast("_Function", numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def routine(function: _Function) -> _Function:
     """Mark a larger or rarely run function that kernels call. It need not be inlined."""
     return cast("_Function", numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word, pointer = cgutils.int32_t, cgutils.voidptr_t
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, as_data = word(0), word(3), word(1)
+        builder.call(hint, [address, for_reading, keep_close, as_data])
+
+    return numba.void(array, numba.int64), emit
+
+
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
+"""Start loading `array.flat[index]` into the processor's cache. Any index is harmless."""
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -23,8 +23,9 @@ def record(**fields: Any) -> np.dtype[np.void]:
 # A move is one action at one node. `node.stay + action` is its number, so the move numbered
 # `stay` stands for the node itself and the others for its edges. An agent's last move is also
 # its pose: it gives the node and the heading, which is all that an arc depends on.
-NODE = record(x="f8", y="f8", stay="i4", exits="i4", first_entry="i4", entries="i4")
-MOVE = record(east="f8", north="f8", source="i4", target="i4", reverse="i4", length="f4")
+# Numbers used as indices are unsigned, which spares Numba a test for negative ones at each use.
+NODE = record(x="f8", y="f8", stay="u4", exits="u4", first_entry="u4", entries="u4")
+MOVE = record(east="f8", north="f8", source="u4", target="u4", reverse="i4", length="f4")
 MAP = record(
     first_node="i8",
     nodes="i8",
@@ -52,30 +53,32 @@ GAME = record(
 TEAM = record(
     score="f8",
     points="f8",  # in this step
-    roads_learned="i8",  # grows whenever the team's map does
+    last_discovery="i8",  # the step in which the team's map last grew
     exits_met="i8",
     exit_centimetres="i8",  # whole numbers add up the same in any order of agents
-    last_sighting="i8",
     tally=("i8", (MAX_EVENTS,)),
 )
 AGENT = record(
     x="f8",
     y="f8",
     credit="f8",  # its own share of this step's change in the lead
-    node="i4",
-    pose="i4",
+    node="u4",
+    pose="u4",
     home="i4",
-    reached="i4",  # where its move took it, before any rule did
+    reached="u4",  # where its move took it, before any rule did
     events="i4",
     in_view="i2",  # how many of its agent-arc slots are filled
-    team="i1",
+    team="u1",
     alive="?",
 )
+# What one team holds about one node. A game adds fields of its own, so that a step finds all
+# of it in one place in memory.
+SITE_FIELDS = {"visited_at": "i4"}
 SIGHTING = record(node="i4", step="i4")
-SPOT = record(squared_distance="f8", east="f8", north="f8", node="i4", tier="i2", detail="i2")
-# A pose's arc-map reading as a sparse bit set over moves; `first` is -1 if not in the table.
-POSE = record(first="i4", last="i4")
-WORD = record(index="i8", bits="i8")
+SPOT = record(squared_distance="f8", east="f8", north="f8", node="u4", tier="i2", detail="i2")
+# A pose's arc-map reading as a sparse bit set over moves; empty if it is not in the table.
+POSE = record(first="u4", last="u4")
+WORD = record(index="u4", bits="i8")
 
 
 class Atlas(NamedTuple):
@@ -108,6 +111,7 @@ class Scratch(NamedTuple):
     marks: Array
     """One for each move. Whoever sets any clears them again."""
     spots: Array
+    recent: Array
 
 
 class State(NamedTuple):
@@ -124,8 +128,8 @@ class State(NamedTuple):
     """(games, agents): where and when each agent's opponents last saw it."""
     known: Array
     """(games, teams, words): a bit for each move, set once its node or edge has been sensed."""
-    visited_at: Array
-    """(games, teams, nodes): when one of the team last stood there."""
+    sites: Array
+    """(games, teams, nodes)."""
 
 
 class World(NamedTuple):
@@ -142,5 +146,6 @@ class Scene(NamedTuple):
     game: Record
     teams: Array
     agents: Array
+    sites: Array
     nodes: Array
     moves: Array

@@ -1,13 +1,20 @@
 """Sense, and merge the readings into each team's memory."""
 
-from roadtag.engine.arcs import in_arc, read_arc
+import math
+
+import numpy as np
+
+from roadtag.engine.arc_tables import WORD_GROUP, first_row
+from roadtag.engine.arcs import ARC_SLOTS, ARC_WIDTH, in_arc, read_arc
 from roadtag.engine.atlas import scene_of
-from roadtag.engine.jit import Kernel, helper, routine
+from roadtag.engine.jit import Kernel, helper, pasted, prefetch
 from roadtag.engine.nearest import keep_nearest
 from roadtag.engine.records import NEVER, ArcTables, Array, Record, Scene, Scratch, World
 
 AGENT_SLOTS = 4
 OPPONENT, TEAMMATE = 0, 1
+_WORTH_SORTING = 48
+_ARC_FEATURES = ARC_SLOTS * ARC_WIDTH
 
 
 @helper
@@ -23,26 +30,33 @@ def stride(team: Record) -> float:
 
 
 @helper
-def _learn(team: Record, known: Array, word: int, bits: int) -> None:
-    team.roads_learned += (bits & ~known[word]) != 0
-    known[word] |= bits
+def learn_move(known: Array, move: int) -> bool:
+    """Add a node or an edge to a team's map. Returns whether it is new."""
+    new = not knows(known, move)
+    known[move >> 6] |= 1 << (move & 63)
+    return new
 
 
 @helper
-def _learn_move(team: Record, known: Array, move: int) -> None:
-    _learn(team, known, move >> 6, 1 << (move & 63))
+def _learn_exits(scene: Scene, team: Record, known: Array, here: Record) -> bool:
+    learned = False
+    team.exits_met += here.exits
+    for move in range(here.stay, here.stay + here.exits + 1):
+        team.exit_centimetres += np.int64(scene.moves[move].length * 100)
+        learned |= learn_move(known, move)
+        learned |= learn_move(known, scene.nodes[scene.moves[move].target].stay)
+    return learned
 
 
 @helper
-def _sense_neighbours(scene: Scene, agent: Record, known: Array, visited_at: Array) -> None:
-    if visited_at[agent.node] == NEVER:
-        team, here = scene.teams[agent.team], scene.nodes[agent.node]
-        team.exits_met += here.exits
-        for move in range(here.stay, here.stay + here.exits + 1):
-            team.exit_centimetres += round(scene.moves[move].length * 100)
-            _learn_move(team, known, move)
-            _learn_move(team, known, scene.nodes[scene.moves[move].target].stay)
-    visited_at[agent.node] = scene.game.step
+def _learn_arc(known: Array, words: Array, pose: Record) -> bool:
+    new_bits = 0
+    for group in range(pose.first, pose.last, WORD_GROUP):
+        for member in range(WORD_GROUP):
+            word = words[group + member]
+            new_bits |= word.bits & ~known[word.index]
+            known[word.index] |= word.bits
+    return new_bits != 0
 
 
 @helper
@@ -53,14 +67,13 @@ def sees(scene: Scene, sides: Array, agent: Record, other: Record) -> bool:
     return in_game and in_arc(arc, pose, other.node, other.x - agent.x, other.y - agent.y)
 
 
-@routine
+@helper
 def _notice(scene: Scene, agent: Record, slots: Array, other: Record, sighting: Record) -> None:
     tier = TEAMMATE if other.team == agent.team else OPPONENT
     east, north = other.x - agent.x, other.y - agent.y
     agent.in_view = keep_nearest(slots, agent.in_view, tier, east, north, other.node, 0)
     if tier == OPPONENT:
         sighting.node, sighting.step = other.node, scene.game.step
-        scene.teams[agent.team].last_sighting = scene.game.step
 
 
 @helper
@@ -76,54 +89,61 @@ def _sort_west_to_east(agents: Array, by_x: Array) -> None:
 
 @helper
 def _sense_agents(scene: Scene, sides: Array, by_x: Array, slots: Array, sightings: Array) -> None:
-    """Sweep from west to east, so that only agents within range of each other are compared."""
+    """A crowd is swept from west to east, so that agents far apart are never compared."""
     agents = scene.agents
-    reach = 0.0
-    for side in sides:
-        reach = max(reach, side.agent_arc.range * 1.000001)
-    _sort_west_to_east(agents, by_x)
+    reach = max(sides[0].agent_arc.range, sides[len(sides) - 1].agent_arc.range)
+    too_far_east = math.inf
+    if len(agents) >= _WORTH_SORTING:
+        _sort_west_to_east(agents, by_x)
+        too_far_east = reach
     for position in range(len(by_x)):
-        west = by_x[position]
-        for onward in range(position + 1, len(by_x)):
-            east = by_x[onward]
-            if agents[east].x - agents[west].x > reach:
+        first = by_x[position]
+        x, y = agents[first].x, agents[first].y
+        for second in by_x[position + 1 :]:
+            east, north = agents[second].x - x, agents[second].y - y
+            if east > too_far_east:
                 break
-            if abs(agents[east].y - agents[west].y) > reach:
-                continue
-            for one, other in ((west, east), (east, west)):
-                if sees(scene, sides, agents[one], agents[other]):
-                    _notice(scene, agents[one], slots[one], agents[other], sightings[other])
+            if east * east + north * north <= reach * reach:
+                for one, other in ((first, second), (second, first)):
+                    if sees(scene, sides, agents[one], agents[other]):
+                        _notice(scene, agents[one], slots[one], agents[other], sightings[other])
 
 
-@helper
-def table_row(world: World, scene: Scene, agent: Record) -> int:
-    """Where the arc tables describe this agent's pose."""
-    first_move = world.atlas.maps[scene.game.map].first_move
-    return int(world.sides[agent.team].first_pose + first_move + agent.pose)
-
-
-@Kernel
-def sense(world: World, tables: ArcTables, scratch: Scratch, games: Array) -> None:
-    """Run all three sensors for every agent."""
-    state = world.state
-    for game in games:
-        scene = scene_of(world, game)
-        for agent in scene.agents:
+@pasted
+def sense(scene: Scene, world: World, tables: ArcTables, game: int) -> None:
+    """Run all three sensors for every agent of a game."""
+    state, step = world.state, scene.game.step
+    for team, side in enumerate(world.sides):
+        known, sites, learned = state.known[game, team], scene.sites[team], False
+        poses = tables.poses[first_row(world, scene, team) :]
+        for agent in scene.agents[side.first : side.first + side.size]:
             agent.in_view = 0
             if not agent.alive:
                 continue
-            team, known = scene.teams[agent.team], state.known[game, agent.team]
-            _sense_neighbours(scene, agent, known, state.visited_at[game, agent.team])
-            pose = tables.poses[table_row(world, scene, agent)]
-            for index in range(pose.first, pose.last):
-                _learn(team, known, tables.words[index].index, tables.words[index].bits)
-            if pose.first < 0:
-                arc = world.sides[agent.team].arc_map
-                for index in range(read_arc(world.atlas, scene.game.map, arc, agent.pose, scratch)):
-                    _learn_move(team, known, scratch.moves[index])
-        _sense_agents(
-            scene, world.sides, state.by_x[game], state.in_view[game], state.sightings[game]
-        )
+            if sites[agent.node].visited_at == NEVER:
+                learned |= _learn_exits(scene, scene.teams[team], known, scene.nodes[agent.node])
+            sites[agent.node].visited_at = step
+            learned |= _learn_arc(known, tables.words, poses[agent.pose])
+        if learned:
+            scene.teams[team].last_discovery = step
+    _sense_agents(scene, world.sides, state.by_x[game], state.in_view[game], state.sightings[game])
+
+
+@pasted
+def fetch_ahead(world: World, tables: ArcTables, game: int, team: int, number: int) -> None:
+    """Start loading what an agent of the next game will need. A batch is far larger than the
+    processor's cache, and waiting for each piece in turn would take a third of a step."""
+    agent, info = world.state.agents[game, number], world.atlas.maps[world.state.games[game].map]
+    sites, pose = world.state.sites[game, team], info.first_move + agent.pose
+    stay, row = world.atlas.nodes[info.first_node + agent.node].stay, world.sides[team].first_pose + pose
+    prefetch(sites, agent.node - 4)
+    prefetch(sites, agent.node + 4)
+    prefetch(world.state.known[game, team], stay >> 6)
+    prefetch(world.atlas.moves, info.first_move + stay + 1)
+    prefetch(world.atlas.moves, info.first_move + stay + 3)
+    prefetch(tables.words, tables.poses[row].first)
+    prefetch(tables.features, row * _ARC_FEATURES)
+    prefetch(tables.features, (row + 1) * _ARC_FEATURES - 1)
 
 
 @Kernel

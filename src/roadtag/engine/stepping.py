@@ -56,14 +56,13 @@ def begin(world: World, games: Array, seeded: bool, roads_known: bool) -> None:
         for index in range(len(world.sides)):
             team, side = state.teams[number, index], world.sides[index]
             team.score = team.points = 0
-            team.roads_learned = team.exits_met = team.exit_centimetres = 0
-            team.last_sighting = NEVER
+            team.last_discovery = team.exits_met = team.exit_centimetres = 0
             for event in range(len(team.tally)):
                 team.tally[event] = 0
             for word in range(state.known.shape[2]):
                 state.known[number, index, word] = -1 if roads_known else 0
             for node in range(info.nodes):
-                state.visited_at[number, index, node] = NEVER
+                state.sites[number, index, node].visited_at = NEVER
             for member in range(side.first, side.first + side.size):
                 agent, sighting = state.agents[number, member], state.sightings[number, member]
                 agent.team, agent.alive, agent.events, agent.credit = index, True, 0, 0

@@ -28,7 +28,7 @@ class TeamView(NamedTuple):
     sightings: Array
     """One for each opponent."""
     known: Array
-    visited_at: Array
+    sites: Array
 
 
 Act = Callable[[Array, Array], None]
@@ -71,6 +71,6 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
         agents=state.agents[:, plan.members[team]],
         sightings=state.sightings[:, opponents],
         known=state.known[:, team],
-        visited_at=state.visited_at[:, team],
+        sites=state.sites[:, team],
     )
     return policy.join(_read_only(view), _read_only(plan.game.briefing(engine.own, team)), seed)

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from roadtag.engine.blueprint import Blueprint
-from roadtag.engine.engine import Engine, Snapshot
+from roadtag.engine.engine import Engine, Outputs, Snapshot
 from roadtag.engine.layout import Layout
 from roadtag.engine.records import Array
 from roadtag.errors import SettingsError, unknown
@@ -62,6 +62,12 @@ class EngineFace:
     def _global_state(self) -> Array:
         with np.errstate(invalid="ignore"):
             return self.engine.blueprint.game.global_state(self.engine.world, self.engine.own)
+
+    def _observe(self) -> Outputs:
+        self.engine.require_started("observe()")
+        outputs = self.engine.blank_outputs()
+        self.engine.observe(self.engine.blueprint.all_games, outputs)
+        return outputs
 
     def _new_observation_space(self) -> Box:
         return Box(-1, 1, (self.layout.size,), np.float32)

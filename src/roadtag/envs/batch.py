@@ -8,7 +8,7 @@ from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
 from roadtag.engine.engine import Reading
-from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array, Scratch
+from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
 from roadtag.envs.base import SEEDS, EngineFace, checked_seed
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource, load_scenario
@@ -75,19 +75,13 @@ class BatchEnv(EngineFace):
         seeds, engine = self._seeds(seed), self.engine
         if seeds is None and not engine.started:
             seeds = self._first_seeds
-        engine.reset(engine.blueprint.all_games, seeds, self._homes_in(options))
-        return self.observe()
+        outputs = engine.blank_outputs()
+        engine.reset(engine.blueprint.all_games, outputs, seeds, self._homes_in(options))
+        return outputs
 
     def observe(self) -> tuple[Array, Array]:
         """The observations and masks of the present state, as after `restore_state`."""
-        self.engine.require_started("observe()")
-        outputs = self.engine.blank_outputs()
-        self._fill(outputs, self.engine.blueprint.all_games)
-        return outputs
-
-    def _fill(self, outputs: tuple[Array, Array], games: Array) -> None:
-        engine = self.engine
-        engine.in_parallel(lambda part, scratch: engine.observe(part, scratch, outputs), games)
+        return self._observe()
 
     def step(self, actions: ArrayLike) -> Step:
         """Play (games, agents) integer actions. After an error all games are as they were."""
@@ -99,17 +93,10 @@ class BatchEnv(EngineFace):
         if self.autoreset == "off" and not len(running):
             raise OrderError("All games are over. Call reset() before another step().")
         observations, masks = outputs = engine.blank_outputs()
-
-        def advance(games: Array, scratch: Scratch) -> None:
-            engine.step(games, scratch)
-            engine.observe(games, scratch, outputs)
-
-        engine.in_parallel(advance, running)
+        engine.in_parallel(lambda games, scratch: engine.step(games, scratch, outputs), running)
         if len(over):
             engine.rewards[over] = 0
-            if self.autoreset != "off":
-                engine.reset(over)
-            self._fill(outputs, over)
+            (engine.observe if self.autoreset == "off" else engine.reset)(over, outputs)
         ended = status.nonzero()[0]
         step = Step(
             observations,
@@ -121,8 +108,7 @@ class BatchEnv(EngineFace):
             observations[ended],
         )
         if len(ended) and self.autoreset == "same-step":
-            engine.reset(ended)
-            self._fill(outputs, ended)
+            engine.reset(ended, outputs)
         return step
 
     def _take(self, actions: ArrayLike) -> None:

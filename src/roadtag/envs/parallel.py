@@ -65,9 +65,10 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
     ) -> tuple[Observations, Infos]:
         """Start a game. `options={"homes": {agent: node}}` fixes some or all of the homes."""
         seeds = None if seed is None else [checked_seed(seed)]
-        self.engine.reset(self.engine.blueprint.all_games, seeds, self._homes_in(options))
+        outputs = self.engine.blank_outputs()
+        self.engine.reset(self.engine.blueprint.all_games, outputs, seeds, self._homes_in(options))
         self.agents = list(self._names)
-        return self.observe()
+        return self._by_name(*outputs)
 
     def step(self, actions: Mapping[str, Any]) -> StepResult:
         """Move every agent at once. After an error the game is as it was."""
@@ -83,8 +84,9 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
             raise self._what_is_wrong(actions)
         engine.check_actions()
 
-        news = engine.step(engine.blueprint.all_games, engine.scratch)
-        observations, infos = self.observe()
+        outputs = engine.blank_outputs()
+        news = engine.step(engine.blueprint.all_games, engine.scratch, outputs)
+        observations, infos = self._by_name(*outputs)
         terminations, truncations = self._no_flags.copy(), self._no_flags.copy()
         if news & SOME_REWARD:
             rewards = dict(zip(names, engine.rewards.tolist()[0], strict=True))
@@ -99,10 +101,10 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
 
     def observe(self) -> tuple[Observations, Infos]:
         """The observations and masks of the present state, as after `restore_state`."""
-        engine, names = self.engine, self._names
-        engine.require_started("observe()")
-        observations, masks = outputs = engine.blank_outputs()
-        engine.observe(engine.blueprint.all_games, engine.scratch, outputs)
+        return self._by_name(*self._observe())
+
+    def _by_name(self, observations: Array, masks: Array) -> tuple[Observations, Infos]:
+        names = self._names
         return (
             dict(zip(names, observations[0], strict=False)),
             {name: {"action_mask": mask} for name, mask in zip(names, masks[0], strict=False)},

@@ -11,11 +11,10 @@ from roadtag.engine.game import Field, Game
 from roadtag.engine.jit import Kernel
 from roadtag.engine.layout import Layout
 from roadtag.engine.records import NEVER, Array, World
-from roadtag.games.ctf.memory import learn_way_left
-from roadtag.games.ctf.observation import ctf_layout, observe
+from roadtag.games.ctf.observation import ctf_layout, perceive
 from roadtag.games.ctf.rules import apply_rules
 from roadtag.games.ctf.setup import set_up
-from roadtag.games.ctf.state import FLAG, SITE, Briefing, Ctf, Event
+from roadtag.games.ctf.state import FLAG, SITE_FIELDS, Briefing, Ctf, Event
 from roadtag.games.scenario import MAX_CYCLES, Cycles, Range, Scenario
 from roadtag.settings import Whole
 
@@ -45,9 +44,10 @@ class CaptureTheFlag(Game):
 
     name = "ctf"
     events = tuple(event.name.lower() for event in Event)
+    site_fields = SITE_FIELDS
     setup = set_up
     rules = (apply_rules,)
-    observe = observe
+    perceive = perceive
 
     def __init__(self, scenario: CtfScenario) -> None:
         self.teams, self.max_cycles = scenario.team_specs(), scenario.max_cycles
@@ -61,32 +61,22 @@ class CaptureTheFlag(Game):
         )
         self.identity = repr((self.name, self.teams, self.team_spirit, self._constants))
 
-    @property
-    def memories(self) -> Sequence[Kernel]:
-        """Where roads are known, the way left is exact from the start."""
-        return () if self.roads_known else (learn_way_left,)
-
     def layout(self, num_actions: int) -> Layout:
         """The observation's slices."""
         return ctf_layout(num_actions, self.roads_known)
 
     def fields(self, max_nodes: int) -> Mapping[str, Field]:
         """The arrays of `Ctf`."""
-        return {
-            "sites": Field((max_nodes,), SITE),
-            "flags": Field((sum(team.size for team in self.teams),), FLAG),
-            "way_left": Field((2, max_nodes), np.float32),
-        }
+        return {"flags": Field((sum(team.size for team in self.teams),), FLAG)}
 
     def bind(self, arrays: Sequence[Array]) -> Ctf:
         """The state and the constants that kernels read."""
-        sites, flags, way_left = arrays
-        return Ctf(sites, flags, way_left, *self._constants)
+        return Ctf(arrays[0], *self._constants)
 
     def briefing(self, own: Ctf, team: int) -> Briefing:
-        """The flags, whose ground any node is, and the team's own estimates."""
+        """Where the flags are."""
         flags = np.split(own.flags, [self.teams[0].size], axis=1)
-        return Briefing(own.sites, flags[team], flags[1 - team], own.way_left[:, team])
+        return Briefing(flags[team], flags[1 - team])
 
     def global_state(self, world: World, own: Ctf) -> Array:
         """For each agent its place, heading, home and ground; then the time and red's lead."""
@@ -95,7 +85,7 @@ class CaptureTheFlag(Game):
         poses = atlas.moves[maps["first_move"] + agents["pose"]]
         homes = atlas.nodes[maps["first_node"] + agents["home"]]
         half_span = np.maximum(maps["columns"], maps["rows"]) * maps["cell_size"] / 2
-        owner = np.take_along_axis(own.sites["owner"], agents["node"], axis=1)
+        sites = world.state.sites[np.arange(len(games))[:, None], agents["team"], agents["node"]]
         per_agent = [
             (agents["x"] - maps["west"]) / half_span - 1,
             (agents["y"] - maps["south"]) / half_span - 1,
@@ -103,7 +93,7 @@ class CaptureTheFlag(Game):
             poses["north"],
             (homes["x"] - maps["west"]) / half_span - 1,
             (homes["y"] - maps["south"]) / half_span - 1,
-            (owner == agents["team"]) * 1.0 - (owner == 1 - agents["team"]),
+            sites["ground"],
         ]
         time_left = 1 - games["step"] / np.minimum(games["deadline"], games["max_cycles"])
         lead = world.state.teams["score"] @ (1, -1)

@@ -1,43 +1,34 @@
-"""The features that capture the flag adds to an observation."""
+"""The observation of capture the flag: the engine's features, with the game's added."""
 
 import math
 from enum import IntEnum
 
+from roadtag.engine import encoding
+from roadtag.engine.arc_tables import first_row
 from roadtag.engine.atlas import scene_of, squared_distance
-from roadtag.engine.encoding import (
-    HALF_WAY_STEPS,
-    Exit,
-    Offsets,
-    Own,
-    Seen,
-    encode_shared,
-    layout_with,
-    squashed,
-)
+from roadtag.engine.encoding import HALF_WAY_STEPS, MEMORY_SLOTS, Exit, Own, Seen, squashed
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
-from roadtag.games.ctf.state import Ctf, ground_for, has_flag
+from roadtag.engine.sensing import fetch_ahead, sense
+from roadtag.games.ctf.memory import learn_way_left
+from roadtag.games.ctf.state import Ctf
 
 
 class CtfOwn(IntEnum):
-    """Added to `self`; the last only where roads are known."""
+    """Added to `self`."""
 
     GROUND = len(Own)
     WAY_LEFT = GROUND + 1
-    WAY_LEFT_AT_HOME = GROUND + 2
-    WAY_BACK = GROUND + 3
 
 
 class CtfExit(IntEnum):
-    """Added to each exit; the last only where roads are known."""
+    """Added to each exit in `neighbours`."""
 
     GROUND = len(Exit)
     FLAG = GROUND + 1
-    TOWARD_FLAG = GROUND + 2
-    PROGRESS = GROUND + 3
-    PROGRESS_BACK = GROUND + 4
+    PROGRESS = GROUND + 2
 
 
 class CtfAgent(IntEnum):
@@ -47,118 +38,128 @@ class CtfAgent(IntEnum):
 
 
 class Flag(IntEnum):
-    """The features of a flag in the `flags` slice."""
+    """The `flags` slice has these for the nearest opposing flag, then for the agent's home."""
 
     EAST = 0
     NORTH = 1
     DISTANCE = 2
 
 
-_FLAG_WIDTH = len(Flag)
-_NEAREST, _SECOND_NEAREST, _NEAREST_OWN = range(3)
+class Route(IntEnum):
+    """The `routes` slice has these for where each action leads."""
+
+    TO_OPPOSING_FLAG = 0
+    TO_OWN_FLAG = 1
 
 
 def ctf_layout(num_actions: int, roads_known: bool) -> Layout:
     """The slices of an observation."""
-    kept = slice(None if roads_known else -1)
-    return layout_with(
+    layout = encoding.layout_with(
         num_actions,
-        own=feature_names(CtfOwn)[kept],
-        exits=feature_names(CtfExit)[kept],
+        own=feature_names(CtfOwn),
+        exits=feature_names(CtfExit),
         agents=feature_names(CtfAgent),
-        flags=Block(3, feature_names(Flag)),
+        flags=Block(2, feature_names(Flag)),
     )
+    routes = {"routes": Block(num_actions, feature_names(Route))} if roads_known else {}
+    return Layout(layout.blocks | routes)
 
 
-@helper
-def _two_nearest(agent: Record, flags: Array) -> tuple[int, int]:
-    """Both are the same if there is only one flag."""
-    first, second, least, second_least = 0, 0, math.inf, math.inf
-    for index in range(len(flags)):
-        distance = squared_distance(agent, flags[index])
-        second = first if distance < least else index if distance < second_least else second
-        second_least = min(second_least, max(least, distance))
-        first = index if distance < least else first
-        least = min(least, distance)
-    return first, second
+_ANY_LAYOUT = ctf_layout(num_actions=1, roads_known=False)
+_OFFSETS = encoding.offsets_of(_ANY_LAYOUT)
+_NEAREST_FLAG = _ANY_LAYOUT["flags"].start
+_HOME = _NEAREST_FLAG + len(Flag)
+_ROUTE_WIDTH = len(Route)
 
 
 @helper
 def _encode_flag(agent: Record, flag: Record, row: Array, at: int) -> None:
     distance = math.sqrt(squared_distance(agent, flag))
-    scale = 1 / max(distance, 1e-9)
-    row[at + Flag.EAST], row[at + Flag.NORTH] = (flag.x - agent.x) * scale, (flag.y - agent.y) * scale
+    scale = 1 / (distance + 1e-9)
+    row[at + Flag.EAST] = (flag.x - agent.x) * scale
+    row[at + Flag.NORTH] = (flag.y - agent.y) * scale
     row[at + Flag.DISTANCE] = squashed(distance, HALF_WAY_METRES)
 
 
 @helper
-def _encode_flags(agent: Record, own: Array, opposing: Array, row: Array, at: int) -> None:
-    first, second = _two_nearest(agent, opposing)
-    _encode_flag(agent, opposing[first], row, at + _NEAREST * _FLAG_WIDTH)
-    _encode_flag(agent, opposing[second], row, at + _SECOND_NEAREST * _FLAG_WIDTH)
-    _encode_flag(agent, own[_two_nearest(agent, own)[0]], row, at + _NEAREST_OWN * _FLAG_WIDTH)
+def _encode_place(scene: Scene, agent: Record, flags: Array, recalled: Array, row: Array, mask: Array) -> None:
+    """Where the agent stands, and its exits."""
+    sites, node = scene.sites[agent.team], scene.nodes[agent.node]
+    here = sites[agent.node]
+    row[CtfOwn.GROUND], row[CtfOwn.WAY_LEFT] = here.ground, squashed(here.way_left, HALF_WAY_STEPS)
+    _encode_flag(agent, flags[here.nearest_flag], row, _NEAREST_FLAG)
+    _encode_flag(agent, scene.nodes[agent.home], row, _HOME)
+    encoding.allow(0, _OFFSETS, row, mask)
+    for slot in range(node.exits):
+        encoding.allow(slot + 1, _OFFSETS, row, mask)
+        at, move = _OFFSETS.neighbours + slot * _OFFSETS.exit_width, scene.moves[node.stay + 1 + slot]
+        there = sites[move.target]
+        encoding.encode_exit(scene.game.step, move, there, recalled, row, at)
+        row[at + CtfExit.GROUND], row[at + CtfExit.FLAG] = there.ground, there.opposing_flag
+        row[at + CtfExit.PROGRESS] = squashed(here.way_left - there.way_left, 1.0)
 
 
 @helper
-def _progress(steps: Array, move: Record) -> float:
-    return squashed(steps[move.source] - steps[move.target], 1.0)
+def _encode_agents(sites: Array, in_view: Array, recalled: Array, row: Array) -> None:
+    for slot in range(len(in_view)):
+        at = _OFFSETS.agent_arc + slot * _OFFSETS.agent_width
+        encoding.encode_seen(in_view[slot], row, at)
+        row[at + CtfAgent.GROUND] = sites[in_view[slot].node].ground
+    for slot in range(len(recalled)):
+        at = _OFFSETS.memory + slot * _OFFSETS.agent_width
+        encoding.encode_recalled(recalled[slot], row, at)
+        row[at + CtfAgent.GROUND] = sites[recalled[slot].node].ground
 
 
 @helper
-def _encode_routes(
-    scene: Scene, ctf: Ctf, offsets: Offsets, game: int, agent: Record, row: Array
-) -> None:
-    sites, way_left = ctf.sites[game], ctf.way_left[game, agent.team]
-    # Known roads are common knowledge, so the opponents' way left is our way back to a flag.
-    way_back = ctf.way_left[game, 1 - agent.team]
-    row[CtfOwn.GROUND] = ground_for(sites[agent.node], agent.team)
-    row[CtfOwn.WAY_LEFT] = squashed(way_left[agent.node], HALF_WAY_STEPS)
-    row[CtfOwn.WAY_LEFT_AT_HOME] = squashed(way_left[agent.home], HALF_WAY_STEPS)
-    if ctf.roads_known:
-        row[CtfOwn.WAY_BACK] = squashed(way_back[agent.node], HALF_WAY_STEPS)
-    here, nearest_flag = scene.nodes[agent.node], offsets.end_of_shared + _NEAREST * _FLAG_WIDTH
-    flag_east, flag_north = row[nearest_flag + Flag.EAST], row[nearest_flag + Flag.NORTH]
-    for slot in range(here.exits):
-        at, move = offsets.neighbours + slot * offsets.exit_width, scene.moves[here.stay + 1 + slot]
-        site = sites[move.target]
-        row[at + CtfExit.GROUND] = ground_for(site, agent.team)
-        row[at + CtfExit.FLAG] = has_flag(site, 1 - agent.team)
-        toward = move.east * flag_east + move.north * flag_north
-        row[at + CtfExit.TOWARD_FLAG] = min(max(toward, -1.0), 1.0)
-        row[at + CtfExit.PROGRESS] = _progress(way_left, move)
-        if ctf.roads_known:
-            row[at + CtfExit.PROGRESS_BACK] = _progress(way_back, move)
-
-
-@helper
-def _encode_grounds(spots: Array, sites: Array, team: int, row: Array, at: int, width: int) -> None:
-    for slot in range(len(spots)):
-        row[at + slot * width + CtfAgent.GROUND] = ground_for(sites[spots[slot].node], team)
+def _encode_routes(scene: Scene, agent: Record, row: Array, start: int) -> None:
+    """Known roads are known to both teams, so the opponents' way left is ours to our own flags."""
+    ours, theirs, node = scene.sites[agent.team], scene.sites[1 - agent.team], scene.nodes[agent.node]
+    for action in range(node.exits + 1):
+        at, there = start + action * _ROUTE_WIDTH, scene.moves[node.stay + action].target
+        row[at + Route.TO_OPPOSING_FLAG] = squashed(ours[there].way_left, HALF_WAY_STEPS)
+        row[at + Route.TO_OWN_FLAG] = squashed(theirs[there].way_left, HALF_WAY_STEPS)
 
 
 @Kernel
-def observe(
+def perceive(
     world: World,
     ctf: Ctf,
     scratch: Scratch,
     tables: ArcTables,
-    offsets: Offsets,
-    observations: Array,
-    masks: Array,
     games: Array,
+    sensing: bool,
+    outputs: tuple[Array, Array] | None,
 ) -> None:
-    """Encode what each agent reads and its team remembers."""
-    for game in games:
-        scene, sites, width = scene_of(world, game), ctf.sites[game], offsets.agent_width
+    """Sense and remember; then encode what each agent reads and its team remembers."""
+    spots = scratch.spots[:MEMORY_SLOTS]
+    for turn, game in enumerate(games):
+        scene, following = scene_of(world, game), games[min(turn + 1, len(games) - 1)]
+        if sensing:
+            sense(scene, world, tables, game)
         for team in range(2):
             side, others = world.sides[team], world.sides[1 - team]
-            own = ctf.flags[game, side.first : side.first + side.size]
-            opposing = ctf.flags[game, others.first : others.first + others.size]
-            for number in range(side.first, side.first + side.size):
-                agent, row, mask = scene.agents[number], observations[game, number], masks[game, number]
-                recalled = encode_shared(world, tables, scratch, offsets, scene, game, number, row, mask)
+            first, last = side.first, side.first + side.size
+            flags = ctf.flags[game, others.first : others.first + others.size]
+            if sensing and not ctf.roads_known:
+                learn_way_left(scene, team, scene.agents[first:last], flags, scratch.distances)
+            if outputs is None:
+                continue
+            observations, masks = outputs[0][game], outputs[1][game]
+            encoding.clear(observations[first:last])
+            encoding.clear(masks[first:last])
+            sightings = world.state.sightings[game, others.first : others.first + others.size]
+            recent = scratch.recent[: encoding.recent_sightings(sightings, scene.game.step, scratch.recent)]
+            standing = encoding.standing(scene.game, scene.teams, team)
+            arcs = tables.features[first_row(world, scene, team) :]
+            for number in range(first, last):
+                fetch_ahead(world, tables, following, team, number)
+                agent, row = scene.agents[number], observations[number]
                 in_view = world.state.in_view[game, number, : agent.in_view]
-                _encode_grounds(in_view, sites, team, row, offsets.agent_arc, width)
-                _encode_grounds(scratch.spots[:recalled], sites, team, row, offsets.memory, width)
-                _encode_flags(agent, own, opposing, row, offsets.end_of_shared)
-                _encode_routes(scene, ctf, offsets, game, agent, row)
+                recalled = spots[: encoding.recall(scene, agent, recent, spots)]
+                encoding.encode_self(agent, scene.moves[agent.pose], standing, row)
+                encoding.encode_arc_map(arcs[agent.pose], row, _OFFSETS.arc_map)
+                _encode_agents(scene.sites[team], in_view, recalled, row)
+                _encode_place(scene, agent, flags, recalled, row, masks[number])
+                if ctf.roads_known:
+                    _encode_routes(scene, agent, row, len(row) - masks.shape[1] * _ROUTE_WIDTH)

@@ -1,44 +1,46 @@
 """What happens after the move: capture, meetings, the clock."""
 
 from roadtag.engine.atlas import scene_of
-from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.jit import Kernel, helper, prefetch
 from roadtag.engine.records import NEVER, Array, Record, Scene, Scratch, World
 from roadtag.engine.stepping import emit, happened, place
-from roadtag.games.ctf.state import NEUTRAL, Ctf, Event, has_flag
+from roadtag.games.ctf.state import NEUTRAL, OURS, THEIRS, Ctf, Event
 
 
 @helper
-def _capture(scene: Scene, sites: Array) -> None:
+def _capture(scene: Scene) -> None:
     """An agent on an opposing flag scores."""
     for agent in scene.agents:
-        if has_flag(sites[agent.node], 1 - agent.team):
+        if scene.sites[agent.team, agent.node].opposing_flag:
             emit(scene, agent, Event.CAPTURES.value)
             scene.teams[agent.team].points += 1
             agent.credit += 1
 
 
 @helper
-def _judge(scene: Scene, sites: Array, marks: Array, crossing_tags: bool, agent: Record) -> None:
+def _judge(scene: Scene, marks: Array, crossing_tags: bool, agent: Record) -> None:
     """Emit what comes of an agent's meetings, on its node and on the edge that it came along."""
     opponents, move = 1 - agent.team, scene.moves[agent.pose]
     on_node = marks[scene.nodes[agent.node].stay] >> opponents & 1 == 1
     on_edge = crossing_tags and move.reverse >= 0 and marks[move.reverse] >> opponents & 1 == 1
     if not (on_node or on_edge):
         return
-    node_ground = sites[agent.node].owner
-    edge_ground = node_ground if sites[move.source].owner == node_ground else NEUTRAL
-    if (on_node and node_ground == opponents) or (on_edge and edge_ground == opponents):
+    node_ground = scene.sites[agent.team, agent.node].ground
+    edge_ground = node_ground
+    if scene.sites[agent.team, move.source].ground != node_ground:
+        edge_ground = NEUTRAL
+    if (on_node and node_ground == THEIRS) or (on_edge and edge_ground == THEIRS):
         emit(scene, agent, Event.TIMES_TAGGED.value)
         scene.teams[opponents].points += 1
         agent.credit -= 1
     elif (on_node and node_ground == NEUTRAL) or (on_edge and edge_ground == NEUTRAL):
         emit(scene, agent, Event.STANDOFFS.value)
-    if (on_node and node_ground == agent.team) or (on_edge and edge_ground == agent.team):
+    if (on_node and node_ground == OURS) or (on_edge and edge_ground == OURS):
         emit(scene, agent, Event.DEFENCES.value)
 
 
 @helper
-def _meet(scene: Scene, sites: Array, marks: Array, crossing_tags: bool) -> None:
+def _meet(scene: Scene, marks: Array, crossing_tags: bool) -> None:
     """Each team marks its nodes and edges, so that no pairs of agents need comparing."""
     for agent in scene.agents:
         if not happened(agent, Event.CAPTURES.value):
@@ -46,7 +48,7 @@ def _meet(scene: Scene, sites: Array, marks: Array, crossing_tags: bool) -> None
             marks[agent.pose] |= 1 << agent.team
     for agent in scene.agents:
         if not happened(agent, Event.CAPTURES.value):
-            _judge(scene, sites, marks, crossing_tags, agent)
+            _judge(scene, marks, crossing_tags, agent)
     for agent in scene.agents:
         marks[scene.nodes[agent.node].stay] = marks[agent.pose] = 0
 
@@ -69,10 +71,13 @@ _GOING_HOME = 1 << Event.CAPTURES | 1 << Event.TIMES_TAGGED | 1 << Event.STANDOF
 @Kernel
 def apply_rules(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
     """Everything is judged before anyone is sent home, so the order of agents cannot matter."""
-    for game in games:
+    for turn, game in enumerate(games):
+        following = games[min(turn + 1, len(games) - 1)]
+        for agent in world.state.agents[following]:
+            prefetch(world.state.sites[following, agent.team], agent.node)
         scene = scene_of(world, game)
-        _capture(scene, ctf.sites[game])
-        _meet(scene, ctf.sites[game], scratch.marks, ctf.crossing_tags)
+        _capture(scene)
+        _meet(scene, scratch.marks, ctf.crossing_tags)
         for agent in scene.agents:
             if agent.events & _GOING_HOME:
                 place(scene, agent, agent.home)

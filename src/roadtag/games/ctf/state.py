@@ -3,14 +3,18 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from roadtag.engine.jit import helper
-from roadtag.engine.records import Array, Record, record
+from roadtag.engine.records import Array, record
 
-NEUTRAL = -1
+OURS, NEUTRAL, THEIRS = 1, 0, -1
 UNESTIMATED = -1.0
 
-SITE = record(owner="i1", flags="i1")  # `flags` has a bit for each team with a flag here
-FLAG = record(x="f8", y="f8", node="i8")
+SITE_FIELDS = {
+    "way_left": "f4",  # steps to an opposing flag, as far as the team can tell
+    "nearest_flag": "u2",  # which opposing flag that is; set together with `way_left`
+    "ground": "i1",
+    "opposing_flag": "?",
+}
+FLAG = record(x="f8", y="f8", node="u4")
 
 
 class Event(IntEnum):
@@ -25,14 +29,10 @@ class Event(IntEnum):
 
 
 class Ctf(NamedTuple):
-    """What the game's kernels receive. Each array has a leading axis over games."""
+    """What the game's kernels receive."""
 
-    sites: Array
-    """(games, nodes): whose ground each node is, and whose flags stand on it."""
     flags: Array
     """(games, agents): each team's flags, west to east, so that no agent's number matters."""
-    way_left: Array
-    """(games, teams, nodes): steps to an opposing flag, as far as the team can tell."""
     territory_radius: float
     crossing_tags: bool
     roads_known: bool
@@ -43,19 +43,5 @@ class Ctf(NamedTuple):
 class Briefing(NamedTuple):
     """What a team knows of the above."""
 
-    sites: Array
     own_flags: Array
     opposing_flags: Array
-    way_left: Array
-
-
-@helper
-def has_flag(site: Record, team: int) -> bool:
-    """Whether this team has a flag on the site."""
-    return bool(site.flags >> team & 1)
-
-
-@helper
-def ground_for(site: Record, team: int) -> int:
-    """1 on the team's own ground, -1 on its opponents', 0 on neutral ground."""
-    return int(site.owner == team) - int(site.owner == 1 - team)

@@ -1,0 +1,80 @@
+"""GAMMS's side of the benchmarks. Runs in the peers' environment: JSON in, JSON out."""
+
+import json
+import random
+import sys
+import time
+
+import gamms
+import gamms.osm
+import networkx as nx
+from gamms.typing import SensorType
+
+
+def context(job: dict, sensors: dict):
+    """The job's graph in GAMMS's faster store, and an agent with three sensors on each home."""
+    graph = nx.DiGraph()
+    graph.add_nodes_from((node, {"x": x, "y": y}) for node, (x, y) in enumerate(job["xy"]))
+    graph.add_edges_from((*edge, {"id": number}) for number, edge in enumerate(job["edges"]))
+    ctx = gamms.create_context(gamms.graph.Engine.SQLITE, logger_config={"level": "ERROR"})
+    ctx.graph.attach_networkx_graph(graph)
+    kinds = {"neigh": SensorType.NEIGHBOR, "map": SensorType.ARC, "agent": SensorType.AGENT_ARC}
+    for name, home in job["homes"].items():
+        agent = ctx.agent.create_agent(name, start_node_id=home)
+        for key, kind in kinds.items():
+            agent.register_sensor(key, ctx.sensor.create_sensor(f"{key}_{name}", kind, **sensors))
+    return ctx
+
+
+def step_rate(job: dict) -> float:
+    """Steps a second of sensing and moving at random. It is not charged for any game rules."""
+    ctx = context(job, {"sensor_range": 250, "fov": 1.0})
+    choose = random.Random(0).choice
+
+    def step() -> None:
+        for agent in ctx.agent.create_iter():
+            state = agent.get_state()
+            state["action"] = choose(state["sensor"]["neigh"][1])
+        for agent in ctx.agent.create_iter():
+            agent.set_state()
+
+    step()
+    steps, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < job["seconds"]:
+        step()
+        steps += 1
+    return steps / elapsed
+
+
+def readings(job: dict) -> list:
+    """What each agent senses in each frame, a frame giving everyone's previous and present node."""
+    ctx = context(job, job["sensors"])
+    sensed = []
+    for frame in job["frames"]:
+        for name, (previous, present) in frame.items():
+            agent = ctx.agent.get_agent(name)
+            agent.prev_node_id, agent.current_node_id = previous, present
+        for name in frame:
+            data = {key: value for key, (_, value) in ctx.agent.get_agent(name).get_state()["sensor"].items()}
+            edges = sorted([edge.source, edge.target] for edge in data["map"]["edges"])
+            sensed.append([sorted(data["neigh"]), sorted(data["map"]["nodes"]), edges, data["agent"]])
+    return sensed
+
+
+def load_seconds(job: dict) -> float | str:
+    """The best of two timings of its XML loader, or why it failed."""
+    times = []
+    for _ in range(2):
+        start = time.perf_counter()
+        try:
+            gamms.osm.graph_from_xml(job["path"], resolution=100)
+        except ValueError as error:
+            return str(error)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+if __name__ == "__main__":
+    request = json.load(sys.stdin)
+    tasks = {"step_rate": step_rate, "readings": readings, "load_seconds": load_seconds}
+    print(json.dumps(tasks[request["task"]](request)))
