@@ -6,6 +6,7 @@ import numpy as np
 
 from roadtag.engine.arcs import ARC_SLOTS, ARC_WIDTH, encode_arc, read_arc
 from roadtag.engine.atlas import roads_of
+from roadtag.engine.cache_hints import aligned_zeros
 from roadtag.engine.jit import Kernel, helper, pasted
 from roadtag.engine.records import POSE, WORD, ArcTables, Array, Atlas, Scene, Scratch, World
 
@@ -22,11 +23,13 @@ def build_arc_tables(atlas: Atlas, arcs: Sequence[Array], scratch: Scratch) -> A
     tables = ArcTables(
         poses=np.zeros(count, POSE),
         words=np.empty(min(WORDS_A_POSE * count + SPARE_WORDS, 2**31 - 1), WORD),
-        features=np.zeros((count, ARC_SLOTS * ARC_WIDTH), np.float32),
+        features=aligned_zeros((count, ARC_SLOTS * ARC_WIDTH), np.int16),
     )
     word_slots = np.full(len(scratch.moves) // 64 + 1, -1)
     used = _tabulate(atlas, np.concatenate(arcs), tables, scratch, word_slots)
-    return tables._replace(words=tables.words[:used].copy())
+    words = aligned_zeros((used,), WORD)
+    words[:] = tables.words[:used]
+    return tables._replace(words=words)
 
 
 @pasted

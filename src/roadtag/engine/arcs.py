@@ -22,6 +22,8 @@ class ArcNode(IntEnum):
 
 
 ARC_WIDTH = len(ArcNode)
+ARC_UNIT = 2**14
+"""Tables hold features as 16-bit multiples of 1 / ARC_UNIT, so that a pose's fill one cache line."""
 
 
 @helper
@@ -82,6 +84,7 @@ def encode_arc(
         roads = 0
     for slot in range(filled):
         at = slot * ARC_WIDTH
-        features[at + ArcNode.PRESENT] = 1
-        features[at + ArcNode.EAST], features[at + ArcNode.NORTH] = squashed_offset(spots[slot])
-        features[at + ArcNode.ROADS] = min(spots[slot].detail / 8, 1.0)
+        features[at + ArcNode.PRESENT] = ARC_UNIT
+        east, north = squashed_offset(spots[slot])
+        features[at + ArcNode.EAST], features[at + ArcNode.NORTH] = east * ARC_UNIT, north * ARC_UNIT
+        features[at + ArcNode.ROADS] = min(spots[slot].detail, 8) * (ARC_UNIT // 8)

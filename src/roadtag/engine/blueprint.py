@@ -11,8 +11,9 @@ import numpy as np
 
 from roadtag.engine import records, sensing, stepping, untabulated
 from roadtag.engine.arc_tables import build_arc_tables
-from roadtag.engine.arcs import ARC_SLOTS
+from roadtag.engine.arcs import ARC_SLOTS, ARC_WIDTH
 from roadtag.engine.atlas import build_atlas
+from roadtag.engine.cache_hints import LINE_BYTES
 from roadtag.engine.game import Arc, Field, Game
 from roadtag.engine.jit import Compiled, type_of
 from roadtag.engine.records import ArcTables, Array, Atlas, Scratch, State, World
@@ -21,10 +22,9 @@ from roadtag.maps import RoadMap
 
 MIN_ACTIONS = 9
 MAX_BATCH_BYTES = 16 * 2**30
-_CACHE_LINE = 64
 
 
-def new_scratch(max_moves: int, num_agents: int = 0) -> Scratch:
+def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scratch:
     """Working space for maps of up to this many moves."""
     size = max(max_moves, num_agents) + 1
     return Scratch(
@@ -34,6 +34,8 @@ def new_scratch(max_moves: int, num_agents: int = 0) -> Scratch:
         marks=np.zeros(size, np.int8),
         spots=np.empty(ARC_SLOTS, records.SPOT),
         recent=np.empty(num_agents + 1, records.SIGHTING),
+        arc=np.empty(ARC_SLOTS * ARC_WIDTH, np.int16),
+        rows=np.empty((num_agents, features), np.float32),
     )
 
 
@@ -109,7 +111,7 @@ class Blueprint:
         for shape, kind in [*fields, *self.game.fields(self.max_nodes).values()]:
             self._parts.append(((self.num_games, *shape), np.dtype(kind), self.state_bytes))
             size = self.num_games * math.prod(shape) * np.dtype(kind).itemsize
-            self.state_bytes += -(-size // _CACHE_LINE) * _CACHE_LINE
+            self.state_bytes += -(-size // LINE_BYTES) * LINE_BYTES
         needed = self.state_bytes + self.num_games * agents * self.layout.size * 4
         if needed > MAX_BATCH_BYTES:
             raise SettingsError(

@@ -3,7 +3,10 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from roadtag.engine.arcs import ARC_SLOTS, ArcNode
+import numpy as np
+
+from roadtag.engine.arcs import ARC_SLOTS, ARC_UNIT, ArcNode
+from roadtag.engine.cache_hints import LINE_FLOATS, stream_line
 from roadtag.engine.jit import helper
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES, keep_nearest, squashed_offset
@@ -16,6 +19,7 @@ MEMORY_STEPS = 20
 """A sighting older than this leaves the observation."""
 HALF_WAY_STEPS = 10.0
 HALF_WAY_POINTS = 10.0
+_CACHED_FLOATS = 2**17
 
 
 class Own(IntEnum):
@@ -126,10 +130,26 @@ def recent_sightings(sightings: Array, step: int, recent: Array) -> int:
 
 @helper
 def clear(rows: Array) -> None:
-    """Set a game's observations or masks to zero, in one sweep."""
+    """Set a whole array to zero, in one sweep."""
     values = rows.flat
     for index in range(rows.size):
         values[index] = 0
+
+
+@helper
+def deliver(rows: Array, observations: Array, num_games: int) -> None:
+    """Copy finished rows out. In a large batch they bypass the cache, or they would push out the
+    games that are still to come."""
+    source, target, done = rows.flat, observations.flat, 0
+    if num_games * rows.size > _CACHED_FLOATS:
+        done = min(-(np.int64(observations.ctypes.data) // 4) % LINE_FLOATS, rows.size)
+        for index in range(done):
+            target[index] = source[index]
+        while done + LINE_FLOATS <= rows.size:
+            stream_line(rows, observations, done)
+            done += LINE_FLOATS
+    for index in range(rows.size - done):
+        target[done + index] = source[done + index]
 
 
 @helper
@@ -154,7 +174,7 @@ def encode_self(agent: Record, pose: Record, shared: tuple[float, float], row: A
 def encode_arc_map(features: Array, row: Array, at: int) -> None:
     """Write the `arc_map` slice from the pose's row of the arc tables."""
     for index in range(len(features)):
-        row[at + index] = features[index]
+        row[at + index] = np.float32(features[index]) * np.float32(1 / ARC_UNIT)
 
 
 @helper

@@ -62,8 +62,8 @@ class Engine:
         self.world, self.own = blueprint.carve(self._block)
         shape = blueprint.num_games, len(blueprint.agents)
         self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape)
-        self.scratch = new_scratch(blueprint.max_moves, shape[1])
-        self._more_scratch = [new_scratch(blueprint.max_moves, shape[1]) for _ in range(threads - 1)]
+        self.scratch = new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size)
+        self._more_scratch = [new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size) for _ in range(threads - 1)]
         if block is None:
             self.world.state.games["max_cycles"] = blueprint.game.max_cycles
 

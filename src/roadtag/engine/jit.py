@@ -15,9 +15,7 @@ from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
-from numba.core import cgutils, event
-from numba.extending import intrinsic
+from numba.core import event
 
 from roadtag.files import cache_folder, source_digest
 
@@ -42,23 +40,6 @@ def pasted(function: _Function) -> _Function:
 def routine(function: _Function) -> _Function:
     """Mark a larger or rarely run function that kernels call. It need not be inlined."""
     return cast("_Function", numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word, pointer = cgutils.int32_t, cgutils.voidptr_t
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, keep_close, as_data = word(0), word(3), word(1)
-        builder.call(hint, [address, for_reading, keep_close, as_data])
-
-    return numba.void(array, numba.int64), emit
-
-
-prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
-"""Start loading `array.flat[index]` into the processor's cache. Any index is harmless."""
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -113,8 +94,10 @@ def type_of(value: object) -> Any:
     return numba.typeof(value)
 
 
-def strided_type_of(value: tuple[Any, ...]) -> Any:
-    """The type of a named tuple of array views, the same however they happen to be strided."""
+def strided_type_of(value: Any) -> Any:
+    """The type of an array view, or a named tuple of them, however they happen to be strided."""
+    if not isinstance(value, tuple):
+        return type_of(value).copy(layout="A")
     members = [
         kind.copy(layout="A") if isinstance(kind, numba.types.Array) else kind
         for kind in map(type_of, value)

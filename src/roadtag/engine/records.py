@@ -112,6 +112,9 @@ class Scratch(NamedTuple):
     """One for each move. Whoever sets any clears them again."""
     spots: Array
     recent: Array
+    arc: Array
+    rows: Array
+    """One team's observations, while they are put together."""
 
 
 class State(NamedTuple):

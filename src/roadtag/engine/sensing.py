@@ -5,16 +5,16 @@ import math
 import numpy as np
 
 from roadtag.engine.arc_tables import WORD_GROUP, first_row
-from roadtag.engine.arcs import ARC_SLOTS, ARC_WIDTH, in_arc, read_arc
+from roadtag.engine.arcs import in_arc, read_arc
 from roadtag.engine.atlas import scene_of
-from roadtag.engine.jit import Kernel, helper, pasted, prefetch
+from roadtag.engine.jit import Kernel, helper, pasted
+from roadtag.engine.cache_hints import prefetch
 from roadtag.engine.nearest import keep_nearest
 from roadtag.engine.records import NEVER, ArcTables, Array, Record, Scene, Scratch, World
 
 AGENT_SLOTS = 4
 OPPONENT, TEAMMATE = 0, 1
 _WORTH_SORTING = 48
-_ARC_FEATURES = ARC_SLOTS * ARC_WIDTH
 
 
 @helper
@@ -135,15 +135,13 @@ def fetch_ahead(world: World, tables: ArcTables, game: int, team: int, number: i
     processor's cache, and waiting for each piece in turn would take a third of a step."""
     agent, info = world.state.agents[game, number], world.atlas.maps[world.state.games[game].map]
     sites, pose = world.state.sites[game, team], info.first_move + agent.pose
-    stay, row = world.atlas.nodes[info.first_node + agent.node].stay, world.sides[team].first_pose + pose
-    prefetch(sites, agent.node - 4)
-    prefetch(sites, agent.node + 4)
-    prefetch(world.state.known[game, team], stay >> 6)
-    prefetch(world.atlas.moves, info.first_move + stay + 1)
-    prefetch(world.atlas.moves, info.first_move + stay + 3)
+    here, row = world.atlas.nodes[info.first_node + agent.node], world.sides[team].first_pose + pose
+    for action in range(5):
+        move = world.atlas.moves[info.first_move + here.stay + min(action, here.exits)]
+        prefetch(sites, move.target)
+    prefetch(world.state.known[game, team], here.stay >> 6)
     prefetch(tables.words, tables.poses[row].first)
-    prefetch(tables.features, row * _ARC_FEATURES)
-    prefetch(tables.features, (row + 1) * _ARC_FEATURES - 1)
+    prefetch(tables.features[row], 0)
 
 
 @Kernel

@@ -3,6 +3,7 @@
 from roadtag.engine.arc_tables import first_row
 from roadtag.engine.arcs import encode_arc, read_arc
 from roadtag.engine.atlas import scene_of
+from roadtag.engine.encoding import clear, encode_arc_map
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
 from roadtag.engine.sensing import learn_move
@@ -37,6 +38,9 @@ def encode(
     for game in games:
         scene = scene_of(world, game)
         for number, agent in enumerate(scene.agents):
-            reading = scratch.moves[: _read(world, tables, scratch, scene, agent)]
-            features = observations[game, number, at:]
-            encode_arc(scene.nodes, scene.moves, agent.node, reading, scratch.spots, features)
+            count, features = _read(world, tables, scratch, scene, agent), scratch.arc
+            if count:
+                clear(features)
+                reading = scratch.moves[:count]
+                encode_arc(scene.nodes, scene.moves, agent.node, reading, scratch.spots, features)
+                encode_arc_map(features, observations[game, number], at)

@@ -22,6 +22,8 @@ class TeamView(NamedTuple):
     max_cycles: Array
     map: Array
     token: Array
+    scores: Array
+    """Both teams'."""
     record: Array
     """The team's own score, tallies and counters."""
     agents: Array
@@ -67,6 +69,7 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
         max_cycles=state.games["max_cycles"],
         map=state.games["map"],
         token=state.games["token"],
+        scores=state.teams["score"],
         record=state.teams[:, team],
         agents=state.agents[:, plan.members[team]],
         sightings=state.sightings[:, opponents],

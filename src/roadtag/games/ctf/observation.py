@@ -145,8 +145,8 @@ def perceive(
                 learn_way_left(scene, team, scene.agents[first:last], flags, scratch.distances)
             if outputs is None:
                 continue
-            observations, masks = outputs[0][game], outputs[1][game]
-            encoding.clear(observations[first:last])
+            rows, masks = scratch.rows[: side.size], outputs[1][game]
+            encoding.clear(rows)
             encoding.clear(masks[first:last])
             sightings = world.state.sightings[game, others.first : others.first + others.size]
             recent = scratch.recent[: encoding.recent_sightings(sightings, scene.game.step, scratch.recent)]
@@ -154,7 +154,7 @@ def perceive(
             arcs = tables.features[first_row(world, scene, team) :]
             for number in range(first, last):
                 fetch_ahead(world, tables, following, team, number)
-                agent, row = scene.agents[number], observations[number]
+                agent, row = scene.agents[number], rows[number - first]
                 in_view = world.state.in_view[game, number, : agent.in_view]
                 recalled = spots[: encoding.recall(scene, agent, recent, spots)]
                 encoding.encode_self(agent, scene.moves[agent.pose], standing, row)
@@ -163,3 +163,4 @@ def perceive(
                 _encode_place(scene, agent, flags, recalled, row, masks[number])
                 if ctf.roads_known:
                     _encode_routes(scene, agent, row, len(row) - masks.shape[1] * _ROUTE_WIDTH)
+            encoding.deliver(rows, outputs[0][game, first:last], len(games))

@@ -1,7 +1,8 @@
 """What happens after the move: capture, meetings, the clock."""
 
 from roadtag.engine.atlas import scene_of
-from roadtag.engine.jit import Kernel, helper, prefetch
+from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.cache_hints import prefetch
 from roadtag.engine.records import NEVER, Array, Record, Scene, Scratch, World
 from roadtag.engine.stepping import emit, happened, place
 from roadtag.games.ctf.state import NEUTRAL, OURS, THEIRS, Ctf, Event

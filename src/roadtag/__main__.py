@@ -1,0 +1,5 @@
+"""`python -m roadtag`."""
+
+from roadtag.cli import main
+
+main()

@@ -1,0 +1,26 @@
+"""The `roadtag` command: argument parsing and printing, nothing else."""
+
+import sys
+
+import typer
+
+from roadtag.cli import evaluate, maps
+from roadtag.errors import RoadtagError
+
+app = typer.Typer(
+    help="Multi-agent games on real street maps.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("evaluate")(evaluate.command)
+app.add_typer(maps.app, name="map")
+
+
+def main() -> None:
+    """Run the command line. Bad input gets a message, not a traceback."""
+    try:
+        app(prog_name="roadtag")
+    except (RoadtagError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

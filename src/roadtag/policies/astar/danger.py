@@ -1,0 +1,50 @@
+"""Where raiders should fear to go."""
+
+from roadtag.engine.jit import helper, routine
+from roadtag.engine.records import Array
+from roadtag.engine.sensing import knows
+from roadtag.games.ctf.state import OURS, THEIRS
+from roadtag.policies.astar.state import Tuning
+from roadtag.policies.search import Chart
+
+# An opponent seen standing still is a guard, and will be there long after a passer-by has gone.
+_GUARD_MEMORY, _AMBUSH_MEMORY = 60, 60
+
+
+@helper
+def update_tracks(sightings: Array, tracks: Array) -> None:
+    """Note each new sighting, and whether the opponent was there before."""
+    for number, sighting in enumerate(sightings):
+        track = tracks[number]
+        if sighting.step > track.step:
+            track.still = sighting.node == track.node
+            track.node, track.step = sighting.node, sighting.step
+
+
+@routine
+def _paint_round(chart: Chart, centre: int, weight: float, danger: Array) -> None:
+    """Mark a node and all that an opponent there can reach in a step. A weight of 0 erases."""
+    node = chart.nodes[centre]
+    for move in range(node.stay, node.stay + node.exits + 1):
+        target = chart.moves[move].target
+        site = chart.sites[target]
+        # Capture comes before meetings, so a flag is safe. On neutral ground only time is lost.
+        if knows(chart.known, move) and site.ground != OURS and not site.opposing_flag:
+            risk = weight * (1.0 if site.ground == THEIRS else 0.5)
+            danger[target] = max(danger[target], risk) if weight else 0
+
+
+@helper
+def paint_danger(
+    chart: Chart, tuning: Tuning, step: int, tracks: Array, ambushes: Array, danger: Array, ink: float
+) -> None:
+    """Paint with `ink` 1 before planning, and with 0 after, which leaves `danger` clean."""
+    for track in tracks:
+        age = step - track.step
+        if track.still and age <= tuning.x0:
+            _paint_round(chart, track.node, ink, danger)
+        elif age <= tuning.memory:
+            _paint_round(chart, track.node, ink * tuning.x2 / (1 + age), danger)
+    for ambush in ambushes:
+        if step - ambush.step <= tuning.x1:
+            _paint_round(chart, ambush.node, ink * tuning.x3, danger)

@@ -1,0 +1,82 @@
+"""The A* policy's parameters, and the object that plays one team."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from roadtag.engine.records import NEVER, Array
+from roadtag.engine.view import TeamView
+from roadtag.policies.astar import state
+from roadtag.policies.astar.turn import take_turn
+from roadtag.policies.scripted import Scripted, bound
+from roadtag.policies.search import new_workspace
+from roadtag.settings import Finite, Whole
+
+
+class AStar(Scripted):
+    """Online A* over the sensed roads, with interception and guards. It uses no randomness.
+
+    Attributes:
+        horizon: Plan at most this many steps ahead; None plans all the way.
+        caution: What passing next to a known guard costs, in steps.
+        detour: How much longer than a straight line unknown road is taken to be.
+        memory: A passing opponent is avoided for this many steps after it was seen.
+        reach: Intercept an intruder that can be cut off within this many steps; 0 never does.
+        guarding: How much a guard is taken to gain for each capture aimed at its flag; with 0,
+            nobody guards.
+    """
+
+    name = "astar"
+    horizon: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = None
+    caution: Annotated[Finite, Field(ge=0, le=1e6)] = 15.0
+    detour: Annotated[Finite, Field(ge=1, le=100)] = 1.3
+    memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 2
+    reach: Annotated[Whole, Field(ge=0, le=state.MAX_PATH)] = 4
+    guarding: Annotated[Finite, Field(ge=0)] = 1.0
+    x0: float = 60
+    x1: float = 60
+    x2: float = 0.4
+    x3: float = 0.5
+    x4: float = 3
+
+    def join(self, view: TeamView, briefing: Any, seed: int) -> "Planner":
+        """Take charge of a team."""
+        tuning = state.Tuning(**self.model_dump() | {"horizon": self.horizon or -NEVER})
+        return Planner(view, briefing, tuning)
+
+
+class Planner:
+    """`astar` at play. `player.controller` is one."""
+
+    def __init__(self, view: TeamView, briefing: Any, tuning: state.Tuning) -> None:
+        games, agents = view.agents.shape
+        self._view = view
+        self._plans = state.Plans(
+            minds=np.zeros(games, state.MIND),
+            pilots=np.zeros((games, agents), state.PILOT),
+            paths=np.zeros((games, agents, state.MAX_PATH), np.uint32),
+            tracks=np.zeros(view.sightings.shape, state.TRACK),
+            ambushes=np.zeros((games, state.AMBUSHES), state.MARK),
+            posts=np.zeros((games, agents), state.POST),
+        )
+        maps = view.atlas.maps
+        space = new_workspace(maps["nodes"].max(), maps["moves"].max())
+        route = np.empty(state.MAX_PATH, np.uint32)
+        self._act = bound(take_turn, (view, briefing), tuning, self._plans, space, route)
+
+    def __call__(self, games: Array, actions: Array) -> None:
+        self._act(games, actions)
+
+    @property
+    def replans(self) -> Array:
+        """How many plans the team has made in each present game."""
+        return self._plans.minds["replans"].copy()
+
+    def path(self, agent: int, game: int = 0) -> list[int]:
+        """The nodes that the team's `agent`-th member means to visit, from where its latest
+        action leads."""
+        pilot, atlas = self._plans.pilots[game, agent], self._view.atlas
+        ahead = self._plans.paths[game, agent, pilot["done"] : pilot["length"]]
+        moves = atlas.moves[atlas.maps["first_move"][self._view.map[game]] + ahead]
+        return [int(pilot["expected"]), *moves["target"].tolist()]

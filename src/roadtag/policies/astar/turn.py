@@ -1,0 +1,132 @@
+"""One turn of the A* policy."""
+
+from roadtag.engine.atlas import roads_of
+from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.records import NEVER, Array, Record
+from roadtag.engine.sensing import stride
+from roadtag.engine.stepping import happened
+from roadtag.engine.view import TeamView
+from roadtag.games.ctf.state import THEIRS, Briefing, Event
+from roadtag.policies.astar.danger import paint_danger, update_tracks
+from roadtag.policies.astar.defence import intercept, review_posts
+from roadtag.policies.astar.state import RAIDING, Plans, Squad, Tuning
+from roadtag.policies.search import NOWHERE, Chart, Quest, Workspace, search, trace
+
+_REVIEW_EVERY = 8
+_TRAIL_GOES_COLD = 2
+
+
+@helper
+def _forget(step: int, pilots: Array, tracks: Array, ambushes: Array, posts: Array) -> None:
+    for pilot in pilots:
+        pilot.length, pilot.done, pilot.chasing = 0, 0, False
+        pilot.post, pilot.useful_at, pilot.trip = RAIDING, step, 0
+    for track in tracks:
+        track.node, track.step, track.still = NOWHERE, NEVER, False
+    for ambush in ambushes:
+        ambush.step = NEVER
+    for post in posts:
+        post.closed_until = 0
+
+
+@helper
+def _take_stock(squad: Squad, mind: Record, ambushes: Array) -> None:
+    """Learn from what became of each agent's last move."""
+    for number, agent in enumerate(squad.agents):
+        pilot = squad.pilots[number]
+        if happened(agent, Event.TIMES_TAGGED.value):
+            ambush = ambushes[mind.ambushes % len(ambushes)]
+            ambush.node, ambush.step = agent.reached, squad.step
+            mind.ambushes += 1
+        if happened(agent, Event.CAPTURES.value):
+            pilot.trip += (squad.step - pilot.useful_at - pilot.trip) / 3
+            pilot.useful_at = squad.step
+        if pilot.chasing or agent.node != pilot.expected:
+            pilot.length, pilot.chasing = 0, False
+
+
+@helper
+def _risk(chart: Chart, danger: Array, pilot: Record, path: Array) -> float:
+    risk = 0.0
+    for index in range(pilot.done, pilot.length):
+        risk += danger[chart.moves[path[index]].target]
+    return risk
+
+
+@helper
+def _spoilt(chart: Chart, danger: Array, pilot: Record, path: Array, last_discovery: int) -> bool:
+    """A plan stands until it is used up, new roads bear on its guess, or its danger grows."""
+    if pilot.done >= pilot.length or (pilot.hopeful and last_discovery > pilot.planned_at):
+        return True
+    accepted, pilot.risk = pilot.risk, _risk(chart, danger, pilot, path)
+    return bool(pilot.risk > accepted)
+
+
+@helper
+def _plan(chart: Chart, space: Workspace, tuning: Tuning, squad: Squad, number: int) -> None:
+    pilot, path = squad.pilots[number], squad.paths[number]
+    raiding = pilot.post == RAIDING
+    goals = squad.opposing_flags if raiding else squad.own_flags[pilot.post : pilot.post + 1]
+    quest = Quest(tuning.horizon, tuning.caution, tuning.detour, raiding)
+    end = search(chart, space, quest, squad.agents[number].node, goals)
+    pilot.done, pilot.length, pilot.planned_at = 0, trace(chart, space, end, path), squad.step
+    pilot.hopeful = end == NOWHERE or not space.labels[end].goal
+    pilot.risk = _risk(chart, space.danger, pilot, path)
+
+
+@helper
+def _advance(chart: Chart, agent: Record, pilot: Record, path: Array) -> int:
+    """The action that follows the path; stay, if there is none."""
+    move = stay = chart.nodes[agent.node].stay
+    if pilot.done < pilot.length:
+        move = path[pilot.done]
+        pilot.done += 1
+    pilot.expected = chart.moves[move].target
+    return int(move - stay)
+
+
+@Kernel
+def take_turn(
+    view: TeamView,
+    briefing: Briefing,
+    tuning: Tuning,
+    plans: Plans,
+    space: Workspace,
+    route: Array,
+    games: Array,
+    actions: Array,
+) -> None:
+    """Choose the team's actions in each of the games."""
+    for game in games:
+        step, team, mind = view.step[game], view.record[game], plans.minds[game]
+        tracks, ambushes, posts = plans.tracks[game], plans.ambushes[game], plans.posts[game]
+        nodes, moves = roads_of(view.atlas, view.map[game])
+        chart = Chart(nodes, moves, view.known[game], view.sites[game], view.roads_known, stride(team))
+        own, opposing = briefing.own_flags[game], briefing.opposing_flags[game]
+        squad = Squad(step, view.agents[game], plans.pilots[game], plans.paths[game], own, opposing)
+        # After a reset, a restored state or a missed turn, the plans are another game's.
+        if step != mind.step + 1 or view.token[game] != mind.token:
+            _forget(step, squad.pilots, tracks, ambushes, posts)
+            mind.replans = mind.ambushes = 0
+        mind.step, mind.token = step, view.token[game]
+        _take_stock(squad, mind, ambushes)
+        update_tracks(view.sightings[game], tracks)
+
+        if step % _REVIEW_EVERY == _REVIEW_EVERY - 1:
+            captures = view.scores[game, 1 - view.team] - team.tally[Event.TIMES_TAGGED.value]
+            review_posts(chart, tuning, squad, posts, captures / step, view.max_cycles[game] - step)
+        for track in tracks:
+            fresh = step - track.step <= _TRAIL_GOES_COLD and not track.still
+            if fresh and chart.sites[track.node].ground != THEIRS:
+                intercept(chart, space, tuning, squad, track, route)
+
+        paint_danger(chart, tuning, step, tracks, ambushes, space.danger, 1.0)
+        for number, agent in enumerate(squad.agents):
+            pilot, path = squad.pilots[number], squad.paths[number]
+            on_post = pilot.post != RAIDING and agent.node == own[pilot.post].node
+            busy = pilot.chasing or on_post
+            if not busy and _spoilt(chart, space.danger, pilot, path, team.last_discovery):
+                _plan(chart, space, tuning, squad, number)
+                mind.replans += 1
+            actions[game, number] = _advance(chart, agent, pilot, path)
+        paint_danger(chart, tuning, step, tracks, ambushes, space.danger, 0.0)

@@ -1,0 +1,63 @@
+"""Let a policy play one team of an env that you step yourself."""
+
+from typing import Protocol
+
+import numpy as np
+
+from roadtag.engine.engine import Engine
+from roadtag.engine.records import Array
+from roadtag.engine.view import Policy, join_team
+from roadtag.errors import SettingsError, unknown
+from roadtag.policies.naming import load_policy
+from roadtag.settings import whole_number
+
+
+class HasEngine(Protocol):
+    """Any roadtag env."""
+
+    engine: Engine
+
+
+class Player:
+    """A policy bound to one team of one env. It follows that env through resets.
+
+    Attributes:
+        agents: The team's agents.
+        controller: What the policy keeps while it plays; `astar`'s has `replans` and `path`.
+    """
+
+    def __init__(self, policy: Policy, engine: Engine, team: str, seed: int) -> None:
+        plan = engine.blueprint
+        if team not in plan.team_names:
+            raise SettingsError(unknown("team", team, plan.team_names))
+        number = plan.team_names.index(team)
+        self._engine = engine
+        self.agents = plan.agents[plan.members[number]]
+        self.controller = join_team(policy, engine, number, seed)
+
+    def act(self) -> dict[str, int]:
+        """The team's actions in a single env, by agent."""
+        if self._engine.blueprint.num_games != 1:
+            raise SettingsError("act() is for a single game. For a batch, call act_batch().")
+        return dict(zip(self.agents, self.act_batch().tolist()[0], strict=True))
+
+    def act_batch(self) -> Array:
+        """The team's actions in all games: (games, the team's agents)."""
+        self._engine.require_started("asking a player to act")
+        games = self._engine.blueprint.all_games
+        actions = np.zeros((len(games), len(self.agents)), np.int64)
+        self.controller(games, actions)
+        return actions
+
+
+def player(policy: str | Policy, env: HasEngine, team: str, seed: int = 0) -> Player:
+    """Put a policy in charge of a team.
+
+    Args:
+        policy: A policy or its name, such as "astar" or "astar:horizon=12".
+        env: A parallel, AEC or batch env, wrapped or not.
+        team: "red" or "blue".
+        seed: Mixed with each game's own seed to give the policy's random stream.
+    """
+    engine = getattr(env, "unwrapped", env).engine
+    return Player(load_policy(policy), engine, team, whole_number("seed", seed, 0, 2**63 - 1))

@@ -1,0 +1,94 @@
+"""The potential field of the GAMMS tutorial."""
+
+import math
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from roadtag.engine.atlas import roads_of
+from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.records import Array, Record, record
+from roadtag.engine.streams import uniform
+from roadtag.engine.view import Act, TeamView
+from roadtag.games.ctf.state import Briefing
+from roadtag.policies.scripted import STREAM_FIELDS, Scripted, bound, follow_seed, new_minds
+from roadtag.settings import Finite, Whole
+
+_SOURCE = record(x="f8", y="f8", pull="f8")
+
+
+class _Tuning(NamedTuple):
+    memory: int
+    noise: float
+
+
+class Potential(Scripted):
+    """Opposing flags pull, intruders pull, and opponents on their own ground push.
+
+    Each force is the inverse of the distance times a uniform random weight. An agent takes the
+    neighbour whose displacement has the largest dot product with their sum, plus noise.
+
+    Attributes:
+        memory: A sighting expires after this many steps.
+        noise: Each dot product gains a uniform draw from 0 to this.
+    """
+
+    name = "potential"
+    memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 10
+    noise: Annotated[Finite, Field(ge=0)] = 0.1
+
+    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
+        """Take charge of a team."""
+        minds = new_minds(view, record(**STREAM_FIELDS), seed)
+        sources = np.empty(2 * view.sightings.shape[1], _SOURCE)
+        return bound(_descend, (view, briefing), _Tuning(self.memory, self.noise), minds, sources)
+
+
+@helper
+def _add_source(sources: Array, count: int, place: Record, pull: float) -> int:
+    sources[count].x, sources[count].y, sources[count].pull = place.x, place.y, pull
+    return count + 1
+
+
+@helper
+def _force_on(agent: Record, sources: Array, mind: Record) -> tuple[float, float]:
+    force_east, force_north = 0.0, 0.0
+    for source in sources:
+        east, north = source.x - agent.x, source.y - agent.y
+        weight = source.pull * uniform(mind) / max(east * east + north * north, 1e-9)
+        force_east += weight * east
+        force_north += weight * north
+    return force_east, force_north
+
+
+@Kernel
+def _descend(
+    view: TeamView,
+    briefing: Briefing,
+    tuning: _Tuning,
+    minds: Array,
+    sources: Array,
+    games: Array,
+    actions: Array,
+) -> None:
+    for game in games:
+        mind, count = minds[game], 0
+        follow_seed(mind, view.step[game], view.token[game])
+        nodes, moves = roads_of(view.atlas, view.map[game])
+        for flag in briefing.opposing_flags[game]:
+            count = _add_source(sources, count, flag, 1.0)
+        for sighting in view.sightings[game]:
+            if view.step[game] - sighting.step <= tuning.memory:
+                pull = 1.0 * view.sites[game, sighting.node].ground
+                count = _add_source(sources, count, nodes[sighting.node], pull)
+        for number, agent in enumerate(view.agents[game]):
+            east, north = _force_on(agent, sources[:count], mind)
+            here, chosen, best = nodes[agent.node], 0, -math.inf
+            for action in range(here.exits + 1):
+                move = moves[here.stay + action]
+                gain = move.length * (move.east * east + move.north * north)
+                gain += tuning.noise * uniform(mind)
+                chosen = action if gain > best else chosen
+                best = max(best, gain)
+            actions[game, number] = chosen

@@ -1,0 +1,54 @@
+"""What the compiled policies share."""
+
+from abc import abstractmethod
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from roadtag.engine.jit import Kernel, helper, strided_type_of, type_of
+from roadtag.engine.records import Array, Record
+from roadtag.engine.streams import scrambled
+from roadtag.engine.view import Act, TeamView
+from roadtag.settings import Settings
+
+STREAM_FIELDS = {"stream": "u8", "seed": "u8"}
+
+
+class Scripted(Settings):
+    """A compiled policy. Its fields are its parameters."""
+
+    name: ClassVar[str]
+
+    @property
+    def label(self) -> str:
+        """Its name, with any parameters that are not the defaults."""
+        changed = self.model_dump(exclude_defaults=True)
+        text = ",".join(f"{key}={value}".removesuffix(".0") for key, value in changed.items())
+        return f"{self.name}:{text}" if text else self.name
+
+    @abstractmethod
+    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
+        """Take charge of a team."""
+
+
+def new_minds(view: TeamView, kind: np.dtype[np.void], seed: int) -> Array:
+    """One record a game, with `STREAM_FIELDS` among its fields."""
+    minds = np.zeros(len(view.step), kind)
+    minds["stream"] = minds["seed"] = (2 * seed + view.team) % 2**64
+    return minds
+
+
+@helper
+def follow_seed(mind: Record, step: int, token: np.uint64) -> None:
+    """Tie the policy's stream to each new game, so that a seed replays the same in any slot."""
+    if step == 0:
+        mind.stream = scrambled(token ^ scrambled(mind.seed))
+
+
+def bound(kernel: Kernel, views: tuple[Any, ...], *own: Any) -> Act:
+    """Bind `kernel(*views, *own, games, actions)` to all but its last two arguments."""
+    games, actions = np.empty(1, np.int64), np.empty((1, 1), np.int64)
+    signature = *map(strided_type_of, views), *map(type_of, own)
+    entry = kernel.compiled(*signature, type_of(games), strided_type_of(actions))
+    return partial(entry, *views, *own)

@@ -1,0 +1,43 @@
+"""The two policies that everything should beat."""
+
+from typing import Any
+
+from roadtag.engine.jit import Kernel
+from roadtag.engine.records import Array, record
+from roadtag.engine.streams import below
+from roadtag.engine.view import Act, TeamView
+from roadtag.policies.scripted import STREAM_FIELDS, Scripted, bound, follow_seed, new_minds
+
+
+class Idle(Scripted):
+    """Always stays."""
+
+    name = "idle"
+
+    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
+        """Take charge of a team."""
+
+        def stay(games: Array, actions: Array) -> None:
+            actions[games] = 0
+
+        return stay
+
+
+class Random(Scripted):
+    """Takes any legal action, staying included, with equal chance."""
+
+    name = "random"
+
+    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
+        """Take charge of a team."""
+        return bound(_wander, (view,), new_minds(view, record(**STREAM_FIELDS), seed))
+
+
+@Kernel
+def _wander(view: TeamView, minds: Array, games: Array, actions: Array) -> None:
+    for game in games:
+        follow_seed(minds[game], view.step[game], view.token[game])
+        first_node = view.atlas.maps[view.map[game]].first_node
+        for number, agent in enumerate(view.agents[game]):
+            exits = view.atlas.nodes[first_node + agent.node].exits * agent.alive
+            actions[game, number] = below(minds[game], exits + 1)
