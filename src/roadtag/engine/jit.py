@@ -21,7 +21,7 @@ from roadtag.files import cache_folder, source_digest
 
 Compiled = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _lock = Lock()
 
 

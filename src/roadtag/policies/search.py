@@ -122,7 +122,7 @@ def search(chart: Chart, space: Workspace, quest: Quest, start: int, goals: Arra
             return int(node)
         unexplored = not chart.complete and chart.sites[node].visited_at == NEVER
         if node != start and len(goals) and (unexplored or label.depth >= quest.horizon):
-            whole = label.cost + label.estimate * (quest.detour if unexplored else 1.0)
+            whole = label.cost + label.estimate * (1.0 if chart.complete else quest.detour)
             if whole < least:
                 end, least = node, whole
         if label.depth >= quest.horizon:

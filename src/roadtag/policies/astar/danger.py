@@ -8,7 +8,7 @@ from roadtag.policies.astar.state import Tuning
 from roadtag.policies.search import Chart
 
 # An opponent seen standing still is a guard, and will be there long after a passer-by has gone.
-_GUARD_MEMORY, _AMBUSH_MEMORY = 60, 60
+_GUARD_MEMORY = 100
 
 
 @helper
@@ -36,7 +36,7 @@ def _paint_round(chart: Chart, centre: int, weight: float, danger: Array) -> Non
 
 @helper
 def paint_danger(
-    chart: Chart, tuning: Tuning, step: int, tracks: Array, ambushes: Array, danger: Array, ink: float
+    chart: Chart, tuning: Tuning, step: int, tracks: Array, danger: Array, ink: float
 ) -> None:
     """Paint with `ink` 1 before planning, and with 0 after, which leaves `danger` clean."""
     for track in tracks:
@@ -45,6 +45,3 @@ def paint_danger(
             _paint_round(chart, track.node, ink, danger)
         elif age <= tuning.memory:
             _paint_round(chart, track.node, ink * tuning.x2 / (1 + age), danger)
-    for ambush in ambushes:
-        if step - ambush.step <= tuning.x1:
-            _paint_round(chart, ambush.node, ink * tuning.x3, danger)

@@ -29,16 +29,14 @@ class AStar(Scripted):
 
     name = "astar"
     horizon: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = None
-    caution: Annotated[Finite, Field(ge=0, le=1e6)] = 15.0
-    detour: Annotated[Finite, Field(ge=1, le=100)] = 1.3
+    caution: Annotated[Finite, Field(ge=0, le=1e6)] = 25.0
+    detour: Annotated[Finite, Field(ge=1, le=100)] = 2.0
     memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 2
-    reach: Annotated[Whole, Field(ge=0, le=state.MAX_PATH)] = 4
-    guarding: Annotated[Finite, Field(ge=0)] = 1.0
-    x0: float = 60
-    x1: float = 60
-    x2: float = 0.4
-    x3: float = 0.5
-    x4: float = 3
+    reach: Annotated[Whole, Field(ge=0, le=state.MAX_PATH)] = 3
+    guarding: Annotated[Finite, Field(ge=0)] = 2.0
+    x0: float = 100
+    x2: float = 0.6
+    x4: float = 6
 
     def join(self, view: TeamView, briefing: Any, seed: int) -> "Planner":
         """Take charge of a team."""
@@ -57,7 +55,6 @@ class Planner:
             pilots=np.zeros((games, agents), state.PILOT),
             paths=np.zeros((games, agents, state.MAX_PATH), np.uint32),
             tracks=np.zeros(view.sightings.shape, state.TRACK),
-            ambushes=np.zeros((games, state.AMBUSHES), state.MARK),
             posts=np.zeros((games, agents), state.POST),
         )
         maps = view.atlas.maps

@@ -6,10 +6,9 @@ from roadtag.engine.records import Array, record
 
 MAX_PATH = 96
 """A longer route is planned in full, kept to this many moves, and planned again from there."""
-AMBUSHES = 8
 RAIDING = -1
 
-MIND = record(token="u8", step="i8", replans="i8", ambushes="i8")
+MIND = record(token="u8", step="i8", replans="i8")
 PILOT = record(
     length="i4",
     done="i4",  # moves of the path already made
@@ -22,7 +21,6 @@ PILOT = record(
     useful_at="i4",  # when it last scored as a raider, or saw an intruder as a guard
     trip="f4",  # its recent steps a capture
 )
-MARK = record(node="i4", step="i4")
 TRACK = record(node="i4", step="i4", still="?")
 POST = record(threat="f4", closed_until="i4")
 
@@ -37,9 +35,7 @@ class Tuning(NamedTuple):
     reach: int
     guarding: float
     x0: float
-    x1: float
     x2: float
-    x3: float
     x4: float
 
 
@@ -51,8 +47,6 @@ class Plans(NamedTuple):
     paths: Array
     tracks: Array
     """Each opponent's latest sighting, and whether it was standing there."""
-    ambushes: Array
-    """The latest places where a raider was tagged."""
     posts: Array
 
 

@@ -17,27 +17,21 @@ _TRAIL_GOES_COLD = 2
 
 
 @helper
-def _forget(step: int, pilots: Array, tracks: Array, ambushes: Array, posts: Array) -> None:
+def _forget(step: int, pilots: Array, tracks: Array, posts: Array) -> None:
     for pilot in pilots:
         pilot.length, pilot.done, pilot.chasing = 0, 0, False
         pilot.post, pilot.useful_at, pilot.trip = RAIDING, step, 0
     for track in tracks:
         track.node, track.step, track.still = NOWHERE, NEVER, False
-    for ambush in ambushes:
-        ambush.step = NEVER
     for post in posts:
         post.closed_until = 0
 
 
 @helper
-def _take_stock(squad: Squad, mind: Record, ambushes: Array) -> None:
+def _take_stock(squad: Squad) -> None:
     """Learn from what became of each agent's last move."""
     for number, agent in enumerate(squad.agents):
         pilot = squad.pilots[number]
-        if happened(agent, Event.TIMES_TAGGED.value):
-            ambush = ambushes[mind.ambushes % len(ambushes)]
-            ambush.node, ambush.step = agent.reached, squad.step
-            mind.ambushes += 1
         if happened(agent, Event.CAPTURES.value):
             pilot.trip += (squad.step - pilot.useful_at - pilot.trip) / 3
             pilot.useful_at = squad.step
@@ -99,17 +93,17 @@ def take_turn(
     """Choose the team's actions in each of the games."""
     for game in games:
         step, team, mind = view.step[game], view.record[game], plans.minds[game]
-        tracks, ambushes, posts = plans.tracks[game], plans.ambushes[game], plans.posts[game]
+        tracks, posts = plans.tracks[game], plans.posts[game]
         nodes, moves = roads_of(view.atlas, view.map[game])
         chart = Chart(nodes, moves, view.known[game], view.sites[game], view.roads_known, stride(team))
         own, opposing = briefing.own_flags[game], briefing.opposing_flags[game]
         squad = Squad(step, view.agents[game], plans.pilots[game], plans.paths[game], own, opposing)
         # After a reset, a restored state or a missed turn, the plans are another game's.
         if step != mind.step + 1 or view.token[game] != mind.token:
-            _forget(step, squad.pilots, tracks, ambushes, posts)
-            mind.replans = mind.ambushes = 0
+            _forget(step, squad.pilots, tracks, posts)
+            mind.replans = 0
         mind.step, mind.token = step, view.token[game]
-        _take_stock(squad, mind, ambushes)
+        _take_stock(squad)
         update_tracks(view.sightings[game], tracks)
 
         if step % _REVIEW_EVERY == _REVIEW_EVERY - 1:
@@ -120,7 +114,7 @@ def take_turn(
             if fresh and chart.sites[track.node].ground != THEIRS:
                 intercept(chart, space, tuning, squad, track, route)
 
-        paint_danger(chart, tuning, step, tracks, ambushes, space.danger, 1.0)
+        paint_danger(chart, tuning, step, tracks, space.danger, 1.0)
         for number, agent in enumerate(squad.agents):
             pilot, path = squad.pilots[number], squad.paths[number]
             on_post = pilot.post != RAIDING and agent.node == own[pilot.post].node
@@ -129,4 +123,4 @@ def take_turn(
                 _plan(chart, space, tuning, squad, number)
                 mind.replans += 1
             actions[game, number] = _advance(chart, agent, pilot, path)
-        paint_danger(chart, tuning, step, tracks, ambushes, space.danger, 0.0)
+        paint_danger(chart, tuning, step, tracks, space.danger, 0.0)

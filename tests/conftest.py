@@ -1,0 +1,27 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+# Compiled kernels are keyed on a hash of the source, so this folder is safe to keep between runs.
+os.environ.setdefault("ROADTAG_CACHE", str(ROOT / "build" / "test-cache"))
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _loopback_only(monkeypatch):
+    """No test may look up a real server, whatever a bug makes of a map's name."""
+    for name in ("getaddrinfo", "gethostbyname"):
+
+        def guarded(host, *args, _real=getattr(socket, name), **kwargs):
+            assert host == "127.0.0.1", f"a test tried to reach {host}"
+            return _real(host, *args, **kwargs)
+
+        monkeypatch.setattr(socket, name, guarded)
