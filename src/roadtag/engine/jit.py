@@ -16,19 +16,19 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from roadtag.files import cache_folder, source_digest
 
 Compiled = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _lock = Lock()
 
 
 def helper(function: _Function) -> _Function:
     """Mark a small function that kernels call. It is inlined into them."""
-    jit = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast("_Function", jit(function))
+    return cast("_Function", register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def pasted(function: _Function) -> _Function:
@@ -39,7 +39,7 @@ def pasted(function: _Function) -> _Function:
 
 def routine(function: _Function) -> _Function:
     """Mark a larger or rarely run function that kernels call. It need not be inlined."""
-    return cast("_Function", numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast("_Function", register_jitable(**_OPTIONS)(function))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

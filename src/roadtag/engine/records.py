@@ -74,7 +74,7 @@ AGENT = record(
 # What one team holds about one node. A game adds fields of its own, so that a step finds all
 # of it in one place in memory.
 SITE_FIELDS = {"visited_at": "i4"}
-SIGHTING = record(node="i4", step="i4")
+SIGHTING = record(node="u4", step="i4")
 SPOT = record(squared_distance="f8", east="f8", north="f8", node="u4", tier="i2", detail="i2")
 # A pose's arc-map reading as a sparse bit set over moves; empty if it is not in the table.
 POSE = record(first="u4", last="u4")

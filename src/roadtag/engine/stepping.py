@@ -66,7 +66,7 @@ def begin(world: World, games: Array, seeded: bool, roads_known: bool) -> None:
             for member in range(side.first, side.first + side.size):
                 agent, sighting = state.agents[number, member], state.sightings[number, member]
                 agent.team, agent.alive, agent.events, agent.credit = index, True, 0, 0
-                sighting.node, sighting.step = -1, NEVER
+                sighting.node, sighting.step = 0, NEVER
                 state.by_x[number, member] = member
 
 

@@ -7,6 +7,10 @@ from roadtag.engine.records import NEVER, Array, Record, Scene, Scratch, World
 from roadtag.engine.stepping import emit, happened, place
 from roadtag.games.ctf.state import NEUTRAL, OURS, THEIRS, Ctf, Event
 
+# An agent can have two meetings in a step, so their grounds make a set of bits.
+_THEIR_GROUND, _NEUTRAL_GROUND, _OUR_GROUND = (1 << (g - THEIRS) for g in (THEIRS, NEUTRAL, OURS))
+_GOING_HOME = 1 << Event.CAPTURES | 1 << Event.TIMES_TAGGED | 1 << Event.STANDOFFS
+
 
 @helper
 def _capture(scene: Scene) -> None:
@@ -21,22 +25,19 @@ def _capture(scene: Scene) -> None:
 @helper
 def _judge(scene: Scene, marks: Array, crossing_tags: bool, agent: Record) -> None:
     """Emit what comes of an agent's meetings, on its node and on the edge that it came along."""
-    opponents, move = 1 - agent.team, scene.moves[agent.pose]
-    on_node = marks[scene.nodes[agent.node].stay] >> opponents & 1 == 1
-    on_edge = crossing_tags and move.reverse >= 0 and marks[move.reverse] >> opponents & 1 == 1
-    if not (on_node or on_edge):
-        return
-    node_ground = scene.sites[agent.team, agent.node].ground
-    edge_ground = node_ground
-    if scene.sites[agent.team, move.source].ground != node_ground:
-        edge_ground = NEUTRAL
-    if (on_node and node_ground == THEIRS) or (on_edge and edge_ground == THEIRS):
+    opponents, move, sites = 1 << (1 - agent.team), scene.moves[agent.pose], scene.sites[agent.team]
+    ground, met_on = sites[agent.node].ground, 0
+    if marks[scene.nodes[agent.node].stay] & opponents:
+        met_on |= 1 << (ground - THEIRS)
+    if crossing_tags and move.reverse >= 0 and marks[move.reverse] & opponents:
+        met_on |= 1 << ((ground if sites[move.source].ground == ground else NEUTRAL) - THEIRS)
+    if met_on & _THEIR_GROUND:
         emit(scene, agent, Event.TIMES_TAGGED.value)
-        scene.teams[opponents].points += 1
+        scene.teams[1 - agent.team].points += 1
         agent.credit -= 1
-    elif (on_node and node_ground == NEUTRAL) or (on_edge and edge_ground == NEUTRAL):
+    elif met_on & _NEUTRAL_GROUND:
         emit(scene, agent, Event.STANDOFFS.value)
-    if (on_node and node_ground == OURS) or (on_edge and edge_ground == OURS):
+    if met_on & _OUR_GROUND:
         emit(scene, agent, Event.DEFENCES.value)
 
 
@@ -64,9 +65,6 @@ def _credit_defenders(scene: Scene, team: int) -> None:
     for agent in scene.agents:
         if agent.team == team and happened(agent, Event.DEFENCES.value):
             agent.credit += tags / defenders
-
-
-_GOING_HOME = 1 << Event.CAPTURES | 1 << Event.TIMES_TAGGED | 1 << Event.STANDOFFS
 
 
 @Kernel

@@ -35,7 +35,7 @@ def _claim_ground(atlas: Atlas, scene: Scene, radius: float, scratch: Scratch) -
     for agent in scene.agents:
         ours, theirs = scene.sites[agent.team], scene.sites[1 - agent.team]
         theirs[agent.home].opposing_flag = True
-        for index in range(nodes_around(atlas, scene.game.map, agent, radius, scratch.nodes)):
+        for index in range(nodes_around(atlas, scene.game.map, scene.nodes[agent.node], radius, scratch.nodes)):
             node = scratch.nodes[index]
             distance = squared_distance(agent, scene.nodes[node])
             if distance < nearest[node]:

@@ -1,7 +1,7 @@
 """Where raiders should fear to go."""
 
 from roadtag.engine.jit import helper, routine
-from roadtag.engine.records import Array
+from roadtag.engine.records import NEVER, Array
 from roadtag.engine.sensing import knows
 from roadtag.games.ctf.state import OURS, THEIRS
 from roadtag.policies.astar.state import Tuning
@@ -9,6 +9,7 @@ from roadtag.policies.search import Chart
 
 # An opponent seen standing still is a guard, and will be there long after a passer-by has gone.
 _GUARD_MEMORY = 100
+_PASSING_RISK = 0.6
 
 
 @helper
@@ -17,7 +18,7 @@ def update_tracks(sightings: Array, tracks: Array) -> None:
     for number, sighting in enumerate(sightings):
         track = tracks[number]
         if sighting.step > track.step:
-            track.still = sighting.node == track.node
+            track.still = sighting.node == track.node and track.step != NEVER
             track.node, track.step = sighting.node, sighting.step
 
 
@@ -41,7 +42,7 @@ def paint_danger(
     """Paint with `ink` 1 before planning, and with 0 after, which leaves `danger` clean."""
     for track in tracks:
         age = step - track.step
-        if track.still and age <= tuning.x0:
+        if track.still and age <= _GUARD_MEMORY:
             _paint_round(chart, track.node, ink, danger)
         elif age <= tuning.memory:
-            _paint_round(chart, track.node, ink * tuning.x2 / (1 + age), danger)
+            _paint_round(chart, track.node, ink * _PASSING_RISK / (1 + age), danger)

@@ -12,6 +12,8 @@ from roadtag.policies.search import Chart, Quest, Workspace, search, steps_to, t
 
 _PATIENCE = 80
 """A guard that sees no intruder for this many steps goes back to raiding."""
+_TRAVEL_COST = 6.0
+"""Steps off duty for each straight-line step to a post: roads wind, and the walk may be in vain."""
 _LONGEST_STEP = 1.8
 """In strides; further off than this a step, a defender is not worth a search."""
 
@@ -49,7 +51,7 @@ def review_posts(
         for index, post in enumerate(posts):
             if pilot.post == RAIDING and post.threat > 0 and post.closed_until <= squad.step:
                 metres = math.sqrt(squared_distance(agent, squad.own_flags[index]))
-                on_duty = steps_left - tuning.x4 * metres / chart.stride
+                on_duty = steps_left - _TRAVEL_COST * metres / chart.stride
                 gain = tuning.guarding * post.threat * on_duty - steps_left / max(trip, 1.0)
                 if gain > most:
                     chosen, chosen_post, most = number, index, gain

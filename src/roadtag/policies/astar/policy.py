@@ -31,12 +31,9 @@ class AStar(Scripted):
     horizon: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = None
     caution: Annotated[Finite, Field(ge=0, le=1e6)] = 25.0
     detour: Annotated[Finite, Field(ge=1, le=100)] = 2.0
-    memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 2
+    memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 3
     reach: Annotated[Whole, Field(ge=0, le=state.MAX_PATH)] = 3
-    guarding: Annotated[Finite, Field(ge=0)] = 2.0
-    x0: float = 100
-    x2: float = 0.6
-    x4: float = 6
+    guarding: Annotated[Finite, Field(ge=0)] = 2.5
 
     def join(self, view: TeamView, briefing: Any, seed: int) -> "Planner":
         """Take charge of a team."""

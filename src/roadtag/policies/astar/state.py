@@ -21,7 +21,7 @@ PILOT = record(
     useful_at="i4",  # when it last scored as a raider, or saw an intruder as a guard
     trip="f4",  # its recent steps a capture
 )
-TRACK = record(node="i4", step="i4", still="?")
+TRACK = record(node="u4", step="i4", still="?")
 POST = record(threat="f4", closed_until="i4")
 
 
@@ -34,9 +34,6 @@ class Tuning(NamedTuple):
     memory: int
     reach: int
     guarding: float
-    x0: float
-    x2: float
-    x4: float
 
 
 class Plans(NamedTuple):

@@ -22,7 +22,7 @@ def _forget(step: int, pilots: Array, tracks: Array, posts: Array) -> None:
         pilot.length, pilot.done, pilot.chasing = 0, 0, False
         pilot.post, pilot.useful_at, pilot.trip = RAIDING, step, 0
     for track in tracks:
-        track.node, track.step, track.still = NOWHERE, NEVER, False
+        track.step, track.still = NEVER, False
     for post in posts:
         post.closed_until = 0
 

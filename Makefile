@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test lint peers bench
+
+demo: .venv/installed
+	$(BIN)/roadtag evaluate astar potential --games 200
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+peers: .peers/installed
+
+bench: .venv/installed peers
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/overheads.py
+	$(BIN)/python benchmarks/sensors_match_gamms.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@ .venv/installed
+
+.peers/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,52 @@
+"""Start-up, memory and copying, at 10 v 10 on the default map. Memory is read on Linux only.
+
+    python benchmarks/overheads.py
+"""
+
+import tempfile
+import time
+import timeit
+
+from measure import in_new_process
+
+import roadtag
+
+FIRST_STEP = """
+import roadtag
+env = roadtag.parallel_env(team_size=10)
+env.reset()
+env.step(dict.fromkeys(env.agents, 1))
+"""
+FIRST_GAMES = "import roadtag; roadtag.evaluate(['astar', 'potential'], games=2)"
+LARGE_BATCH = """
+import numpy as np, roadtag
+batch = roadtag.batch_env(team_size=10, num_envs=4096, threads=2, max_cycles=20)
+batch.reset()
+for _ in range(45):
+    step = batch.step(np.random.default_rng().integers(4, size=(4096, 20)))
+"""
+
+
+def seconds_to_run(code: str, cache: str) -> float:
+    start = time.perf_counter()
+    in_new_process(code, ROADTAG_CACHE=cache)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    for job, code in (("an env's first step", FIRST_STEP), ("two games of evaluate", FIRST_GAMES)):
+        with tempfile.TemporaryDirectory() as cache:
+            first, *later = (seconds_to_run(code, cache) for _ in range(4))
+        print(f"From launch to {job}: {first:.1f} s the first time, then {sorted(later)[1]:.2f} s")
+
+    env = roadtag.parallel_env(team_size=10)
+    env.reset(seed=0)
+    print(f"Peak memory of a process with 4,096 games: {in_new_process(LARGE_BATCH)[0]:.0f} MB")
+    names = {"env": env, "saved": env.save_state()}
+    for call in ("save_state()", "restore_state(saved)", "copy()", "reset()", "sense('red_0')", "state()"):
+        best = min(timeit.repeat(f"env.{call}", globals=names, number=2000, repeat=5))
+        print(f"env.{call}: {best / 2000 * 1e6:.1f} µs")
+
+
+if __name__ == "__main__":
+    main()
