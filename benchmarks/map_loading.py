@@ -15,7 +15,9 @@ from measure import ask_peer, in_new_process, parallel_steps_a_second
 
 import roadtag
 
-TIMED = "import time, roadtag\n{}\nstart = time.perf_counter()\n{}\nprint(time.perf_counter() - start)"
+TIMED = (
+    "import time, roadtag\n{}\nstart = time.perf_counter()\n{}\nprint(time.perf_counter() - start)"
+)
 
 
 def beside_gamms(path: Path, folder: str) -> str:
@@ -34,7 +36,9 @@ def large_map(path: str, resolution: int) -> None:
     load = f"city = roadtag.load_map({path!r}, resolution={resolution}"
     rates = []
     for source in (path, "la-serena"):
-        env = roadtag.parallel_env(map=source, map_settings={"resolution": resolution}, team_size=10)
+        env = roadtag.parallel_env(
+            map=source, map_settings={"resolution": resolution}, team_size=10
+        )
         rates.append(parallel_steps_a_second(env, seconds=2))
     built, peak = in_new_process(TIMED.format("", f"{load}, cache=False)"))
     opened, _ = in_new_process(TIMED.format("", f"{load})"))
@@ -47,7 +51,9 @@ def large_map(path: str, resolution: int) -> None:
 
 
 if __name__ == "__main__":
-    print("| Resolution | Nodes | Build | Peak memory | Cached | Env ready | Step | To default map |")
+    print(
+        "| Resolution | Nodes | Build | Peak memory | Cached | Env ready | Step | To default map |"
+    )
     print("|---|---|---|---|---|---|---|---|")
     for metres in (100, 10):
         large_map(sys.argv[1], metres)

@@ -48,7 +48,9 @@ def measure(path: Path) -> str:
 
     points = city.shapes.points
     within_edge = np.delete(np.arange(len(points)), city.shapes.starts[1:] - 1)
-    probes = shapely.points(np.vstack([points, (points[within_edge] + points[within_edge + 1]) / 2]))
+    probes = shapely.points(
+        np.vstack([points, (points[within_edge] + points[within_edge + 1]) / 2])
+    )
     tree = shapely.STRtree(shapely.linestrings(xy[segments]))
     stray = tree.query_nearest(probes, return_distance=True, all_matches=False)[1].max()
     even = np.mean((city.lengths >= 40) & (city.lengths <= 160))
@@ -59,7 +61,9 @@ def measure(path: Path) -> str:
 
 
 if __name__ == "__main__":
-    print("| Map | Nodes | Edges of 40 to 160 m | Median route error | Furthest off road | Dropped |")
+    print(
+        "| Map | Nodes | Edges of 40 to 160 m | Median route error | Furthest off road | Dropped |"
+    )
     print("|---|---|---|---|---|---|")
     for name in sys.argv[1:]:
         print(measure(Path(name)), flush=True)

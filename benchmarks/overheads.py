@@ -1,6 +1,6 @@
 """Start-up, memory and copying, at 10 v 10 on the default map. Memory is read on Linux only.
 
-    python benchmarks/overheads.py
+python benchmarks/overheads.py
 """
 
 import tempfile
@@ -43,7 +43,14 @@ def main() -> None:
     env.reset(seed=0)
     print(f"Peak memory of a process with 4,096 games: {in_new_process(LARGE_BATCH)[0]:.0f} MB")
     names = {"env": env, "saved": env.save_state()}
-    for call in ("save_state()", "restore_state(saved)", "copy()", "reset()", "sense('red_0')", "state()"):
+    for call in (
+        "save_state()",
+        "restore_state(saved)",
+        "copy()",
+        "reset()",
+        "sense('red_0')",
+        "state()",
+    ):
         best = min(timeit.repeat(f"env.{call}", globals=names, number=2000, repeat=5))
         print(f"env.{call}: {best / 2000 * 1e6:.1f} µs")
 

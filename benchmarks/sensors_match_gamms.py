@@ -19,7 +19,9 @@ CASES = [(False, 250, 1.0, 500), (True, 400, math.pi / 2, 50), (True, 150, math.
 def compare(source: str, one_way: bool, reach: float, fov: float, steps: int) -> int:
     arc = {"range": reach, "fov": fov}
     roads = {"bidirectional": not one_way}
-    env = roadtag.parallel_env(map=source, map_settings=roads, team_size=10, arc_map=arc, agent_arc=arc)
+    env = roadtag.parallel_env(
+        map=source, map_settings=roads, team_size=10, arc_map=arc, agent_arc=arc
+    )
     env.reset(seed=0)
     players = [roadtag.player("astar", env, "red"), roadtag.player("potential", env, "blue")]
     frames, ours = [], []

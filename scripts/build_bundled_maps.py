@@ -75,7 +75,9 @@ def write_extract(data: bytes, writer: osmium.SimpleWriter) -> None:
         return {key: value for key, value in item.tags if key in KEPT_TAGS}
 
     relations = [
-        mutable.Relation(id=r.id, members=[(m.type, m.ref, m.role) for m in r.members], tags=tags(r))
+        mutable.Relation(
+            id=r.id, members=[(m.type, m.ref, m.role) for m in r.members], tags=tags(r)
+        )
         for r in read(osmium.osm.RELATION)
         if "building" in r.tags
     ]

@@ -1,5 +1,6 @@
 import os
 import socket
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,11 @@ ROOT = Path(__file__).parent.parent
 os.environ.setdefault("ROADTAG_CACHE", str(ROOT / "build" / "test-cache"))
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -18,10 +23,10 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _loopback_only(monkeypatch):
     """No test may look up a real server, whatever a bug makes of a map's name."""
+
+    def guarded(real, host, *args, **kwargs):
+        assert host == "127.0.0.1", f"a test tried to reach {host}"
+        return real(host, *args, **kwargs)
+
     for name in ("getaddrinfo", "gethostbyname"):
-
-        def guarded(host, *args, _real=getattr(socket, name), **kwargs):
-            assert host == "127.0.0.1", f"a test tried to reach {host}"
-            return _real(host, *args, **kwargs)
-
-        monkeypatch.setattr(socket, name, guarded)
+        monkeypatch.setattr(socket, name, partial(guarded, getattr(socket, name)))

@@ -26,7 +26,9 @@ def street(length):
 def random_graph(random, size, on_lattice, extra_edges):
     """Strongly connected, with one-way edges. A lattice brings ties and nodes on one spot."""
     side = int(np.sqrt(size)) + 2
-    points = 100 * (random.integers(side, size=(size, 2)) if on_lattice else random.uniform(0, side, (size, 2)))
+    points = 100 * (
+        random.integers(side, size=(size, 2)) if on_lattice else random.uniform(0, side, (size, 2))
+    )
     ring = random.permutation(size).tolist()
     edges = list(zip(ring, ring[1:] + ring[:1], strict=True))
     edges += [tuple(pair) for pair in random.integers(size, size=(extra_edges, 2)).tolist()]

@@ -81,7 +81,10 @@ class ReferenceGame:
                 continue
             if self.positions[opponent] == here:
                 grounds.append(self.ground(here))
-            elif self.crossing_tags and (self.came_from[opponent], self.positions[opponent]) == (here, before):
+            elif self.crossing_tags and (self.came_from[opponent], self.positions[opponent]) == (
+                here,
+                before,
+            ):
                 same = self.ground(here) == self.ground(before)
                 grounds.append(self.ground(here) if same else None)
         return grounds
@@ -115,7 +118,9 @@ class ReferenceGame:
             defending = self.other(self.team(agent))
             points[defending] += 1
             credit[agent] -= 1
-            defenders = [a for a in playing if self.team(a) == defending and defending in grounds[a]]
+            defenders = [
+                a for a in playing if self.team(a) == defending and defending in grounds[a]
+            ]
             for defender in defenders:
                 credit[defender] += 1 / len(defenders)
         rewards = {}
@@ -123,7 +128,9 @@ class ReferenceGame:
             team = self.team(agent)
             mates = [mate for mate in self.homes if self.team(mate) == team]
             shift = len(mates) * credit[agent] - sum(credit[mate] for mate in mates)
-            rewards[agent] = points[team] - points[self.other(team)] + (1 - self.team_spirit) * shift
+            rewards[agent] = (
+                points[team] - points[self.other(team)] + (1 - self.team_spirit) * shift
+            )
         for team in points:
             self.scores[team] += points[team]
 

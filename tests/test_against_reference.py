@@ -18,7 +18,10 @@ ARC = st.tuples(
     st.sampled_from([0, 0.5, 1.0, math.pi / 2, math.pi, 4.0, math.tau]),
 )
 ARCS = st.fixed_dictionaries(
-    {sensor: st.fixed_dictionaries(dict.fromkeys(TEAMS, ARC)) for sensor in ("arc_map", "agent_arc")}
+    {
+        sensor: st.fixed_dictionaries(dict.fromkeys(TEAMS, ARC))
+        for sensor in ("arc_map", "agent_arc")
+    }
 )
 RULES = st.fixed_dictionaries(
     {
@@ -76,7 +79,9 @@ def compare_one_game(graph, sizes, arcs, rules, seed):
         if over:
             break
         # One more than the exits, so that some actions are masked.
-        limits = {a: min(len(env.sense(a).neighbours) + 1, env.action_space(a).n) for a in env.agents}
+        limits = {
+            a: min(len(env.sense(a).neighbours) + 1, env.action_space(a).n) for a in env.agents
+        }
         actions = {agent: int(random.integers(limit)) for agent, limit in limits.items()}
         observations, rewards, terminations, truncations, infos = env.step(actions)
         expected_rewards, over = reference.step(actions)

@@ -53,7 +53,12 @@ def test_a_pair_goes_to_the_higher_total_and_a_draw_counts_half():
         totals = ({"points": p, "captures": p - 1, "times_tagged": 1} for p in points)
         return Game("m", layout, 0, red, blue, *totals)
 
-    games = [game(0, "a", "b", 9, 1), game(0, "b", "a", 3, 2), game(1, "a", "b", 5, 1), game(1, "b", "a", 5, 1)]
+    games = [
+        game(0, "a", "b", 9, 1),
+        game(0, "b", "a", 3, 2),
+        game(1, "a", "b", 5, 1),
+        game(1, "b", "a", 5, 1),
+    ]
     summary = Results(("a", "b"), ("m",), tuple(games)).summary("a", "b")
     assert summary[:4] == (1, 1, 0, 0.75)
     assert (summary.points, summary.captures, summary.tags) == (4.25, 3.25, 1)

@@ -35,7 +35,10 @@ def test_an_unseen_opponent(preset, policy):
         random, blue = np.random.default_rng(seed), envs[0].teams["blue"]
         still = red_course(envs[0], policy, envs[0].homes, lambda _, b=blue: dict.fromkeys(b, 0))
         roaming = red_course(
-            envs[1], policy, envs[0].homes, lambda _, b=blue, r=random: {a: r.integers(3) for a in b}
+            envs[1],
+            policy,
+            envs[0].homes,
+            lambda _, b=blue, r=random: {a: r.integers(3) for a in b},
         )
         for one, other in zip(still, roaming, strict=True):
             if red_readings(envs[0]) != red_readings(envs[1]) or envs[0].scores != envs[1].scores:

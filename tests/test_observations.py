@@ -24,7 +24,9 @@ def test_the_length_is_the_same_on_every_map_and_team_size():
         for name, size in [("la-serena", 5), ("nauru", (1, 30)), ("grid:3", 1)]
     ]
     assert {env.observation_space("blue_0").shape for env in envs} == {(envs[0].layout.size,)}
-    covered = np.concatenate([np.arange(envs[0].layout.size)[part] for part in envs[0].layout.values()])
+    covered = np.concatenate(
+        [np.arange(envs[0].layout.size)[part] for part in envs[0].layout.values()]
+    )
     assert covered.tolist() == list(range(envs[0].layout.size))
 
 

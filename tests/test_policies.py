@@ -28,7 +28,9 @@ def test_only_legal_moves_on_any_map_and_side(preset, policy):
     random = np.random.default_rng(0)
     graphs = [random_graph(random, size, size % 2, 3 * size) for size in (2, 5, 30, 31)]
     maps = ["helsinki", *map(roadtag.RoadMap.from_networkx, graphs)]
-    batch = roadtag.batch_env(preset, map=maps, num_envs=20, seed=0, team_size=(7, 2), max_cycles=70)
+    batch = roadtag.batch_env(
+        preset, map=maps, num_envs=20, seed=0, team_size=(7, 2), max_cycles=70
+    )
     _, masks = batch.reset()
     players = [roadtag.player(policy, batch, team) for team in ("red", "blue")]
     for _ in range(150):
@@ -78,7 +80,12 @@ def test_potential_is_pushed_by_an_opponent_on_its_own_ground():
     for _ in range(16):
         env.step({"red_0": 1, "blue_0": 0})
     for _ in range(11):
-        env.step({"red_0": 0, "blue_0": env.sense("blue_0").neighbours.index(env.positions["blue_0"] - 1)})
+        env.step(
+            {
+                "red_0": 0,
+                "blue_0": env.sense("blue_0").neighbours.index(env.positions["blue_0"] - 1),
+            }
+        )
     assert env.positions == {"red_0": 16, "blue_0": 18}
     red = roadtag.player("potential:noise=0", env, "red")
     targets = [env.sense("red_0").neighbours[red.act()["red_0"]] for _ in range(100)]

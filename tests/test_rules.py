@@ -13,7 +13,9 @@ def duel(length=11, red=0, blue=None, **settings):
     """With the defaults: red owns nodes 0 to 2, blue owns 8 to 10, and the rest is neutral."""
     settings = {"team_size": 1, "territory_radius": 300} | settings
     env = roadtag.parallel_env(map=street(length), **settings)
-    env.reset(seed=0, options={"homes": {"red_0": red, "blue_0": length - 1 if blue is None else blue}})
+    env.reset(
+        seed=0, options={"homes": {"red_0": red, "blue_0": length - 1 if blue is None else blue}}
+    )
     return env
 
 

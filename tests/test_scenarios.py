@@ -22,7 +22,11 @@ def test_presets():
     assert (ctf.team_size.red, ctf.territory_radius, ctf.max_cycles) == (5, 500, 500)
     assert ctf.arc_map.of("red") == ctf.agent_arc.of("blue") == (250, 1.0)
     assert opened == load_scenario(ctf, roads_known=True)
-    assert (tutorial.min_cycles, tutorial.cycle_increment, tutorial.max_cycles) == (5000, 100, 10_000)
+    assert (tutorial.min_cycles, tutorial.cycle_increment, tutorial.max_cycles) == (
+        5000,
+        100,
+        10_000,
+    )
     assert (tutorial.team_size.blue, tutorial.crossing_tags) == (10, False)
     assert (roadtag.parallel_env("tutorial").map.reverse_edges < 0).any()
     assert (roadtag.parallel_env("ctf").map.reverse_edges >= 0).all()
@@ -38,7 +42,10 @@ def test_overrides_merge_into_nested_settings():
 
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.name)
 def test_the_shipped_files_play(path):
-    assert roadtag.evaluate(["astar", "idle"], path, games=2, max_cycles=60).win_rate("astar", "idle") == 1
+    assert (
+        roadtag.evaluate(["astar", "idle"], path, games=2).win_rate("astar", "idle")
+        == 1
+    )
 
 
 @pytest.mark.parametrize(

@@ -55,9 +55,14 @@ def readings(job: dict) -> list:
             agent = ctx.agent.get_agent(name)
             agent.prev_node_id, agent.current_node_id = previous, present
         for name in frame:
-            data = {key: value for key, (_, value) in ctx.agent.get_agent(name).get_state()["sensor"].items()}
+            data = {
+                key: value
+                for key, (_, value) in ctx.agent.get_agent(name).get_state()["sensor"].items()
+            }
             edges = sorted([edge.source, edge.target] for edge in data["map"]["edges"])
-            sensed.append([sorted(data["neigh"]), sorted(data["map"]["nodes"]), edges, data["agent"]])
+            sensed.append(
+                [sorted(data["neigh"]), sorted(data["map"]["nodes"]), edges, data["agent"]]
+            )
     return sensed
 
 

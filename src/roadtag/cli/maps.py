@@ -77,7 +77,9 @@ app.command("show", help="Print a map's figures, and draw it as a PNG.")(_build_
 
 def _numbers(option: str, text: str | None, form: str) -> list[str] | None:
     if text is not None and text.count(",") != form.count(","):
-        raise SettingsError(f"{option} takes {form} in degrees, with decimal points (got {text!r}).")
+        raise SettingsError(
+            f"{option} takes {form} in degrees, with decimal points (got {text!r})."
+        )
     return None if text is None else text.split(",")
 
 

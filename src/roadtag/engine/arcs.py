@@ -23,7 +23,7 @@ class ArcNode(IntEnum):
 
 ARC_WIDTH = len(ArcNode)
 ARC_UNIT = 2**14
-"""Tables hold features as 16-bit multiples of 1 / ARC_UNIT, so that a pose's fill one cache line."""
+"""Tables hold features as 16-bit multiples of 1 / ARC_UNIT, so a pose's fit one cache line."""
 
 
 @helper
@@ -86,5 +86,8 @@ def encode_arc(
         at = slot * ARC_WIDTH
         features[at + ArcNode.PRESENT] = ARC_UNIT
         east, north = squashed_offset(spots[slot])
-        features[at + ArcNode.EAST], features[at + ArcNode.NORTH] = east * ARC_UNIT, north * ARC_UNIT
+        features[at + ArcNode.EAST], features[at + ArcNode.NORTH] = (
+            east * ARC_UNIT,
+            north * ARC_UNIT,
+        )
         features[at + ArcNode.ROADS] = min(spots[slot].detail, 8) * (ARC_UNIT // 8)

@@ -76,6 +76,9 @@ class Blueprint:
         most_exits = max(int(np.diff(city.first_edge).max()) for city in maps)
         self.num_actions = max(MIN_ACTIONS, most_exits + 1)
         self.layout = game.layout(self.num_actions)
+        self.output_shapes = [
+            (num_games, len(self.agents), width) for width in (self.layout.size, self.num_actions)
+        ]
         self.all_games = np.arange(num_games)
         self._lay_out_state()
 
@@ -140,7 +143,10 @@ class Blueprint:
         self.settle = stepping.settle.compiled(world, rewards, type_of(1.0), numbers)
         self.sense_untabulated = self.encode_untabulated = None
         if not self.tables.poses["last"].all():
-            inputs, outputs = (world, tables, scratch), (type_of(np.empty((1, 1, 1), np.float32)), type_of(0))
+            inputs, outputs = (
+                (world, tables, scratch),
+                (type_of(np.empty((1, 1, 1), np.float32)), type_of(0)),
+            )
             self.sense_untabulated = untabulated.sense.compiled(*inputs, numbers)
             self.encode_untabulated = untabulated.encode.compiled(*inputs, *outputs, numbers)
         self._types = world, own, scratch, tables, numbers

@@ -32,7 +32,7 @@ def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any, cast
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _element(context, builder, array, *arguments, cgutils.voidptr_t)
+        address = _element(context, builder, array, arguments[0], arguments[1], cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _WORD, _WORD, _WORD])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_reading, keep_close, as_data = _WORD(0), _WORD(3), _WORD(1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from roadtag.engine.arcs import ARC_SLOTS, ARC_UNIT, ArcNode
 from roadtag.engine.cache_hints import LINE_FLOATS, stream_line
-from roadtag.engine.jit import helper
+from roadtag.engine.jit import helper, widened
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES, keep_nearest, squashed_offset
 from roadtag.engine.records import NEVER, Array, Record, Scene
@@ -142,7 +142,7 @@ def deliver(rows: Array, observations: Array, num_games: int) -> None:
     games that are still to come."""
     source, target, done = rows.flat, observations.flat, 0
     if num_games * rows.size > _CACHED_FLOATS:
-        done = min(-(np.int64(observations.ctypes.data) // 4) % LINE_FLOATS, rows.size)
+        done = min(-(widened(observations.ctypes.data) // 4) % LINE_FLOATS, rows.size)
         for index in range(done):
             target[index] = source[index]
         while done + LINE_FLOATS <= rows.size:
@@ -211,8 +211,10 @@ def encode_recalled(spot: Record, row: Array, at: int) -> None:
 @helper
 def _opponent_near(recalled: Array, move: Record) -> float:
     """1 where an opponent stands now, falling with a sighting's age and to 0 at 250 m from it."""
-    most = 0.0
+    most, out_of_reach = 0.0, move.length + HALF_WAY_METRES
     for spot in recalled:
+        if spot.squared_distance > out_of_reach * out_of_reach:
+            break
         east, north = spot.east - move.east * move.length, spot.north - move.north * move.length
         nearness = 1 - (east * east + north * north) * (1 / HALF_WAY_METRES**2)
         most = max(most, _freshness(spot.detail) * nearness)

@@ -19,6 +19,7 @@ from roadtag.maps.routes import checked_node
 
 # Waking a thread costs about as much as stepping this many agents.
 MIN_AGENTS_A_THREAD = 1024
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 Outputs = tuple[Array, Array]
 """From `blank_outputs`. A method that takes them fills the rows of its games."""
@@ -63,7 +64,10 @@ class Engine:
         shape = blueprint.num_games, len(blueprint.agents)
         self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape)
         self.scratch = new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size)
-        self._more_scratch = [new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size) for _ in range(threads - 1)]
+        self._more_scratch = [
+            new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size)
+            for _ in range(threads - 1)
+        ]
         if block is None:
             self.world.state.games["max_cycles"] = blueprint.game.max_cycles
 
@@ -118,12 +122,8 @@ class Engine:
 
     def blank_outputs(self) -> Outputs:
         """New arrays for the observations and masks."""
-        plan = self.blueprint
-        games, agents = self.actions.shape
-        return (
-            np.empty((games, agents, plan.layout.size), np.float32),
-            np.empty((games, agents, plan.num_actions), np.int8),
-        )
+        observations, masks = self.blueprint.output_shapes
+        return np.empty(observations, _FLOAT32), np.empty(masks, _INT8)
 
     def in_parallel(self, job: Callable[[Array, Scratch], int | None], games: Array) -> int:
         """Share the games out among the threads. Returns the flags that any job returned."""
@@ -199,8 +199,9 @@ class Engine:
         seen = np.empty(len(plan.agents), np.bool_)
         count = plan.read_sensors(self.world, self.scratch, game, number, seen)
         first_move = plan.atlas.maps["first_move"][self.world.state.games["map"][game]]
-        moves = plan.atlas.moves[first_move + np.sort(self.scratch.moves[:count])]
-        pairs = list(zip(moves["source"].tolist(), moves["target"].tolist(), strict=True))
+        moves = first_move + np.sort(self.scratch.moves[:count])
+        sources, targets = (plan.atlas.moves[end][moves].tolist() for end in ("source", "target"))
+        pairs = list(zip(sources, targets, strict=True))
         nodes = self.world.state.agents["node"][game].tolist()
         return Reading(
             node=nodes[number],

@@ -15,6 +15,7 @@ from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
@@ -40,6 +41,10 @@ def pasted(function: _Function) -> _Function:
 def routine(function: _Function) -> _Function:
     """Mark a larger or rarely run function that kernels call. It need not be inlined."""
     return cast("_Function", register_jitable(**_OPTIONS)(function))
+
+
+widened = cast("Callable[[Any], int]", np.int64)
+"""An unsigned number as a signed one. Numba makes a float of a variable that may hold either."""
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -10,7 +10,9 @@ HALF_WAY_METRES = 250.0
 
 
 @helper
-def _goes_first(held: Record, tier: int, squared: float, east: float, north: float, detail: int) -> bool:
+def _goes_first(
+    held: Record, tier: int, squared: float, east: float, north: float, detail: int
+) -> bool:
     """Whether a held spot stays ahead of a new one. Ties go by place, never by agent number."""
     if held.tier != tier:
         return bool(held.tier < tier)

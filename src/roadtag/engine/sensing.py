@@ -2,19 +2,18 @@
 
 import math
 
-import numpy as np
-
 from roadtag.engine.arc_tables import WORD_GROUP, first_row
 from roadtag.engine.arcs import in_arc, read_arc
 from roadtag.engine.atlas import scene_of
-from roadtag.engine.jit import Kernel, helper, pasted
 from roadtag.engine.cache_hints import prefetch
+from roadtag.engine.jit import Kernel, helper, pasted, widened
 from roadtag.engine.nearest import keep_nearest
 from roadtag.engine.records import NEVER, ArcTables, Array, Record, Scene, Scratch, World
 
 AGENT_SLOTS = 4
 OPPONENT, TEAMMATE = 0, 1
 _WORTH_SORTING = 48
+_USUAL_ACTIONS = 5
 
 
 @helper
@@ -42,7 +41,7 @@ def _learn_exits(scene: Scene, team: Record, known: Array, here: Record) -> bool
     learned = False
     team.exits_met += here.exits
     for move in range(here.stay, here.stay + here.exits + 1):
-        team.exit_centimetres += np.int64(scene.moves[move].length * 100)
+        team.exit_centimetres += widened(scene.moves[move].length * 100)
         learned |= learn_move(known, move)
         learned |= learn_move(known, scene.nodes[scene.moves[move].target].stay)
     return learned
@@ -129,19 +128,16 @@ def sense(scene: Scene, world: World, tables: ArcTables, game: int) -> None:
     _sense_agents(scene, world.sides, state.by_x[game], state.in_view[game], state.sightings[game])
 
 
-@pasted
-def fetch_ahead(world: World, tables: ArcTables, game: int, team: int, number: int) -> None:
+@helper
+def fetch_ahead(scene: Scene, known: Array, tables: ArcTables, start: int, agent: Record) -> None:
     """Start loading what an agent of the next game will need. A batch is far larger than the
     processor's cache, and waiting for each piece in turn would take a third of a step."""
-    agent, info = world.state.agents[game, number], world.atlas.maps[world.state.games[game].map]
-    sites, pose = world.state.sites[game, team], info.first_move + agent.pose
-    here, row = world.atlas.nodes[info.first_node + agent.node], world.sides[team].first_pose + pose
-    for action in range(5):
-        move = world.atlas.moves[info.first_move + here.stay + min(action, here.exits)]
-        prefetch(sites, move.target)
-    prefetch(world.state.known[game, team], here.stay >> 6)
-    prefetch(tables.words, tables.poses[row].first)
-    prefetch(tables.features[row], 0)
+    here, sites = scene.nodes[agent.node], scene.sites[agent.team]
+    for action in range(_USUAL_ACTIONS):
+        prefetch(sites, scene.moves[here.stay + min(action, here.exits)].target)
+    prefetch(known, here.stay >> 6)
+    prefetch(tables.words, tables.poses[start + agent.pose].first)
+    prefetch(tables.features, (start + agent.pose) * tables.features.shape[1])
 
 
 @Kernel

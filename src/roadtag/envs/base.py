@@ -51,7 +51,9 @@ class EngineFace:
 
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
-        self.engine.world.state.games["max_cycles"] = whole_number("max_cycles", steps, 1, MAX_CYCLES)
+        self.engine.world.state.games["max_cycles"] = whole_number(
+            "max_cycles", steps, 1, MAX_CYCLES
+        )
 
     @cached_property
     def state_space(self) -> Box:

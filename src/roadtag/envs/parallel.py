@@ -48,7 +48,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         self.action_spaces: dict[str, Discrete[Any]] = {name: Discrete(actions) for name in names}
         # Copying a dict is quicker than building one.
         self._no_rewards, self._no_flags = dict.fromkeys(names, 0.0), dict.fromkeys(names, False)
-        self._packing = f"{len(names)}q"
+        self._packing, self._in_order = f"{len(names)}q", operator.itemgetter(*names)
 
     def observation_space(self, agent: str) -> Box:
         """The same for every agent."""
@@ -77,7 +77,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
             engine.require_started("step()")
             raise OrderError("The game is over. Call reset() before another step().")
         try:
-            struct.pack_into(self._packing, engine.actions, 0, *[actions[name] for name in names])
+            struct.pack_into(self._packing, engine.actions.data, 0, *self._in_order(actions))
         except (LookupError, TypeError, struct.error):
             raise self._what_is_wrong(actions) from None
         if len(actions) != len(names):
@@ -105,9 +105,10 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
 
     def _by_name(self, observations: Array, masks: Array) -> tuple[Observations, Infos]:
         names = self._names
+        # Any keyword slows zip down, and this is a third of a step.
         return (
-            dict(zip(names, observations[0], strict=False)),
-            {name: {"action_mask": mask} for name, mask in zip(names, masks[0], strict=False)},
+            dict(zip(names, observations[0])),  # noqa: B905
+            {name: {"action_mask": mask} for name, mask in zip(names, masks[0])},  # noqa: B905
         )
 
     def _what_is_wrong(self, actions: Any) -> ActionError:
@@ -169,7 +170,9 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
 
     def _by_agent(self, field: str, call: str) -> dict[str, int]:
         self.engine.require_started(f"reading {call}")
-        return dict(zip(self._names, self.engine.world.state.agents[field][0].tolist(), strict=True))
+        return dict(
+            zip(self._names, self.engine.world.state.agents[field][0].tolist(), strict=True)
+        )
 
     def sense(self, agent: str) -> Reading:
         """What the agent's three sensors read, exactly and in full."""

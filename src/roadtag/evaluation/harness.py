@@ -66,7 +66,9 @@ def evaluate(
     seeds = np.random.SeedSequence(seed).generate_state(games // 2, np.uint32).tolist()
     size = min(len(seeds), max(1, _AGENTS_A_BATCH // sum(team.size for team in rules.teams)))
     names = _distinct([city.name for city in cities])
-    blueprints = {name: Blueprint(rules, [city], size) for name, city in zip(names, cities, strict=True)}
+    blueprints = {
+        name: Blueprint(rules, [city], size) for name, city in zip(names, cities, strict=True)
+    }
     jobs = [
         (name, sides, first)
         for name in names

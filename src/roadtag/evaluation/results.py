@@ -31,7 +31,7 @@ class Game(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """How a policy fared against an opponent. A pair of games goes to whoever scored more in all."""
+    """How a policy fared against an opponent. A pair of games goes to the higher total."""
 
     wins: int
     draws: int
@@ -52,7 +52,9 @@ def wilson_interval(rate: float, count: int) -> tuple[float, float]:
     centre = rate + z * z / (2 * count)
     spread = z * math.sqrt(rate * (1 - rate) / count + z * z / (4 * count * count))
     scale = 1 + z * z / count
-    return min(rate, max(0.0, (centre - spread) / scale)), max(rate, min(1.0, (centre + spread) / scale))
+    return min(rate, max(0.0, (centre - spread) / scale)), max(
+        rate, min(1.0, (centre + spread) / scale)
+    )
 
 
 @dataclass(frozen=True, repr=False)

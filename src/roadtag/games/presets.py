@@ -67,7 +67,9 @@ def _from_file(path: Path) -> Scenario:
 def _beside(scenario_file: Path, source: object) -> object:
     """A scenario file's paths start from its own folder."""
     if not isinstance(source, str):
-        raise SettingsError(f"{scenario_file}: map should be a name or a path (got {source!r:.80}).")
+        raise SettingsError(
+            f"{scenario_file}: map should be a name or a path (got {source!r:.80})."
+        )
     return scenario_file.parent / Path(source).expanduser() if names_file(source) else source
 
 

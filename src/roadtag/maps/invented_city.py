@@ -22,7 +22,7 @@ def invent_city(seed: int, size: float) -> Survey:
     centres = shapely.multipoints(random.uniform(0, size, (count, 2)))
     cells = shapely.get_parts(shapely.voronoi_polygons(centres, extend_to=town))
     districts = shapely.intersection(cells, town)
-    main_roads = shapely.voronoi_polygons(centres, extend_to=town, only_edges=True)
+    main_roads: Any = shapely.voronoi_polygons(centres, extend_to=town, only_edges=True)
     main_roads = shapely.intersection(main_roads, town)
 
     styles = [_blocks, _old_town, _suburb, None]
@@ -62,7 +62,8 @@ def _lattice(random: Random, district: Any, block: Floats, jitter: float) -> tup
 def _thinned(random: Random, points: Floats, links: Ints, weights: Floats, extra: float) -> Any:
     """The lightest tree through all points, plus a share of the other links."""
     kept = in_lightest_tree(links, weights) | (random.random(len(links)) < extra)
-    return shapely.multilinestrings(shapely.linestrings(points[links[kept]]))
+    lines: Any = shapely.linestrings(points[links[kept]])
+    return shapely.multilinestrings(lines)
 
 
 def _blocks(random: Random, district: Any) -> Any:

@@ -2,13 +2,13 @@
 
 import bz2
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from io import BufferedIOBase
 from math import nan
 from pathlib import Path
 from typing import Any
-from xml.parsers import expat
 
 import numpy as np
 import osmium
@@ -25,6 +25,9 @@ from roadtag.maps.settings import MapSettings
 from roadtag.maps.survey import MAX_SURVEY_POINTS, OSM_CREDIT, Survey
 
 _WKB_HEADER_DIGITS = 18
+_OVERPASS_FAILURE = re.compile(rb"<remark>\s*(runtime error[^<]*)")
+_DELETION = re.compile(rb"""action\s*=\s*["']delete["']""")
+_OBJECT = re.compile(rb"""<(node|way|relation)(?=\s)[^<]*?\sid\s*=\s*["'](-?\d+)""")
 
 
 def read_osm(path: Path, file_format: str, name: str, settings: MapSettings) -> Survey:
@@ -33,7 +36,7 @@ def read_osm(path: Path, file_format: str, name: str, settings: MapSettings) -> 
         return _OsmFile(path, file_format).survey(name, settings)
     except MapError:
         raise
-    except (RuntimeError, ValueError, EOFError, OSError, zlib.error, expat.ExpatError) as error:
+    except (RuntimeError, ValueError, EOFError, OSError, zlib.error) as error:
         raise MapError(
             f"{path} is cut short, damaged or not {file_format} data ({error}). "
             "Download or export it again."
@@ -48,38 +51,32 @@ def _open_xml(path: Path, file_format: str) -> BufferedIOBase:
     return bz2.open(path) if file_format == "osm.bz2" else path.open("rb")
 
 
-def _needs_closer_look(path: Path, file_format: str) -> bool:
-    """A quick look for what osmium does not report: JOSM's edits, and Overpass giving up."""
-    tail = b""
-    with _open_xml(path, file_format) as file:
-        while chunk := file.read(1 << 20):
-            text = tail + chunk
-            if b" action=" in text or b"<remark>" in text:
-                return True
-            tail = chunk[-8:]
-    return False
+def _whole_tags(file: BufferedIOBase) -> Iterator[bytes]:
+    """Read XML in chunks that never end inside a tag or its text."""
+    rest = b""
+    while chunk := file.read(1 << 22):
+        whole, mark, tail = chunk.rpartition(b"<")
+        yield rest + whole
+        rest = mark + tail
+    yield rest
 
 
 def _deleted_objects(path: Path, file_format: str) -> dict[str, set[int]]:
-    """The ids that JOSM marks action='delete', by kind of object."""
+    """Search for what osmium does not report: JOSM's deletions, and Overpass giving up."""
     deleted: dict[str, set[int]] = {"node": set(), "way": set(), "relation": set()}
-
-    def on_element(kind: str, attributes: dict[str, str]) -> None:
-        if attributes.get("action") == "delete" and kind in deleted:
-            deleted[kind].add(int(attributes.get("id", 0)))
-
-    def on_text(text: str) -> None:
-        if "runtime error" in text:
-            raise MapError(
-                f"{path} is incomplete: Overpass reported '{text.strip()}'. "
-                "Download a smaller area, or raise the query's timeout."
-            )
-
-    if file_format != "pbf" and _needs_closer_look(path, file_format):
-        parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.CharacterDataHandler = on_element, on_text
-        with _open_xml(path, file_format) as file:
-            parser.ParseFile(file)
+    if file_format == "pbf":
+        return deleted
+    with _open_xml(path, file_format) as file:
+        for text in _whole_tags(file):
+            if failure := _OVERPASS_FAILURE.search(text):
+                raise MapError(
+                    f"{path} is incomplete: Overpass reported "
+                    f"{failure[1].decode(errors='replace').strip()!r}. "
+                    "Download a smaller area, or raise the query's timeout."
+                )
+            for action in _DELETION.finditer(text):
+                if owner := _OBJECT.match(text, text.rfind(b"<", 0, action.start())):
+                    deleted[owner[1].decode()].add(int(owner[2]))
     return deleted
 
 

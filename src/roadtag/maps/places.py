@@ -36,7 +36,7 @@ def download(place: str | None, name: str, settings: MapSettings) -> Survey:
     try:
         with _without_osmnx_cache():
             area = _area(place, settings)
-            km2 = osmnx.projection.project_geometry(area, crs=LONLAT)[0].area / 1e6
+            km2 = shapely.area(osmnx.projection.project_geometry(area, crs=LONLAT)[0]) / 1e6
             if km2 > MAX_DOWNLOAD_KM2:
                 raise MapError(
                     f"{name} covers {km2:,.0f} km²; the limit for a download is "

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadtag.errors import MapError
 from roadtag.files import StrPath
-from roadtag.maps.geography import describe_extent, project, LONLAT
+from roadtag.maps.geography import LONLAT, describe_extent, project
 from roadtag.maps.lines import Floats, Ints, Lines
 from roadtag.maps.routes import Routes, checked_node, strong_components
 

@@ -54,13 +54,13 @@ class Routes:
             raise SettingsError(unknown("measure", by, ("hops", "metres")))
         distances, previous = dijkstra(
             self._backward if inward else self._forward,
-            indices=node,
+            indices=[node],
             unweighted=by == "hops",
             return_predecessors=True,
         )
-        result = distances.astype(np.int32) if by == "hops" else distances
+        result = distances[0].astype(np.int32 if by == "hops" else np.float64)
         result.flags.writeable = False
-        return result, previous
+        return result, previous[0]
 
     def _node(self, node: int) -> int:
         return checked_node(node, self._num_nodes)

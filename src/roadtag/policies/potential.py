@@ -11,6 +11,9 @@ from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array, Record, record
 from roadtag.engine.streams import uniform
 from roadtag.engine.view import Act, TeamView
+from roadtag.games.ctf.sites import (
+    ground,
+)
 from roadtag.games.ctf.state import Briefing
 from roadtag.policies.scripted import STREAM_FIELDS, Scripted, bound, follow_seed, new_minds
 from roadtag.settings import Finite, Whole
@@ -80,7 +83,7 @@ def _descend(
             count = _add_source(sources, count, flag, 1.0)
         for sighting in view.sightings[game]:
             if view.step[game] - sighting.step <= tuning.memory:
-                pull = 1.0 * view.sites[game, sighting.node].ground
+                pull = 1.0 * ground(view.sites[game, sighting.node])
                 count = _add_source(sources, count, nodes[sighting.node], pull)
         for number, agent in enumerate(view.agents[game]):
             east, north = _force_on(agent, sources[:count], mind)

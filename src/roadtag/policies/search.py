@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtag.engine.atlas import squared_distance
-from roadtag.engine.jit import helper, routine
+from roadtag.engine.jit import helper, routine, widened
 from roadtag.engine.records import NEVER, Array, record
 from roadtag.engine.sensing import knows
+from roadtag.games.ctf.sites import (
+    is_estimated,
+    way_left,
+)
 
 _LABEL = record(search="i8", cost="f4", estimate="f4", move="u4", depth="i4", goal="?", closed="?")
 _ENTRY = record(priority="f4", node="u4")
@@ -84,8 +88,8 @@ def _drop_top(heap: Array, size: int) -> None:
 @helper
 def _estimate(chart: Chart, node: int, goals: Array, informed: bool) -> float:
     """The steps from a node to the nearest goal, at a guess."""
-    if informed and chart.sites[node].way_left >= 0:
-        return float(chart.sites[node].way_left)
+    if informed and is_estimated(chart.sites[node]):
+        return way_left(chart.sites[node])
     nearest = math.inf
     for goal in goals:
         nearest = min(nearest, squared_distance(chart.nodes[node], goal))
@@ -111,7 +115,7 @@ def search(chart: Chart, space: Workspace, quest: Quest, start: int, goals: Arra
     trust = 1.001 if chart.complete and quest.informed else 0.8
     end, least = NOWHERE, math.inf
     while size > 0 and heap[0].priority < least:
-        node = np.int64(heap[0].node)
+        node = heap[0].node
         size -= 1
         _drop_top(heap, size)
         label = labels[node]
@@ -119,21 +123,28 @@ def search(chart: Chart, space: Workspace, quest: Quest, start: int, goals: Arra
             continue
         label.closed = True
         if label.goal:
-            return int(node)
+            return widened(node)
         unexplored = not chart.complete and chart.sites[node].visited_at == NEVER
         if node != start and len(goals) and (unexplored or label.depth >= quest.horizon):
             whole = label.cost + label.estimate * (1.0 if chart.complete else quest.detour)
             if whole < least:
-                end, least = node, whole
+                end, least = widened(node), whole
         if label.depth >= quest.horizon:
             continue
-        for move in range(chart.nodes[node].stay + 1, chart.nodes[node].stay + 1 + chart.nodes[node].exits):
+        for move in range(
+            chart.nodes[node].stay + 1, chart.nodes[node].stay + 1 + chart.nodes[node].exits
+        ):
             if not knows(chart.known, move):
                 continue
             target = chart.moves[move].target
             onward, cost = labels[target], label.cost + 1 + quest.caution * space.danger[target]
             if onward.search != number:
-                onward.search, onward.cost, onward.goal, onward.closed = number, math.inf, False, False
+                onward.search, onward.cost, onward.goal, onward.closed = (
+                    number,
+                    math.inf,
+                    False,
+                    False,
+                )
                 onward.estimate = _estimate(chart, target, goals, quest.informed)
             if cost < onward.cost and not onward.closed:
                 onward.cost, onward.move, onward.depth = cost, move, label.depth + 1
@@ -159,5 +170,5 @@ def trace(chart: Chart, space: Workspace, end: int, path: Array) -> int:
         move = space.labels[end].move
         if depth <= len(path):
             path[depth - 1] = move
-        end = np.int64(chart.moves[move].source)
+        end = widened(chart.moves[move].source)
     return int(min(length, len(path)))

@@ -38,7 +38,7 @@ def draw_map(city: RoadMap, path: StrPath) -> None:
     colours = np.where(city.reverse_edges >= 0, _TWO_WAY, _ONE_WAY).tolist()
     axes.add_collection(PolyCollection(_separate(city.buildings), fc=_BUILDING, lw=0))
     axes.add_collection(LineCollection(_separate(city.shapes), colors=colours, lw=stroke))
-    axes.scatter(*city.xy.T, s=(2.2 * stroke) ** 2, c=_INK, lw=0, zorder=3)
+    axes.scatter(city.xy[:, 0], city.xy[:, 1], s=(2.2 * stroke) ** 2, c=_INK, lw=0, zorder=3)
 
     bar = 10 ** np.floor(np.log10(span / 3))
     left, bottom = west + 0.02 * span, south + 0.02 * span

@@ -1,6 +1,7 @@
 """Capture the flag: its settings, and how it plugs into the engine."""
 
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import Annotated
 
 import numpy as np
@@ -8,13 +9,13 @@ import pydantic
 
 from roadtag.engine.encoding import HALF_WAY_POINTS
 from roadtag.engine.game import Field, Game
-from roadtag.engine.jit import Kernel
 from roadtag.engine.layout import Layout
 from roadtag.engine.records import NEVER, Array, World
 from roadtag.games.ctf.observation import ctf_layout, perceive
 from roadtag.games.ctf.rules import apply_rules
 from roadtag.games.ctf.setup import set_up
-from roadtag.games.ctf.state import FLAG, SITE_FIELDS, Briefing, Ctf, Event
+from roadtag.games.ctf.sites import SITE_FIELDS, ground
+from roadtag.games.ctf.state import FLAG, Briefing, Ctf, Event
 from roadtag.games.scenario import MAX_CYCLES, Cycles, Range, Scenario
 from roadtag.settings import Whole
 
@@ -93,7 +94,7 @@ class CaptureTheFlag(Game):
             poses["north"],
             (homes["x"] - maps["west"]) / half_span - 1,
             (homes["y"] - maps["south"]) / half_span - 1,
-            sites["ground"],
+            ground(SimpleNamespace(facts=sites["facts"].astype(np.int64))),
         ]
         time_left = 1 - games["step"] / np.minimum(games["deadline"], games["max_cycles"])
         lead = world.state.teams["score"] @ (1, -1)

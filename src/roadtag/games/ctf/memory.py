@@ -6,7 +6,13 @@ from roadtag.engine.atlas import squared_distance
 from roadtag.engine.jit import helper
 from roadtag.engine.records import Array, Record, Scene
 from roadtag.engine.sensing import stride
-from roadtag.games.ctf.state import UNESTIMATED
+from roadtag.games.ctf.sites import (
+    estimate,
+    has_opposing_flag,
+    is_estimated,
+    set_way_left,
+    way_left,
+)
 
 
 @helper
@@ -30,11 +36,11 @@ def learn_way_left(scene: Scene, team: int, agents: Array, flags: Array, learned
         for action in range(here.exits + 1):
             node = scene.moves[here.stay + action].target
             site = sites[node]
-            if site.way_left == UNESTIMATED:
-                site.nearest_flag, metres = nearest_of(scene.nodes[node], flags)
-                site.way_left = metres * steps_a_metre
-            best = min(best, site.way_left if action else math.inf)
-        learned[number] = 0.0 if sites[agent.node].opposing_flag else best + 1
+            if not is_estimated(site):
+                flag, metres = nearest_of(scene.nodes[node], flags)
+                estimate(site, flag, metres * steps_a_metre)
+            best = min(best, way_left(site) if action else math.inf)
+        learned[number] = 0.0 if has_opposing_flag(sites[agent.node]) else best + 1
     # Written only now, so that the order of agents cannot matter.
     for number, agent in enumerate(agents):
-        sites[agent.node].way_left = learned[number]
+        set_way_left(sites[agent.node], learned[number])

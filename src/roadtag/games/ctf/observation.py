@@ -13,6 +13,12 @@ from roadtag.engine.nearest import HALF_WAY_METRES
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
 from roadtag.engine.sensing import fetch_ahead, sense
 from roadtag.games.ctf.memory import learn_way_left
+from roadtag.games.ctf.sites import (
+    ground,
+    has_opposing_flag,
+    nearest_flag,
+    way_left,
+)
 from roadtag.games.ctf.state import Ctf
 
 
@@ -82,21 +88,29 @@ def _encode_flag(agent: Record, flag: Record, row: Array, at: int) -> None:
 
 
 @helper
-def _encode_place(scene: Scene, agent: Record, flags: Array, recalled: Array, row: Array, mask: Array) -> None:
+def _encode_place(
+    scene: Scene, agent: Record, flags: Array, recalled: Array, row: Array, mask: Array
+) -> None:
     """Where the agent stands, and its exits."""
     sites, node = scene.sites[agent.team], scene.nodes[agent.node]
     here = sites[agent.node]
-    row[CtfOwn.GROUND], row[CtfOwn.WAY_LEFT] = here.ground, squashed(here.way_left, HALF_WAY_STEPS)
-    _encode_flag(agent, flags[here.nearest_flag], row, _NEAREST_FLAG)
+    row[CtfOwn.GROUND], row[CtfOwn.WAY_LEFT] = (
+        ground(here),
+        squashed(way_left(here), HALF_WAY_STEPS),
+    )
+    _encode_flag(agent, flags[nearest_flag(here)], row, _NEAREST_FLAG)
     _encode_flag(agent, scene.nodes[agent.home], row, _HOME)
     encoding.allow(0, _OFFSETS, row, mask)
     for slot in range(node.exits):
         encoding.allow(slot + 1, _OFFSETS, row, mask)
-        at, move = _OFFSETS.neighbours + slot * _OFFSETS.exit_width, scene.moves[node.stay + 1 + slot]
+        at, move = (
+            _OFFSETS.neighbours + slot * _OFFSETS.exit_width,
+            scene.moves[node.stay + 1 + slot],
+        )
         there = sites[move.target]
         encoding.encode_exit(scene.game.step, move, there, recalled, row, at)
-        row[at + CtfExit.GROUND], row[at + CtfExit.FLAG] = there.ground, there.opposing_flag
-        row[at + CtfExit.PROGRESS] = squashed(here.way_left - there.way_left, 1.0)
+        row[at + CtfExit.GROUND], row[at + CtfExit.FLAG] = ground(there), has_opposing_flag(there)
+        row[at + CtfExit.PROGRESS] = squashed(way_left(here) - way_left(there), 1.0)
 
 
 @helper
@@ -104,21 +118,25 @@ def _encode_agents(sites: Array, in_view: Array, recalled: Array, row: Array) ->
     for slot in range(len(in_view)):
         at = _OFFSETS.agent_arc + slot * _OFFSETS.agent_width
         encoding.encode_seen(in_view[slot], row, at)
-        row[at + CtfAgent.GROUND] = sites[in_view[slot].node].ground
+        row[at + CtfAgent.GROUND] = ground(sites[in_view[slot].node])
     for slot in range(len(recalled)):
         at = _OFFSETS.memory + slot * _OFFSETS.agent_width
         encoding.encode_recalled(recalled[slot], row, at)
-        row[at + CtfAgent.GROUND] = sites[recalled[slot].node].ground
+        row[at + CtfAgent.GROUND] = ground(sites[recalled[slot].node])
 
 
 @helper
 def _encode_routes(scene: Scene, agent: Record, row: Array, start: int) -> None:
     """Known roads are known to both teams, so the opponents' way left is ours to our own flags."""
-    ours, theirs, node = scene.sites[agent.team], scene.sites[1 - agent.team], scene.nodes[agent.node]
+    ours, theirs, node = (
+        scene.sites[agent.team],
+        scene.sites[1 - agent.team],
+        scene.nodes[agent.node],
+    )
     for action in range(node.exits + 1):
         at, there = start + action * _ROUTE_WIDTH, scene.moves[node.stay + action].target
-        row[at + Route.TO_OPPOSING_FLAG] = squashed(ours[there].way_left, HALF_WAY_STEPS)
-        row[at + Route.TO_OWN_FLAG] = squashed(theirs[there].way_left, HALF_WAY_STEPS)
+        row[at + Route.TO_OPPOSING_FLAG] = squashed(way_left(ours[there]), HALF_WAY_STEPS)
+        row[at + Route.TO_OWN_FLAG] = squashed(way_left(theirs[there]), HALF_WAY_STEPS)
 
 
 @Kernel
@@ -135,6 +153,7 @@ def perceive(
     spots = scratch.spots[:MEMORY_SLOTS]
     for turn, game in enumerate(games):
         scene, following = scene_of(world, game), games[min(turn + 1, len(games) - 1)]
+        upcoming = scene_of(world, following)
         if sensing:
             sense(scene, world, tables, game)
         for team in range(2):
@@ -149,11 +168,17 @@ def perceive(
             encoding.clear(rows)
             encoding.clear(masks[first:last])
             sightings = world.state.sightings[game, others.first : others.first + others.size]
-            recent = scratch.recent[: encoding.recent_sightings(sightings, scene.game.step, scratch.recent)]
+            recent = scratch.recent[
+                : encoding.recent_sightings(sightings, scene.game.step, scratch.recent)
+            ]
             standing = encoding.standing(scene.game, scene.teams, team)
             arcs = tables.features[first_row(world, scene, team) :]
+            upcoming_known, upcoming_row = (
+                world.state.known[following, team],
+                first_row(world, upcoming, team),
+            )
             for number in range(first, last):
-                fetch_ahead(world, tables, following, team, number)
+                fetch_ahead(upcoming, upcoming_known, tables, upcoming_row, upcoming.agents[number])
                 agent, row = scene.agents[number], rows[number - first]
                 in_view = world.state.in_view[game, number, : agent.in_view]
                 recalled = spots[: encoding.recall(scene, agent, recent, spots)]

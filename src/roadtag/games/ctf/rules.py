@@ -1,11 +1,12 @@
 """What happens after the move: capture, meetings, the clock."""
 
 from roadtag.engine.atlas import scene_of
-from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.cache_hints import prefetch
+from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import NEVER, Array, Record, Scene, Scratch, World
 from roadtag.engine.stepping import emit, happened, place
-from roadtag.games.ctf.state import NEUTRAL, OURS, THEIRS, Ctf, Event
+from roadtag.games.ctf.sites import NEUTRAL, OURS, THEIRS, ground, has_opposing_flag
+from roadtag.games.ctf.state import Ctf, Event
 
 # An agent can have two meetings in a step, so their grounds make a set of bits.
 _THEIR_GROUND, _NEUTRAL_GROUND, _OUR_GROUND = (1 << (g - THEIRS) for g in (THEIRS, NEUTRAL, OURS))
@@ -16,7 +17,7 @@ _GOING_HOME = 1 << Event.CAPTURES | 1 << Event.TIMES_TAGGED | 1 << Event.STANDOF
 def _capture(scene: Scene) -> None:
     """An agent on an opposing flag scores."""
     for agent in scene.agents:
-        if scene.sites[agent.team, agent.node].opposing_flag:
+        if has_opposing_flag(scene.sites[agent.team, agent.node]):
             emit(scene, agent, Event.CAPTURES.value)
             scene.teams[agent.team].points += 1
             agent.credit += 1
@@ -26,11 +27,11 @@ def _capture(scene: Scene) -> None:
 def _judge(scene: Scene, marks: Array, crossing_tags: bool, agent: Record) -> None:
     """Emit what comes of an agent's meetings, on its node and on the edge that it came along."""
     opponents, move, sites = 1 << (1 - agent.team), scene.moves[agent.pose], scene.sites[agent.team]
-    ground, met_on = sites[agent.node].ground, 0
+    here, met_on = ground(sites[agent.node]), 0
     if marks[scene.nodes[agent.node].stay] & opponents:
-        met_on |= 1 << (ground - THEIRS)
+        met_on |= 1 << (here - THEIRS)
     if crossing_tags and move.reverse >= 0 and marks[move.reverse] & opponents:
-        met_on |= 1 << ((ground if sites[move.source].ground == ground else NEUTRAL) - THEIRS)
+        met_on |= 1 << ((here if ground(sites[move.source]) == here else NEUTRAL) - THEIRS)
     if met_on & _THEIR_GROUND:
         emit(scene, agent, Event.TIMES_TAGGED.value)
         scene.teams[1 - agent.team].points += 1

@@ -5,7 +5,20 @@ from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.placement import draw_homes
 from roadtag.engine.records import Array, Atlas, Record, Scene, Scratch, World
 from roadtag.engine.stepping import place
-from roadtag.games.ctf.state import NEUTRAL, OURS, THEIRS, UNESTIMATED, Ctf
+from roadtag.games.ctf.sites import (
+    NEUTRAL,
+    OURS,
+    THEIRS,
+    clear_site,
+    estimate,
+    ground,
+    is_estimated,
+    nearest_flag,
+    set_ground,
+    set_opposing_flag,
+    way_left,
+)
+from roadtag.games.ctf.state import Ctf
 
 
 @helper
@@ -29,19 +42,23 @@ def _claim_ground(atlas: Atlas, scene: Scene, radius: float, scratch: Scratch) -
     nearest = scratch.distances
     for node in range(len(scene.nodes)):
         nearest[node] = radius * radius
-        for team in range(2):
-            site = scene.sites[team, node]
-            site.ground, site.opposing_flag, site.way_left = NEUTRAL, False, UNESTIMATED
+        clear_site(scene.sites[0, node])
+        clear_site(scene.sites[1, node])
     for agent in scene.agents:
         ours, theirs = scene.sites[agent.team], scene.sites[1 - agent.team]
-        theirs[agent.home].opposing_flag = True
-        for index in range(nodes_around(atlas, scene.game.map, scene.nodes[agent.node], radius, scratch.nodes)):
+        set_opposing_flag(theirs[agent.home])
+        for index in range(
+            nodes_around(atlas, scene.game.map, scene.nodes[agent.node], radius, scratch.nodes)
+        ):
             node = scratch.nodes[index]
             distance = squared_distance(agent, scene.nodes[node])
             if distance < nearest[node]:
-                nearest[node], ours[node].ground, theirs[node].ground = distance, OURS, THEIRS
-            elif distance == nearest[node] and ours[node].ground != OURS:
-                ours[node].ground = theirs[node].ground = NEUTRAL
+                nearest[node] = distance
+                set_ground(ours[node], OURS)
+                set_ground(theirs[node], THEIRS)
+            elif distance == nearest[node] and ground(ours[node]) != OURS:
+                set_ground(ours[node], NEUTRAL)
+                set_ground(theirs[node], NEUTRAL)
 
 
 @helper
@@ -49,17 +66,17 @@ def _count_steps(scene: Scene, entries: Array, flags: Array, sites: Array, queue
     """Fill in the fewest steps from each node to any of the flags, searching backwards."""
     queued = 0
     for number in range(len(flags)):
-        site = sites[flags[number].node]
-        if site.way_left == UNESTIMATED:
-            site.way_left, site.nearest_flag, queue[queued] = 0, number, flags[number].node
+        if not is_estimated(sites[flags[number].node]):
+            estimate(sites[flags[number].node], number, 0.0)
+            queue[queued] = flags[number].node
             queued += 1
     for position in range(len(scene.nodes)):
         node, reached = scene.nodes[queue[position]], sites[queue[position]]
         for entry in range(node.first_entry, node.first_entry + node.entries):
             source = scene.moves[entries[entry]].source
-            if sites[source].way_left == UNESTIMATED:
-                sites[source].way_left = reached.way_left + 1
-                sites[source].nearest_flag, queue[queued] = reached.nearest_flag, source
+            if not is_estimated(sites[source]):
+                estimate(sites[source], nearest_flag(reached), way_left(reached) + 1)
+                queue[queued] = source
                 queued += 1
 
 

@@ -5,15 +5,6 @@ from typing import NamedTuple
 
 from roadtag.engine.records import Array, record
 
-OURS, NEUTRAL, THEIRS = 1, 0, -1
-UNESTIMATED = -1.0
-
-SITE_FIELDS = {
-    "way_left": "f4",  # steps to an opposing flag, as far as the team can tell
-    "nearest_flag": "u2",  # which opposing flag that is; set together with `way_left`
-    "ground": "i1",
-    "opposing_flag": "?",
-}
 FLAG = record(x="f8", y="f8", node="u4")
 
 

@@ -3,7 +3,7 @@
 from roadtag.engine.jit import helper, routine
 from roadtag.engine.records import NEVER, Array
 from roadtag.engine.sensing import knows
-from roadtag.games.ctf.state import OURS, THEIRS
+from roadtag.games.ctf.sites import OURS, THEIRS, ground, has_opposing_flag
 from roadtag.policies.astar.state import Tuning
 from roadtag.policies.search import Chart
 
@@ -30,8 +30,8 @@ def _paint_round(chart: Chart, centre: int, weight: float, danger: Array) -> Non
         target = chart.moves[move].target
         site = chart.sites[target]
         # Capture comes before meetings, so a flag is safe. On neutral ground only time is lost.
-        if knows(chart.known, move) and site.ground != OURS and not site.opposing_flag:
-            risk = weight * (1.0 if site.ground == THEIRS else 0.5)
+        if knows(chart.known, move) and ground(site) != OURS and not has_opposing_flag(site):
+            risk = weight * (1.0 if ground(site) == THEIRS else 0.5)
             danger[target] = max(danger[target], risk) if weight else 0
 
 

@@ -6,7 +6,12 @@ from roadtag.engine.atlas import squared_distance
 from roadtag.engine.jit import helper, routine
 from roadtag.engine.records import Array, Record
 from roadtag.games.ctf.memory import nearest_of
-from roadtag.games.ctf.state import OURS, THEIRS
+from roadtag.games.ctf.sites import (
+    OURS,
+    THEIRS,
+    ground,
+    way_left,
+)
 from roadtag.policies.astar.state import RAIDING, Squad, Tuning
 from roadtag.policies.search import Chart, Quest, Workspace, search, steps_to, trace
 
@@ -47,7 +52,9 @@ def review_posts(
     chosen, chosen_post, most = RAIDING, RAIDING, 1.0
     for number, agent in enumerate(squad.agents):
         pilot = squad.pilots[number]
-        trip = max(pilot.trip, chart.sites[agent.home].way_left, (squad.step - pilot.useful_at) / 2)
+        trip = max(
+            pilot.trip, way_left(chart.sites[agent.home]), (squad.step - pilot.useful_at) / 2
+        )
         for index, post in enumerate(posts):
             if pilot.post == RAIDING and post.threat > 0 and post.closed_until <= squad.step:
                 metres = math.sqrt(squared_distance(agent, squad.own_flags[index]))
@@ -71,13 +78,19 @@ def intercept(
     for number, agent in enumerate(squad.agents):
         pilot = squad.pilots[number]
         apart = math.sqrt(squared_distance(agent, chart.nodes[track.node])) / chart.stride
-        if pilot.chasing or apart > _LONGEST_STEP * tuning.reach or chart.sites[agent.node].ground == THEIRS:
+        if (
+            pilot.chasing
+            or apart > _LONGEST_STEP * tuning.reach
+            or ground(chart.sites[agent.node]) == THEIRS
+        ):
             continue
         if pilot.post != RAIDING:
             pilot.useful_at = squad.step
         if length < 0:
             guess = Quest(len(route), 0.0, tuning.detour, False)
-            length = trace(chart, space, search(chart, space, guess, track.node, squad.own_flags), route)
+            length = trace(
+                chart, space, search(chart, space, guess, track.node, squad.own_flags), route
+            )
             if length and space.labels[chart.moves[route[length - 1]].target].goal:
                 length -= 1  # At the flag itself it is too late.
             length = min(length, tuning.reach + age)
@@ -89,12 +102,15 @@ def intercept(
             steps = steps_to(space, node)
             # A guard's time is free, but it should stray little from its flag.
             cost = due if pilot.post == RAIDING else 0.1 * steps
-            if steps <= due and cost < least and chart.sites[node].ground == OURS:
+            if steps <= due and cost < least and ground(chart.sites[node]) == OURS:
                 if chosen >= 0:
                     squad.pilots[chosen].length = 0
                 chosen, least = number, cost
                 # By moving early, a guard would only show the intruder which way is clear.
                 waits = pilot.post != RAIDING and steps < due
-                pilot.done, pilot.length = 0, 0 if waits else trace(chart, space, node, squad.paths[number])
+                pilot.done, pilot.length = (
+                    0,
+                    0 if waits else trace(chart, space, node, squad.paths[number]),
+                )
     if chosen >= 0:
         squad.pilots[chosen].chasing = True

@@ -6,7 +6,11 @@ from roadtag.engine.records import NEVER, Array, Record
 from roadtag.engine.sensing import stride
 from roadtag.engine.stepping import happened
 from roadtag.engine.view import TeamView
-from roadtag.games.ctf.state import THEIRS, Briefing, Event
+from roadtag.games.ctf.sites import (
+    THEIRS,
+    ground,
+)
+from roadtag.games.ctf.state import Briefing, Event
 from roadtag.policies.astar.danger import paint_danger, update_tracks
 from roadtag.policies.astar.defence import intercept, review_posts
 from roadtag.policies.astar.state import RAIDING, Plans, Squad, Tuning
@@ -95,7 +99,9 @@ def take_turn(
         step, team, mind = view.step[game], view.record[game], plans.minds[game]
         tracks, posts = plans.tracks[game], plans.posts[game]
         nodes, moves = roads_of(view.atlas, view.map[game])
-        chart = Chart(nodes, moves, view.known[game], view.sites[game], view.roads_known, stride(team))
+        chart = Chart(
+            nodes, moves, view.known[game], view.sites[game], view.roads_known, stride(team)
+        )
         own, opposing = briefing.own_flags[game], briefing.opposing_flags[game]
         squad = Squad(step, view.agents[game], plans.pilots[game], plans.paths[game], own, opposing)
         # After a reset, a restored state or a missed turn, the plans are another game's.
@@ -111,7 +117,7 @@ def take_turn(
             review_posts(chart, tuning, squad, posts, captures / step, view.max_cycles[game] - step)
         for track in tracks:
             fresh = step - track.step <= _TRAIL_GOES_COLD and not track.still
-            if fresh and chart.sites[track.node].ground != THEIRS:
+            if fresh and ground(chart.sites[track.node]) != THEIRS:
                 intercept(chart, space, tuning, squad, track, route)
 
         paint_danger(chart, tuning, step, tracks, space.danger, 1.0)

@@ -1,0 +1,80 @@
+"""What a team holds about a node in capture the flag.
+
+Sites are most of a game's memory, and a step waits for them to load, so they are packed into
+four bytes. These helpers are the only code that knows how.
+"""
+
+from roadtag.engine.jit import helper
+from roadtag.engine.records import Record
+
+OURS, NEUTRAL, THEIRS = 1, 0, -1
+SITE_FIELDS = {"eighths_left": "u2", "facts": "u2"}
+
+_UNESTIMATED = 0xFFFF
+_GROUND_BITS, _FLAG_BIT, _NEAREST_SHIFT = 0b11, 0b100, 3
+
+
+@helper
+def clear_site(site: Record) -> None:
+    """Make it neutral, with no flag and no estimate."""
+    site.eighths_left, site.facts = _UNESTIMATED, NEUTRAL - THEIRS
+
+
+@helper
+def ground(site: Record) -> int:
+    """OURS, NEUTRAL or THEIRS."""
+    owner: int = (site.facts & _GROUND_BITS) + THEIRS
+    return owner
+
+
+@helper
+def set_ground(site: Record, owner: int) -> None:
+    """See `ground`."""
+    site.facts = site.facts & ~_GROUND_BITS | owner - THEIRS
+
+
+@helper
+def has_opposing_flag(site: Record) -> bool:
+    """Whether reaching it scores."""
+    flagged: bool = site.facts & _FLAG_BIT != 0
+    return flagged
+
+
+@helper
+def set_opposing_flag(site: Record) -> None:
+    """See `has_opposing_flag`."""
+    site.facts |= _FLAG_BIT
+
+
+@helper
+def is_estimated(site: Record) -> bool:
+    """Whether `way_left` and `nearest_flag` have been set."""
+    estimated: bool = site.eighths_left != _UNESTIMATED
+    return estimated
+
+
+@helper
+def way_left(site: Record) -> float:
+    """The steps to an opposing flag, as far as the team can tell. It stops at 8,191."""
+    steps: float = site.eighths_left * 0.125
+    return steps
+
+
+@helper
+def set_way_left(site: Record, steps: float) -> None:
+    """See `way_left`."""
+    site.eighths_left = min(steps * 8 + 0.5, _UNESTIMATED - 1.0)
+
+
+@helper
+def nearest_flag(site: Record) -> int:
+    """Which opposing flag is nearest: by road where roads are known, or else in a straight line."""
+    number: int = site.facts >> _NEAREST_SHIFT
+    return number
+
+
+@helper
+def estimate(site: Record, flag: int, steps: float) -> None:
+    """Set `nearest_flag`, which is done once, and `way_left`."""
+    site.facts |= flag << _NEAREST_SHIFT
+    set_way_left(site, steps)

@@ -1,0 +1,75 @@
+"""The `roadtag` command."""
+
+import shlex
+import sys
+
+import matplotlib.image
+import pytest
+from osm_files import Drawing
+
+import roadtag
+from roadtag.cli import main
+from roadtag.maps.bundled import BUNDLED
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["roadtag", *shlex.split(line)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        assert ending.value.code == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_evaluate_shows_progress_then_a_table(run, tmp_path):
+    Drawing().grid(8).save(tmp_path)
+    output = run("evaluate astar idle --map town.osm --map kotka --games 8 --team-size 2")
+    assert "16/16" in output.err
+    for expected in ("town", "kotka", "all maps", "100.0%", "67.6-100.0%", "Captures", "Tags"):
+        assert expected in output.out
+
+
+def test_map_list(run):
+    listing = run("map list").out
+    assert all(name in listing for name in [*BUNDLED, "OpenStreetMap"])
+
+
+def test_map_build_never_replaces_a_file_that_was_not_named(run):
+    run("map build la-serena")
+    assert (
+        "la-serena-2.roadmap"
+        in run("map build la-serena --one-way --centre -71.25,-29.905 --radius 600").out
+    )
+    cropped = roadtag.load_map(
+        "la-serena", bidirectional=False, centre=(-71.25, -29.905), radius=600
+    )
+    assert roadtag.load_map("la-serena-2.roadmap").digest == cropped.digest
+    assert roadtag.load_map("la-serena.roadmap").digest == roadtag.load_map().digest
+
+
+def test_map_show_prints_figures_and_draws(run, tmp_path):
+    Drawing().grid().save(tmp_path, "[red]$\\frac$.osm")
+    output = run("map show '[red]$\\frac$.osm' --out picture.png").out
+    assert all(text in output for text in ("[red]$\\frac$", "4.8 km", "median 100 m", "Dropped"))
+    assert 0.002 < (matplotlib.image.imread(tmp_path / "picture.png")[..., 0] < 0.5).mean() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate astar potental", "Did you mean 'potential'"),
+        ("evaluate astar idle --map gone.osm", "gone.osm"),
+        ("evaluate astar idle --scenario gone.yaml", "gone.yaml"),
+        ("map show kotka --centre 26,9,60,5 --radius 9", "decimal points"),
+        ("map show kotka --out kotka.osm", ".png"),
+        ("map build kotka --out kotka.osm", ".roadmap"),
+    ],
+)
+def test_errors_are_messages(run, tmp_path, line, message):
+    assert message in run(line, status=2).err
+    assert not list(tmp_path.iterdir())
