@@ -1,5 +1,6 @@
 """The observation says what docs/observations.md says."""
 
+import networkx as nx
 import numpy as np
 import pytest
 from helpers import go, street, wander
@@ -51,7 +52,7 @@ def test_heading_time_and_visits():
     own, exits, flags = (features(env)[name] for name in ("self", "neighbours", "flags"))
     assert (own["alive"], own["heading_east"], own["heading_north"]) == (1, 1, 0)
     assert own["time_left"] == pytest.approx(0.9)
-    assert own["way_left"] == pytest.approx(15 / 25)
+    assert own["way_left"] == pytest.approx(22 / 32)  # a step, then 1.5 times 14 more
     assert exits["unvisited"][:2].tolist() == [1, 0]
     assert exits["recency"][:2] == pytest.approx([0, 10 / 11])
     assert flags["east"] == pytest.approx([1, -1])
@@ -112,3 +113,24 @@ def test_following_progress_alone_escapes_a_dead_end():
         exits = features(env)["neighbours"]
         env.step({"red_0": 1 + np.argmax(exits["progress"] + 9 * exits["open"]), "blue_0": 0})
     assert env.scores["red"] == 1
+
+
+@pytest.mark.parametrize("city", ["helsinki", "city:4", roadtag.grid_map(9, missing=1, seed=1)])
+def test_the_way_left_is_the_shortest_through_the_nodes_stood_on(city):
+    env = roadtag.parallel_env(map=city, map_settings={"bidirectional": False}, team_size=3)
+    env.reset(seed=2)
+    red, random = roadtag.player("astar", env, "red"), np.random.default_rng(0)
+    walked, guesses = nx.DiGraph(), {}
+    for _ in range(120):
+        steps = env.engine.world.state.sites[0, 0]["eighths_left"] / 8
+        for node in (env.positions[agent] for agent in red.agents):
+            walked.add_edges_from((node, onward) for onward in env.map.neighbours(node)[1:])
+        frontier = [node for node in walked if not walked.out_degree(node)]
+        backwards = walked.reverse()
+        backwards.add_weighted_edges_from(
+            ("flag", node, guesses.setdefault(node, steps[node])) for node in frontier
+        )
+        expected = nx.single_source_dijkstra_path_length(backwards, "flag")
+        assert {node: steps[node] for node in walked} == {node: expected[node] for node in walked}
+        wandering = {agent: random.integers(4) for agent in env.agents}
+        env.step(wandering | ({} if random.random() < 0.5 else red.act()))

@@ -28,7 +28,13 @@ class StandIn(BaseHTTPRequestHandler):
         box = ["44", "46", "10", "12"]
         self.answer(
             [
-                {"geojson": shapely.geometry.mapping(area), "boundingbox": box, "importance": 1, "lon": "11", "lat": "45"}
+                {
+                    "geojson": shapely.geometry.mapping(area),
+                    "boundingbox": box,
+                    "importance": 1,
+                    "lon": "11",
+                    "lat": "45",
+                }
                 for area in found
             ]
         )

@@ -42,10 +42,7 @@ def test_overrides_merge_into_nested_settings():
 
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.name)
 def test_the_shipped_files_play(path):
-    assert (
-        roadtag.evaluate(["astar", "idle"], path, games=2).win_rate("astar", "idle")
-        == 1
-    )
+    assert roadtag.evaluate(["astar", "idle"], path, games=2).win_rate("astar", "idle") == 1
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,12 @@ def roads_of(atlas: Atlas, map_number: int) -> tuple[Array, Array]:
 
 
 @pasted
+def entries_of(atlas: Atlas, map_number: int) -> Array:
+    """One map's incoming moves, which each node's `first_entry` counts from."""
+    return atlas.entries[atlas.maps[map_number].first_move :]
+
+
+@pasted
 def scene_of(world: World, game: int) -> Scene:
     """One game's part of the world."""
     state = world.state

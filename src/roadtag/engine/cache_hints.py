@@ -1,6 +1,6 @@
 """Ways to work with the processor's cache. None changes any result.
 
-A large batch is bound by memory, not arithmetic, and these make a step about a third quicker.
+A large batch is bound by memory, not arithmetic.
 """
 
 import math

@@ -114,17 +114,16 @@ class Results:
             collapse_padding=True,
             caption="Win rate is over side-swapped pairs of games; the rest are means a game.",
         )
-        for heading in ("Map", "Policy"):
-            table.add_column(heading, overflow="fold")
+        table.add_column("Policy", overflow="fold")
         for heading in ("Win rate", "95% interval", "W-D-L", "Points", "Captures", "Tags"):
             table.add_column(heading, justify="right", no_wrap=True)
         for pairing in combinations(self.policies, 2):
             for name in (*self.maps, None) if len(self.maps) > 1 else self.maps:
+                table.add_row(Text(name or "all maps", style="bold"))
                 for policy, opponent in (pairing, pairing[::-1]):
                     row = self.summary(policy, opponent, name)
                     table.add_row(
-                        Text(name or "all maps") if policy == pairing[0] else "",
-                        Text(policy),
+                        Text(f"  {policy}"),
                         f"{row.win_rate:.1%}",
                         f"{100 * row.interval[0]:.1f}-{row.interval[1]:.1%}",
                         f"{row.wins}-{row.draws}-{row.losses}",

@@ -55,8 +55,7 @@ class ArcSettings(Settings):
         """The sensor that one team has."""
         own: TeamArc = getattr(self, team)
         return Arc(
-            self.range if own.range is None else own.range,
-            self.fov if own.fov is None else own.fov,
+            self.range if own.range is None else own.range, self.fov if own.fov is None else own.fov
         )
 
 

@@ -11,9 +11,7 @@ from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array, Record, record
 from roadtag.engine.streams import uniform
 from roadtag.engine.view import Act, TeamView
-from roadtag.games.ctf.sites import (
-    ground,
-)
+from roadtag.games.ctf.sites import ground
 from roadtag.games.ctf.state import Briefing
 from roadtag.policies.scripted import STREAM_FIELDS, Scripted, bound, follow_seed, new_minds
 from roadtag.settings import Finite, Whole

@@ -9,10 +9,8 @@ from roadtag.engine.atlas import squared_distance
 from roadtag.engine.jit import helper, routine, widened
 from roadtag.engine.records import NEVER, Array, record
 from roadtag.engine.sensing import knows
-from roadtag.games.ctf.sites import (
-    is_estimated,
-    way_left,
-)
+from roadtag.games.ctf.memory import WINDING
+from roadtag.games.ctf.sites import is_estimated, way_left
 
 _LABEL = record(search="i8", cost="f4", estimate="f4", move="u4", depth="i4", goal="?", closed="?")
 _ENTRY = record(priority="f4", node="u4")
@@ -89,7 +87,7 @@ def _drop_top(heap: Array, size: int) -> None:
 def _estimate(chart: Chart, node: int, goals: Array, informed: bool) -> float:
     """The steps from a node to the nearest goal, at a guess."""
     if informed and is_estimated(chart.sites[node]):
-        return way_left(chart.sites[node])
+        return way_left(chart.sites[node]) / (1.0 if chart.complete else WINDING)
     nearest = math.inf
     for goal in goals:
         nearest = min(nearest, squared_distance(chart.nodes[node], goal))

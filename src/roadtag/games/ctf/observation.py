@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from roadtag.engine import encoding
 from roadtag.engine.arc_tables import first_row
-from roadtag.engine.atlas import scene_of, squared_distance
+from roadtag.engine.atlas import entries_of, scene_of, squared_distance
 from roadtag.engine.encoding import HALF_WAY_STEPS, MEMORY_SLOTS, Exit, Own, Seen, squashed
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.layout import Block, Layout, feature_names
@@ -13,12 +13,7 @@ from roadtag.engine.nearest import HALF_WAY_METRES
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
 from roadtag.engine.sensing import fetch_ahead, sense
 from roadtag.games.ctf.memory import learn_way_left
-from roadtag.games.ctf.sites import (
-    ground,
-    has_opposing_flag,
-    nearest_flag,
-    way_left,
-)
+from roadtag.games.ctf.sites import ground, has_opposing_flag, nearest_flag, way_left
 from roadtag.games.ctf.state import Ctf
 
 
@@ -161,7 +156,8 @@ def perceive(
             first, last = side.first, side.first + side.size
             flags = ctf.flags[game, others.first : others.first + others.size]
             if sensing and not ctf.roads_known:
-                learn_way_left(scene, team, scene.agents[first:last], flags, scratch.distances)
+                entries = entries_of(world.atlas, scene.game.map)
+                learn_way_left(scene, entries, team, scene.agents[first:last], flags, scratch)
             if outputs is None:
                 continue
             rows, masks = scratch.rows[: side.size], outputs[1][game]

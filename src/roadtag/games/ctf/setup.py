@@ -1,6 +1,6 @@
 """Lay out a new game: homes, flags and territories."""
 
-from roadtag.engine.atlas import nodes_around, scene_of, squared_distance
+from roadtag.engine.atlas import entries_of, nodes_around, scene_of, squared_distance
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.placement import draw_homes
 from roadtag.engine.records import Array, Atlas, Record, Scene, Scratch, World
@@ -97,5 +97,5 @@ def set_up(world: World, ctf: Ctf, scratch: Scratch, homes: Array, games: Array)
             for count in range(side.size):
                 _plant_flag(scene, flags, count, scene.agents[side.first + count].home)
             if ctf.roads_known:
-                entries = world.atlas.entries[world.atlas.maps[scene.game.map].first_move :]
+                entries = entries_of(world.atlas, scene.game.map)
                 _count_steps(scene, entries, flags, scene.sites[1 - team], scratch.nodes)

@@ -11,7 +11,8 @@ OURS, NEUTRAL, THEIRS = 1, 0, -1
 SITE_FIELDS = {"eighths_left": "u2", "facts": "u2"}
 
 _UNESTIMATED = 0xFFFF
-_GROUND_BITS, _FLAG_BIT, _NEAREST_SHIFT = 0b11, 0b100, 3
+FARTHEST = (_UNESTIMATED - 1) / 8
+_GROUND_BITS, _FLAG_BIT, _EXPLORED_BIT, _NEAREST_SHIFT = 0b11, 0b100, 0b1000, 4
 
 
 @helper
@@ -47,6 +48,19 @@ def set_opposing_flag(site: Record) -> None:
 
 
 @helper
+def is_explored(site: Record) -> bool:
+    """Whether its `way_left` comes from its exits, and is no longer a guess."""
+    explored: bool = site.facts & _EXPLORED_BIT != 0
+    return explored
+
+
+@helper
+def set_explored(site: Record) -> None:
+    """See `is_explored`."""
+    site.facts |= _EXPLORED_BIT
+
+
+@helper
 def is_estimated(site: Record) -> bool:
     """Whether `way_left` and `nearest_flag` have been set."""
     estimated: bool = site.eighths_left != _UNESTIMATED
@@ -55,7 +69,7 @@ def is_estimated(site: Record) -> bool:
 
 @helper
 def way_left(site: Record) -> float:
-    """The steps to an opposing flag, as far as the team can tell. It stops at 8,191."""
+    """The steps to an opposing flag, as far as the team can tell. At most FARTHEST."""
     steps: float = site.eighths_left * 0.125
     return steps
 

@@ -6,12 +6,7 @@ from roadtag.engine.atlas import squared_distance
 from roadtag.engine.jit import helper, routine
 from roadtag.engine.records import Array, Record
 from roadtag.games.ctf.memory import nearest_of
-from roadtag.games.ctf.sites import (
-    OURS,
-    THEIRS,
-    ground,
-    way_left,
-)
+from roadtag.games.ctf.sites import OURS, THEIRS, ground, way_left
 from roadtag.policies.astar.state import RAIDING, Squad, Tuning
 from roadtag.policies.search import Chart, Quest, Workspace, search, steps_to, trace
 

@@ -6,10 +6,7 @@ from roadtag.engine.records import NEVER, Array, Record
 from roadtag.engine.sensing import stride
 from roadtag.engine.stepping import happened
 from roadtag.engine.view import TeamView
-from roadtag.games.ctf.sites import (
-    THEIRS,
-    ground,
-)
+from roadtag.games.ctf.sites import THEIRS, ground
 from roadtag.games.ctf.state import Briefing, Event
 from roadtag.policies.astar.danger import paint_danger, update_tracks
 from roadtag.policies.astar.defence import intercept, review_posts
