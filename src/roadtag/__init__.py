@@ -1,23 +1,40 @@
 """Fast multi-agent reinforcement learning on real street maps."""
 
+from importlib import import_module
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
+import gymnasium
 import pettingzoo
 
 from roadtag.envs.aec import env
 from roadtag.envs.batch import batch_env
 from roadtag.envs.parallel import parallel_env
-from roadtag.errors import ActionError, MapError, OrderError, RoadtagError, SettingsError
+from roadtag.errors import (
+    ActionError,
+    MapError,
+    MissingExtraError,
+    OrderError,
+    PolicyError,
+    RoadtagError,
+    SettingsError,
+)
 from roadtag.evaluation import Results, evaluate
 from roadtag.games.presets import PRESETS, load_scenario
 from roadtag.maps import RoadMap, city_map, grid_map, load_map
-from roadtag.policies import player
+from roadtag.policies import open_policy, player
+
+if TYPE_CHECKING:
+    from roadtag.envs.sb3 import sb3_env as sb3_env
+    from roadtag.training.export import export_policy as export_policy
+    from roadtag.training.trainer import train as train
 
 __version__ = version("roadtag")
 __all__ = [
     "ActionError",
     "MapError",
     "OrderError",
+    "PolicyError",
     "Results",
     "RoadMap",
     "RoadtagError",
@@ -29,10 +46,36 @@ __all__ = [
     "grid_map",
     "load_map",
     "load_scenario",
+    "open_policy",
     "parallel_env",
     "player",
 ]
+# Imported on first use, since they load torch.
+_NEED_TORCH = {
+    "sb3_env": "envs.sb3",
+    "export_policy": "training.export",
+    "train": "training.trainer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _NEED_TORCH:
+        raise AttributeError(f"module 'roadtag' has no attribute {name!r}")
+    try:
+        return getattr(import_module(f"roadtag.{_NEED_TORCH[name]}"), name)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'{name} needs {error.name}. In roadtag\'s folder, run: pip install ".[train]"'
+        ) from None
+
 
 for _preset in PRESETS:
     for _api, _make in (("parallel", parallel_env), ("aec", env)):
         pettingzoo.register(_api, f"roadtag/{_preset}-v0", _make, kwargs={"scenario": _preset})
+    for _id, _learner in ((_preset, "red_0"), (f"{_preset}-team", "red")):
+        gymnasium.register(
+            f"roadtag/{_id}-v0",
+            entry_point="roadtag.envs.gym:RoadtagEnv",
+            vector_entry_point="roadtag.envs.gym:RoadtagVectorEnv",
+            kwargs={"scenario": _preset, "learner": _learner},
+        )

@@ -16,12 +16,20 @@ class MapError(RoadtagError, ValueError):
     """A map cannot be read, built or played on."""
 
 
+class PolicyError(RoadtagError, ValueError):
+    """A policy file cannot be read, or does not fit the game."""
+
+
 class ActionError(RoadtagError, ValueError):
     """An action is missing or outside the action space. The game is unchanged."""
 
 
 class OrderError(RoadtagError, RuntimeError):
     """A call needs a running game, and there is none."""
+
+
+class MissingExtraError(RoadtagError, ImportError):
+    """This part of roadtag needs packages that are not installed."""
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:

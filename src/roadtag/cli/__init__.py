@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from roadtag.cli import evaluate, maps
+from roadtag.cli import evaluate, maps, train
 from roadtag.errors import RoadtagError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("evaluate")(evaluate.command)
+app.command("train")(train.command)
 app.add_typer(maps.app, name="map")
 
 

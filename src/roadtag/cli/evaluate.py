@@ -12,7 +12,9 @@ from roadtag.evaluation import evaluate
 def command(
     policies: Annotated[
         list[str],
-        Argument(help="Two or more of astar, potential, random, idle; or like astar:horizon=12."),
+        Argument(
+            help="Two or more: ppo, astar, potential, random, idle, astar:horizon=12, a.onnx."
+        ),
     ],
     maps: Annotated[
         list[str] | None,

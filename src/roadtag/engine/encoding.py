@@ -74,25 +74,23 @@ class Offsets(NamedTuple):
     exit_width: int
 
 
-def layout_with(
+def blocks_with(
     num_actions: int,
     own: tuple[str, ...],
     exits: tuple[str, ...],
     agents: tuple[str, ...],
     **slices: Block,
-) -> Layout:
+) -> dict[str, Block]:
     """The shared slices, with a game's features after the engine's, and the game's own slices."""
-    return Layout(
-        {
-            "self": Block(1, feature_names(Own) + own),
-            "arc_map": Block(ARC_SLOTS, feature_names(ArcNode)),
-            "agent_arc": Block(AGENT_SLOTS, feature_names(Seen) + agents),
-            "memory": Block(MEMORY_SLOTS, feature_names(Recalled) + agents),
-            **slices,
-            "neighbours": Block(num_actions - 1, feature_names(Exit) + exits),
-            "action_mask": Block(num_actions, ("legal",)),
-        }
-    )
+    return {
+        "self": Block(1, feature_names(Own) + own),
+        "arc_map": Block(ARC_SLOTS, feature_names(ArcNode)),
+        "agent_arc": Block(AGENT_SLOTS, feature_names(Seen) + agents),
+        "memory": Block(MEMORY_SLOTS, feature_names(Recalled) + agents),
+        **slices,
+        "neighbours": Block(num_actions - 1, feature_names(Exit) + exits),
+        "action_mask": Block(num_actions, ("legal",)),
+    }
 
 
 def offsets_of(layout: Layout) -> Offsets:

@@ -25,6 +25,9 @@ Compiled = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _lock = Lock()
+# Numba's own check misses edits to helpers in other files, so the cache's folder carries a hash.
+# It is taken now, while the files still hold what is being imported.
+_SOURCE = source_digest("engine", "games", "policies")
 
 
 def helper(function: _Function) -> _Function:
@@ -69,10 +72,8 @@ class Kernel:
     @cached_property
     def _dispatcher(self) -> Any:
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
-        # Numba's own check misses edits to helpers in other files, so the folder carries a hash.
-        source = source_digest("engine", "games", "policies")
         checked = "-boundscheck" if numba.config.BOUNDSCHECK else ""
-        folder = cache_folder() / "kernels" / f"{source}-numba{numba.__version__}{checked}"
+        folder = cache_folder() / "kernels" / f"{_SOURCE}-numba{numba.__version__}{checked}"
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=folder).close()

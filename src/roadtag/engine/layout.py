@@ -20,15 +20,18 @@ def feature_names(*groups: Sequence[IntEnum] | type[IntEnum]) -> tuple[str, ...]
 
 
 class Layout(Mapping[str, slice]):
-    """Maps each slice's name to its place in the observation: `obs[layout["self"]]`."""
+    """Maps each slice's name to its place in the observation: `obs[layout["self"]]`.
 
-    def __init__(self, blocks: Mapping[str, Block]) -> None:
-        self.blocks = dict(blocks)
+    Its `name` ends in a version, which rises if a feature ever changes its meaning.
+    """
+
+    def __init__(self, name: str, blocks: Mapping[str, Block]) -> None:
+        self.name, self.blocks = name, dict(blocks)
         self.size = 0
         self._slices = {}
-        for name, (slots, features) in blocks.items():
-            self._slices[name] = slice(self.size, self.size + slots * len(features))
-            self.size = self._slices[name].stop
+        for key, (slots, features) in blocks.items():
+            self._slices[key] = slice(self.size, self.size + slots * len(features))
+            self.size = self._slices[key].stop
 
     def __getitem__(self, name: str) -> slice:
         return self._slices[name]
@@ -49,6 +52,16 @@ class Layout(Mapping[str, slice]):
             for name, (_, features) in self.blocks.items()
         }
 
+    @property
+    def num_actions(self) -> int:
+        """How many actions the mask covers."""
+        return self.blocks["action_mask"].slots
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Layout):
+            return NotImplemented
+        return (self.name, *self.blocks.items()) == (other.name, *other.blocks.items())
+
     def __repr__(self) -> str:
-        parts = (f"{name}: {slots} x {len(names)}" for name, (slots, names) in self.blocks.items())
-        return f"<Layout of {self.size}: {', '.join(parts)}>"
+        parts = (f"{name} {slots}x{len(names)}" for name, (slots, names) in self.blocks.items())
+        return f"{self.name} ({self.size} floats: {', '.join(parts)})"

@@ -1,11 +1,13 @@
 """A team's view of a batch, and the protocol of the policies that read it."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
-from roadtag.engine.engine import Engine
+from roadtag.engine.engine import Engine, Outputs
+from roadtag.engine.layout import Layout
 from roadtag.engine.records import Array, Atlas
 
 _Views = TypeVar("_Views", bound=tuple[Any, ...])
@@ -33,6 +35,18 @@ class TeamView(NamedTuple):
     sites: Array
 
 
+class Seat(NamedTuple):
+    """All that a policy gets when it takes charge of a team."""
+
+    view: TeamView
+    briefing: Any
+    """What the game tells that team."""
+    seed: int
+    layout: Layout
+    observe: Callable[[Array], Outputs]
+    """The team's observations and masks in the given games."""
+
+
 Act = Callable[[Array, Array], None]
 """`act(games, actions)` fills those games' rows of the team's (games, agents) actions."""
 
@@ -45,8 +59,8 @@ class Policy(Protocol):
     def label(self) -> str:
         """Its name in results."""
 
-    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
-        """Take charge of a team. `briefing` is what the game tells that team."""
+    def join(self, seat: Seat) -> Act:
+        """Take charge of a team."""
 
 
 def _read_only(views: _Views) -> _Views:
@@ -76,4 +90,12 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
         known=state.known[:, team],
         sites=state.sites[:, team],
     )
-    return policy.join(_read_only(view), _read_only(plan.game.briefing(engine.own, team)), seed)
+    outputs = cache(engine.blank_outputs)
+
+    def observe(games: Array) -> Outputs:
+        observations, masks = outputs()
+        engine.observe(games, (observations, masks))
+        return observations[games, plan.members[team]], masks[games, plan.members[team]]
+
+    briefing = _read_only(plan.game.briefing(engine.own, team))
+    return policy.join(Seat(_read_only(view), briefing, seed, plan.layout, observe))

@@ -29,6 +29,8 @@ class Step(NamedTuple):
     """(games, agents, actions) int8."""
     rewards: Array
     """(games, agents) float32."""
+    events: Array
+    """(games, agents): bit k is set if the k-th event of `counts` has just happened to the agent."""
     terminated: Array
     """(games,) bool."""
     truncated: Array
@@ -37,6 +39,19 @@ class Step(NamedTuple):
     """(games, teams): the scores after this step, so the final ones for a game that ended."""
     final_obs: Array
     """(ended games, agents, features): the last observations of the games that ended, in order."""
+
+
+def checked_actions(actions: ArrayLike, shape: tuple[int, ...]) -> Array:
+    """The actions as an integer array of this shape."""
+    try:
+        given = np.asarray(actions)
+    except ValueError as error:
+        raise ActionError(f"Actions should have shape {shape}: {error}") from None
+    if given.shape != shape:
+        raise ActionError(f"Actions should have shape {shape}, not {given.shape}.")
+    if given.dtype.kind not in "iu":
+        raise ActionError(f"Actions should be integers, not {given.dtype}.")
+    return given
 
 
 class BatchEnv(EngineFace):
@@ -86,22 +101,22 @@ class BatchEnv(EngineFace):
     def step(self, actions: ArrayLike) -> Step:
         """Play (games, agents) integer actions. After an error all games are as they were."""
         engine = self.engine
-        engine.require_started("step()")
-        self._take(actions)
+        self.require_running()
+        np.copyto(engine.actions, checked_actions(actions, engine.actions.shape), casting="unsafe")
+        engine.check_actions()
         status = engine.world.state.games["status"]
         running, over = (status == RUNNING).nonzero()[0], status.nonzero()[0]
-        if self.autoreset == "off" and not len(running):
-            raise OrderError("All games are over. Call reset() before another step().")
         observations, masks = outputs = engine.blank_outputs()
         engine.in_parallel(lambda games, scratch: engine.step(games, scratch, outputs), running)
         if len(over):
-            engine.rewards[over] = 0
+            engine.rewards[over] = engine.world.state.agents["events"][over] = 0
             (engine.observe if self.autoreset == "off" else engine.reset)(over, outputs)
         ended = status.nonzero()[0]
         step = Step(
             observations,
             masks,
             engine.rewards.astype(np.float32),
+            engine.world.state.agents["events"].copy(),
             status == TERMINATED,
             status == TRUNCATED,
             self.scores,
@@ -111,20 +126,11 @@ class BatchEnv(EngineFace):
             engine.reset(ended, outputs)
         return step
 
-    def _take(self, actions: ArrayLike) -> None:
-        wanted = self.engine.actions
-        try:
-            given = np.asarray(actions)
-        except ValueError as error:
-            raise ActionError(f"Actions should have shape {wanted.shape}: {error}") from None
-        if given.shape != wanted.shape:
-            raise ActionError(
-                f"Actions should have shape {wanted.shape}, (games, agents), not {given.shape}."
-            )
-        if given.dtype.kind not in "iu":
-            raise ActionError(f"Actions should be integers, not {given.dtype}.")
-        np.copyto(wanted, given, casting="unsafe")
-        self.engine.check_actions()
+    def require_running(self) -> None:
+        """Raise unless `step` has a game to play."""
+        self.engine.require_started("step()")
+        if self.autoreset == "off" and self.engine.world.state.games["status"].all():
+            raise OrderError("All games are over. Call reset() before another step().")
 
     @property
     def scores(self) -> Array:

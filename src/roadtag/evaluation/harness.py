@@ -7,24 +7,19 @@ from itertools import combinations
 from threading import Event
 from typing import Any
 
-import numpy as np
-
 from roadtag.engine.blueprint import Blueprint
-from roadtag.engine.view import Policy
 from roadtag.errors import SettingsError
-from roadtag.evaluation.matches import play
+from roadtag.evaluation.matches import batch_size, layout_seeds, play
 from roadtag.evaluation.results import Game, Results
 from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
-from roadtag.policies import load_policy
+from roadtag.policies.naming import PolicySource, load_policy
 from roadtag.settings import whole_number
 
 MAX_GAMES = 1_000_000
-# Enough agents in a batch to drown Python's share of a step, and few enough to stay in cache.
-_AGENTS_A_BATCH = 512
 
 
 def evaluate(
-    policies: Sequence[str | Policy],
+    policies: Sequence[PolicySource],
     scenario: ScenarioSource = "ctf",
     *,
     maps: Any = None,
@@ -52,7 +47,7 @@ def evaluate(
     if isinstance(policies, str) or not isinstance(policies, Sequence) or len(policies) < 2:
         raise SettingsError(f"Give a list of two policies or more (got {policies!r:.80}).")
     loaded = [load_policy(policy) for policy in policies]
-    players = dict(zip(_distinct([policy.label for policy in loaded]), loaded, strict=True))
+    players = dict(zip(distinct([policy.label for policy in loaded]), loaded, strict=True))
     games = whole_number("games", games, 2, MAX_GAMES)
     if games % 2:
         raise SettingsError(f"games should be even, as each layout is played twice (got {games}).")
@@ -63,9 +58,9 @@ def evaluate(
     chosen = load_scenario(scenario, **settings, **({} if maps is None else {"map": maps}))
     cities, rules = load_maps(chosen), chosen.game()
 
-    seeds = np.random.SeedSequence(seed).generate_state(games // 2, np.uint32).tolist()
-    size = min(len(seeds), max(1, _AGENTS_A_BATCH // sum(team.size for team in rules.teams)))
-    names = _distinct([city.name for city in cities])
+    seeds = layout_seeds(seed, games // 2)
+    size = batch_size(rules, len(seeds))
+    names = distinct([city.name for city in cities])
     blueprints = {
         name: Blueprint(rules, [city], size) for name, city in zip(names, cities, strict=True)
     }
@@ -100,7 +95,7 @@ def evaluate(
     return Results(tuple(players), tuple(names), tuple(played))
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct(names: list[str]) -> list[str]:
     """Number the repeats: astar, astar#2."""
     seen: Counter[str] = Counter()
     distinct = []

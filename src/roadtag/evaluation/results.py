@@ -98,7 +98,8 @@ class Results:
                 captures += own["captures"]
                 tags += other["times_tagged"]
         signs = Counter((margin > 0) - (margin < 0) for margin in margins.values())
-        pairs = len(margins)
+        if not (pairs := len(margins)):
+            raise SettingsError(f"{policy} did not play {opponent}.")
         rate = (signs[1] + signs[0] / 2) / pairs
         means = (total / (2 * pairs) for total in (points, captures, tags))
         return Summary(signs[1], signs[0], signs[-1], rate, wilson_interval(rate, pairs), *means)
@@ -106,6 +107,11 @@ class Results:
     def win_rate(self, policy: str, opponent: str, map: str | None = None) -> float:
         """The share of side-swapped pairs that `policy` won. A draw counts half."""
         return self.summary(policy, opponent, map).win_rate
+
+    def margin(self, policy: str, opponent: str, map: str | None = None) -> float:
+        """`policy`'s points a game, less `opponent`'s."""
+        own, other = self.summary(policy, opponent, map), self.summary(opponent, policy, map)
+        return own.points - other.points
 
     def __rich__(self) -> Table:
         table = Table(
@@ -118,6 +124,8 @@ class Results:
         for heading in ("Win rate", "95% interval", "W-D-L", "Points", "Captures", "Tags"):
             table.add_column(heading, justify="right", no_wrap=True)
         for pairing in combinations(self.policies, 2):
+            if not self._by_pairing[self.maps[0], frozenset(pairing)]:
+                continue
             for name in (*self.maps, None) if len(self.maps) > 1 else self.maps:
                 table.add_row(Text(name or "all maps", style="bold"))
                 for policy, opponent in (pairing, pairing[::-1]):

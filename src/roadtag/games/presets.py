@@ -56,7 +56,7 @@ def _from_file(path: Path) -> Scenario:
         raise SettingsError(f"{path}: {unknown('preset', preset, PRESETS)}")
     if "map" in values:
         sources = values["map"] if isinstance(values["map"], list) else [values["map"]]
-        values["map"] = [_beside(path, source) for source in sources]
+        values["map"] = [path_beside(path, "map", source) for source in sources]
     base = load_scenario(preset)
     try:
         return base.parse(_merged(base, values))
@@ -64,13 +64,11 @@ def _from_file(path: Path) -> Scenario:
         raise SettingsError(f"{path}: {error}") from None
 
 
-def _beside(scenario_file: Path, source: object) -> object:
-    """A scenario file's paths start from its own folder."""
+def path_beside(file: Path, key: str, source: object) -> object:
+    """A settings file's paths start from its own folder."""
     if not isinstance(source, str):
-        raise SettingsError(
-            f"{scenario_file}: map should be a name or a path (got {source!r:.80})."
-        )
-    return scenario_file.parent / Path(source).expanduser() if names_file(source) else source
+        raise SettingsError(f"{file}: {key} should be a name or a path (got {source!r:.80}).")
+    return file.parent / Path(source).expanduser() if names_file(source) else source
 
 
 def _merged(base: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:

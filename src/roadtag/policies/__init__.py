@@ -1,9 +1,7 @@
-"""The shipped baselines."""
+"""The shipped baselines, and policy files."""
 
-from roadtag.policies.astar import AStar
 from roadtag.policies.naming import POLICIES, load_policy
+from roadtag.policies.onnx_files import open_policy
 from roadtag.policies.player import Player, player
-from roadtag.policies.potential import Potential
-from roadtag.policies.simple import Idle, Random
 
-__all__ = ["POLICIES", "AStar", "Idle", "Player", "Potential", "Random", "load_policy", "player"]
+__all__ = ["POLICIES", "Player", "load_policy", "open_policy", "player"]

@@ -1,6 +1,6 @@
 """Let a policy play one team of an env that you step yourself."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from roadtag.engine.engine import Engine
 from roadtag.engine.records import Array
 from roadtag.engine.view import Policy, join_team
 from roadtag.errors import SettingsError, unknown
-from roadtag.policies.naming import load_policy
+from roadtag.policies.naming import PolicySource, load_policy
 from roadtag.settings import whole_number
 
 
@@ -31,9 +31,13 @@ class Player:
         if team not in plan.team_names:
             raise SettingsError(unknown("team", team, plan.team_names))
         number = plan.team_names.index(team)
-        self._engine = engine
+        self._engine, self._arguments = engine, (policy, engine, team, seed)
         self.agents = plan.agents[plan.members[number]]
         self.controller = join_team(policy, engine, number, seed)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A policy is bound to an engine's memory, so a copy joins anew, and plans anew."""
+        return Player, self._arguments
 
     def act(self) -> dict[str, int]:
         """The team's actions in a single env, by agent."""
@@ -50,11 +54,11 @@ class Player:
         return actions
 
 
-def player(policy: str | Policy, env: HasEngine, team: str, seed: int = 0) -> Player:
+def player(policy: PolicySource, env: HasEngine, team: str, seed: int = 0) -> Player:
     """Put a policy in charge of a team.
 
     Args:
-        policy: A policy or its name, such as "astar" or "astar:horizon=12".
+        policy: A policy or its name, such as "astar", "astar:horizon=12" or "run/best.onnx".
         env: A parallel, AEC or batch env, wrapped or not.
         team: "red" or "blue".
         seed: Mixed with each game's own seed to give the policy's random stream.

@@ -1,7 +1,7 @@
 """The potential field of the GAMMS tutorial."""
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,10 +10,10 @@ from roadtag.engine.atlas import roads_of
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array, Record, record
 from roadtag.engine.streams import uniform
-from roadtag.engine.view import Act, TeamView
+from roadtag.engine.view import Act, Seat, TeamView
 from roadtag.games.ctf.sites import ground
 from roadtag.games.ctf.state import Briefing
-from roadtag.policies.scripted import STREAM_FIELDS, Scripted, bound, follow_seed, new_minds
+from roadtag.policies.common import Named, bound, follow_seed, new_streams
 from roadtag.settings import Finite, Whole
 
 _SOURCE = record(x="f8", y="f8", pull="f8")
@@ -24,7 +24,7 @@ class _Tuning(NamedTuple):
     noise: float
 
 
-class Potential(Scripted):
+class Potential(Named):
     """Opposing flags pull, intruders pull, and opponents on their own ground push.
 
     Each force is the inverse of the distance times a uniform random weight. An agent takes the
@@ -39,11 +39,11 @@ class Potential(Scripted):
     memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 10
     noise: Annotated[Finite, Field(ge=0)] = 0.1
 
-    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
+    def join(self, seat: Seat) -> Act:
         """Take charge of a team."""
-        minds = new_minds(view, record(**STREAM_FIELDS), seed)
-        sources = np.empty(2 * view.sightings.shape[1], _SOURCE)
-        return bound(_descend, (view, briefing), _Tuning(self.memory, self.noise), minds, sources)
+        sources = np.empty(2 * seat.view.sightings.shape[1], _SOURCE)
+        tuning = _Tuning(self.memory, self.noise)
+        return bound(_descend, (seat.view, seat.briefing), tuning, new_streams(seat), sources)
 
 
 @helper

@@ -1,20 +1,18 @@
 """The two policies that everything should beat."""
 
-from typing import Any
-
 from roadtag.engine.jit import Kernel
-from roadtag.engine.records import Array, record
+from roadtag.engine.records import Array
 from roadtag.engine.streams import below
-from roadtag.engine.view import Act, TeamView
-from roadtag.policies.scripted import STREAM_FIELDS, Scripted, bound, follow_seed, new_minds
+from roadtag.engine.view import Act, Seat, TeamView
+from roadtag.policies.common import Named, bound, follow_seed, new_streams
 
 
-class Idle(Scripted):
+class Idle(Named):
     """Always stays."""
 
     name = "idle"
 
-    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
+    def join(self, seat: Seat) -> Act:
         """Take charge of a team."""
 
         def stay(games: Array, actions: Array) -> None:
@@ -23,14 +21,14 @@ class Idle(Scripted):
         return stay
 
 
-class Random(Scripted):
+class Random(Named):
     """Takes any legal action, staying included, with equal chance."""
 
     name = "random"
 
-    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
+    def join(self, seat: Seat) -> Act:
         """Take charge of a team."""
-        return bound(_wander, (view,), new_minds(view, record(**STREAM_FIELDS), seed))
+        return bound(_wander, (seat.view,), new_streams(seat))
 
 
 @Kernel

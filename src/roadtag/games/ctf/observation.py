@@ -55,15 +55,16 @@ class Route(IntEnum):
 
 def ctf_layout(num_actions: int, roads_known: bool) -> Layout:
     """The slices of an observation."""
-    layout = encoding.layout_with(
+    blocks = encoding.blocks_with(
         num_actions,
         own=feature_names(CtfOwn),
         exits=feature_names(CtfExit),
         agents=feature_names(CtfAgent),
         flags=Block(2, feature_names(Flag)),
     )
-    routes = {"routes": Block(num_actions, feature_names(Route))} if roads_known else {}
-    return Layout(layout.blocks | routes)
+    if not roads_known:
+        return Layout("ctf-v0", blocks)
+    return Layout("ctf-open-v0", blocks | {"routes": Block(num_actions, feature_names(Route))})
 
 
 _ANY_LAYOUT = ctf_layout(num_actions=1, roads_known=False)

@@ -6,11 +6,10 @@ from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import NEVER, Array, Record, Scene, Scratch, World
 from roadtag.engine.stepping import emit, happened, place
 from roadtag.games.ctf.sites import NEUTRAL, OURS, THEIRS, ground, has_opposing_flag
-from roadtag.games.ctf.state import Ctf, Event
+from roadtag.games.ctf.state import GOING_HOME, Ctf, Event
 
 # An agent can have two meetings in a step, so their grounds make a set of bits.
 _THEIR_GROUND, _NEUTRAL_GROUND, _OUR_GROUND = (1 << (g - THEIRS) for g in (THEIRS, NEUTRAL, OURS))
-_GOING_HOME = 1 << Event.CAPTURES | 1 << Event.TIMES_TAGGED | 1 << Event.STANDOFFS
 
 
 @helper
@@ -79,7 +78,7 @@ def apply_rules(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
         _capture(scene)
         _meet(scene, scratch.marks, ctf.crossing_tags)
         for agent in scene.agents:
-            if agent.events & _GOING_HOME:
+            if agent.events & GOING_HOME:
                 place(scene, agent, agent.home)
         for team in range(2):
             if scene.teams[team].points > 0:

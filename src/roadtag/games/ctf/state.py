@@ -19,6 +19,9 @@ class Event(IntEnum):
     """It met an opponent on its own ground, who was tagged."""
 
 
+GOING_HOME = 1 << Event.CAPTURES | 1 << Event.TIMES_TAGGED | 1 << Event.STANDOFFS
+
+
 class Ctf(NamedTuple):
     """What the game's kernels receive."""
 

@@ -4,12 +4,13 @@ from roadtag.engine.jit import helper, routine
 from roadtag.engine.records import NEVER, Array
 from roadtag.engine.sensing import knows
 from roadtag.games.ctf.sites import OURS, THEIRS, ground, has_opposing_flag
-from roadtag.policies.astar.state import Tuning
+from roadtag.policies.astar.state import Squad, Tuning
 from roadtag.policies.search import Chart
 
 # An opponent seen standing still is a guard, and will be there long after a passer-by has gone.
 _GUARD_MEMORY = 100
 _PASSING_RISK = 0.6
+_TRAP_RISK = 0.2
 
 
 @helper
@@ -37,12 +38,15 @@ def _paint_round(chart: Chart, centre: int, weight: float, danger: Array) -> Non
 
 @helper
 def paint_danger(
-    chart: Chart, tuning: Tuning, step: int, tracks: Array, danger: Array, ink: float
+    chart: Chart, tuning: Tuning, squad: Squad, tracks: Array, danger: Array, ink: float
 ) -> None:
     """Paint with `ink` 1 before planning, and with 0 after, which leaves `danger` clean."""
     for track in tracks:
-        age = step - track.step
+        age = squad.step - track.step
         if track.still and age <= _GUARD_MEMORY:
             _paint_round(chart, track.node, ink, danger)
         elif age <= tuning.memory:
             _paint_round(chart, track.node, ink * _PASSING_RISK / (1 + age), danger)
+    for trap in squad.traps:
+        if squad.step - trap.step < tuning.grudge:
+            danger[trap.node] = ink * (danger[trap.node] + _TRAP_RISK)

@@ -6,15 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from roadtag.engine.records import NEVER, Array
-from roadtag.engine.view import TeamView
+from roadtag.engine.view import Seat, TeamView
 from roadtag.policies.astar import state
 from roadtag.policies.astar.turn import take_turn
-from roadtag.policies.scripted import Scripted, bound
+from roadtag.policies.common import Named, bound
 from roadtag.policies.search import new_workspace
 from roadtag.settings import Finite, Whole
 
 
-class AStar(Scripted):
+class AStar(Named):
     """Online A* over the sensed roads, with interception and guards. It uses no randomness.
 
     Attributes:
@@ -25,6 +25,9 @@ class AStar(Scripted):
         reach: Intercept an intruder that can be cut off within this many steps; 0 never does.
         guarding: How much a guard is taken to gain for each capture aimed at its flag; with 0,
             nobody guards.
+        respite: A flag that costs more tags than it yields captures is left alone for this many
+            steps, and longer each time.
+        grudge: The place of a tag or a standoff is avoided for this many steps.
     """
 
     name = "astar"
@@ -34,11 +37,13 @@ class AStar(Scripted):
     memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 3
     reach: Annotated[Whole, Field(ge=0, le=state.MAX_PATH)] = 3
     guarding: Annotated[Finite, Field(ge=0)] = 2.5
+    respite: Annotated[Whole, Field(ge=0, le=1_000_000)] = 120
+    grudge: Annotated[Whole, Field(ge=0, le=1_000_000)] = 25
 
-    def join(self, view: TeamView, briefing: Any, seed: int) -> "Planner":
+    def join(self, seat: Seat) -> "Planner":
         """Take charge of a team."""
         tuning = state.Tuning(**self.model_dump() | {"horizon": self.horizon or -NEVER})
-        return Planner(view, briefing, tuning)
+        return Planner(seat.view, seat.briefing, tuning)
 
 
 class Planner:
@@ -53,11 +58,14 @@ class Planner:
             paths=np.zeros((games, agents, state.MAX_PATH), np.uint32),
             tracks=np.zeros(view.sightings.shape, state.TRACK),
             posts=np.zeros((games, agents), state.POST),
+            raids=np.zeros(view.sightings.shape, state.RAID),
+            traps=np.zeros((games, 2 * agents), state.TRAP),
         )
         maps = view.atlas.maps
         space = new_workspace(maps["nodes"].max(), maps["moves"].max())
         route = np.empty(state.MAX_PATH, np.uint32)
-        self._act = bound(take_turn, (view, briefing), tuning, self._plans, space, route)
+        targets = np.empty(view.sightings.shape[1], briefing.opposing_flags.dtype)
+        self._act = bound(take_turn, (view, briefing), tuning, self._plans, space, route, targets)
 
     def __call__(self, games: Array, actions: Array) -> None:
         self._act(games, actions)

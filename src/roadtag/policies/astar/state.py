@@ -23,6 +23,8 @@ PILOT = record(
 )
 TRACK = record(node="u4", step="i4", still="?")
 POST = record(threat="f4", closed_until="i4")
+RAID = record(strikes="i4", closed_until="i8")  # strikes are tags suffered less captures made
+TRAP = record(node="u4", step="i4")
 
 
 class Tuning(NamedTuple):
@@ -34,6 +36,8 @@ class Tuning(NamedTuple):
     memory: int
     reach: int
     guarding: float
+    respite: int
+    grudge: int
 
 
 class Plans(NamedTuple):
@@ -45,6 +49,10 @@ class Plans(NamedTuple):
     tracks: Array
     """Each opponent's latest sighting, and whether it was standing there."""
     posts: Array
+    raids: Array
+    """One for each opposing flag."""
+    traps: Array
+    """Where the team's agents were last tagged or turned back."""
 
 
 class Squad(NamedTuple):
@@ -54,5 +62,7 @@ class Squad(NamedTuple):
     agents: Array
     pilots: Array
     paths: Array
+    raids: Array
+    traps: Array
     own_flags: Array
     opposing_flags: Array

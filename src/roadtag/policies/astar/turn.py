@@ -7,9 +7,10 @@ from roadtag.engine.sensing import stride
 from roadtag.engine.stepping import happened
 from roadtag.engine.view import TeamView
 from roadtag.games.ctf.sites import THEIRS, ground
-from roadtag.games.ctf.state import Briefing, Event
+from roadtag.games.ctf.state import GOING_HOME, Briefing, Event
 from roadtag.policies.astar.danger import paint_danger, update_tracks
 from roadtag.policies.astar.defence import intercept, review_posts
+from roadtag.policies.astar.lessons import learn_from, open_flags
 from roadtag.policies.astar.state import RAIDING, Plans, Squad, Tuning
 from roadtag.policies.search import NOWHERE, Chart, Quest, Workspace, search, trace
 
@@ -18,10 +19,14 @@ _TRAIL_GOES_COLD = 2
 
 
 @helper
-def _forget(step: int, pilots: Array, tracks: Array, posts: Array) -> None:
-    for pilot in pilots:
+def _forget(squad: Squad, tracks: Array, posts: Array) -> None:
+    for pilot in squad.pilots:
         pilot.length, pilot.done, pilot.chasing = 0, 0, False
-        pilot.post, pilot.useful_at, pilot.trip = RAIDING, step, 0
+        pilot.post, pilot.useful_at, pilot.trip = RAIDING, squad.step, 0
+    for raid in squad.raids:
+        raid.strikes = raid.closed_until = 0
+    for trap in squad.traps:
+        trap.step = NEVER
     for track in tracks:
         track.step, track.still = NEVER, False
     for post in posts:
@@ -29,13 +34,15 @@ def _forget(step: int, pilots: Array, tracks: Array, posts: Array) -> None:
 
 
 @helper
-def _take_stock(squad: Squad) -> None:
+def _take_stock(chart: Chart, tuning: Tuning, squad: Squad) -> None:
     """Learn from what became of each agent's last move."""
     for number, agent in enumerate(squad.agents):
         pilot = squad.pilots[number]
         if happened(agent, Event.CAPTURES.value):
             pilot.trip += (squad.step - pilot.useful_at - pilot.trip) / 3
             pilot.useful_at = squad.step
+        if agent.events & GOING_HOME:
+            learn_from(chart, tuning, squad, agent)
         if pilot.chasing or agent.node != pilot.expected:
             pilot.length, pilot.chasing = 0, False
 
@@ -58,11 +65,16 @@ def _spoilt(chart: Chart, danger: Array, pilot: Record, path: Array, last_discov
 
 
 @helper
-def _plan(chart: Chart, space: Workspace, tuning: Tuning, squad: Squad, number: int) -> None:
+def _plan(
+    chart: Chart, space: Workspace, tuning: Tuning, squad: Squad, targets: Array, number: int
+) -> None:
     pilot, path = squad.pilots[number], squad.paths[number]
     raiding = pilot.post == RAIDING
-    goals = squad.opposing_flags if raiding else squad.own_flags[pilot.post : pilot.post + 1]
-    quest = Quest(tuning.horizon, tuning.caution, tuning.detour, raiding)
+    goals = squad.own_flags[pilot.post : pilot.post + 1]
+    if raiding:
+        goals = targets[: open_flags(squad, targets)]
+    informed = raiding and len(goals) == len(targets)
+    quest = Quest(tuning.horizon if len(goals) else 0, tuning.caution, tuning.detour, informed)
     end = search(chart, space, quest, squad.agents[number].node, goals)
     pilot.done, pilot.length, pilot.planned_at = 0, trace(chart, space, end, path), squad.step
     pilot.hopeful = end == NOWHERE or not space.labels[end].goal
@@ -88,6 +100,7 @@ def take_turn(
     plans: Plans,
     space: Workspace,
     route: Array,
+    targets: Array,
     games: Array,
     actions: Array,
 ) -> None:
@@ -100,13 +113,15 @@ def take_turn(
             nodes, moves, view.known[game], view.sites[game], view.roads_known, stride(team)
         )
         own, opposing = briefing.own_flags[game], briefing.opposing_flags[game]
-        squad = Squad(step, view.agents[game], plans.pilots[game], plans.paths[game], own, opposing)
+        pilots, paths = plans.pilots[game], plans.paths[game]
+        raids, traps = plans.raids[game], plans.traps[game]
+        squad = Squad(step, view.agents[game], pilots, paths, raids, traps, own, opposing)
         # After a reset, a restored state or a missed turn, the plans are another game's.
         if step != mind.step + 1 or view.token[game] != mind.token:
-            _forget(step, squad.pilots, tracks, posts)
+            _forget(squad, tracks, posts)
             mind.replans = 0
         mind.step, mind.token = step, view.token[game]
-        _take_stock(squad)
+        _take_stock(chart, tuning, squad)
         update_tracks(view.sightings[game], tracks)
 
         if step % _REVIEW_EVERY == _REVIEW_EVERY - 1:
@@ -117,13 +132,13 @@ def take_turn(
             if fresh and ground(chart.sites[track.node]) != THEIRS:
                 intercept(chart, space, tuning, squad, track, route)
 
-        paint_danger(chart, tuning, step, tracks, space.danger, 1.0)
+        paint_danger(chart, tuning, squad, tracks, space.danger, 1.0)
         for number, agent in enumerate(squad.agents):
             pilot, path = squad.pilots[number], squad.paths[number]
             on_post = pilot.post != RAIDING and agent.node == own[pilot.post].node
             busy = pilot.chasing or on_post
             if not busy and _spoilt(chart, space.danger, pilot, path, team.last_discovery):
-                _plan(chart, space, tuning, squad, number)
+                _plan(chart, space, tuning, squad, targets, number)
                 mind.replans += 1
             actions[game, number] = _advance(chart, agent, pilot, path)
-        paint_danger(chart, tuning, step, tracks, space.danger, 0.0)
+        paint_danger(chart, tuning, squad, tracks, space.danger, 0.0)

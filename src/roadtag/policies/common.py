@@ -1,41 +1,40 @@
-"""What the compiled policies share."""
+"""What the shipped policies share."""
 
-from abc import abstractmethod
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from roadtag.engine.jit import Kernel, helper, strided_type_of, type_of
-from roadtag.engine.records import Array, Record
+from roadtag.engine.records import Array, Record, record
 from roadtag.engine.streams import scrambled
-from roadtag.engine.view import Act, TeamView
+from roadtag.engine.view import Act, Seat
 from roadtag.settings import Settings
 
-STREAM_FIELDS = {"stream": "u8", "seed": "u8"}
+_MIND = record(stream="u8", seed="u8")
 
 
-class Scripted(Settings):
-    """A compiled policy. Its fields are its parameters."""
+class Named(Settings):
+    """A policy that is named by a word. Its fields are its parameters."""
 
     name: ClassVar[str]
 
     @property
     def label(self) -> str:
         """Its name, with any parameters that are not the defaults."""
+        return self.label_as(self.name)
+
+    def label_as(self, name: str) -> str:
+        """The label that it has under another name."""
         changed = self.model_dump(exclude_defaults=True)
         text = ",".join(f"{key}={value}".removesuffix(".0") for key, value in changed.items())
-        return f"{self.name}:{text}" if text else self.name
-
-    @abstractmethod
-    def join(self, view: TeamView, briefing: Any, seed: int) -> Act:
-        """Take charge of a team."""
+        return f"{name}:{text}" if text else name
 
 
-def new_minds(view: TeamView, kind: np.dtype[np.void], seed: int) -> Array:
-    """One record a game, with `STREAM_FIELDS` among its fields."""
-    minds = np.zeros(len(view.step), kind)
-    minds["stream"] = minds["seed"] = (2 * seed + view.team) % 2**64
+def new_streams(seat: Seat) -> Array:
+    """A random stream for each game, which `follow_seed` keeps in step."""
+    minds = np.zeros(len(seat.view.step), _MIND)
+    minds["stream"] = minds["seed"] = (2 * seat.seed + seat.view.team) % 2**64
     return minds
 
 

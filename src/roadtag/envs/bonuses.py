@@ -1,0 +1,36 @@
+"""Extra rewards that speed learning up. They change no score."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from roadtag.engine.blueprint import Blueprint
+from roadtag.engine.records import Array
+from roadtag.errors import SettingsError, unknown
+from roadtag.settings import Finite, checked
+
+
+class Bonuses:
+    """Pays an agent for its own events, and for features of the exits that it takes."""
+
+    def __init__(self, weights: Mapping[str, float], blueprint: Blueprint) -> None:
+        events, layout = blueprint.counts, blueprint.layout
+        columns = layout.unpack(np.arange(layout.size))["neighbours"]
+        sets = np.arange(2 ** len(events))
+        self._by_events = np.zeros(len(sets), np.float32)
+        self._by_feature = []
+        for name, weight in checked("bonuses", weights, dict[str, Finite]).items():
+            if name in events:
+                self._by_events += weight * (sets >> events.index(name) & 1)
+            elif name in columns:
+                self._by_feature.append((columns[name], weight))
+            else:
+                raise SettingsError(unknown("bonus", name, [*events, *columns]))
+
+    def earned(self, observations: Array, actions: Array, events: Array) -> Array:
+        """For the actions taken on these observations, and the events that followed."""
+        total: Array = self._by_events[events]
+        for columns, weight in self._by_feature:
+            values = np.take_along_axis(observations, columns[actions - 1, None], axis=-1)[..., 0]
+            total += weight * values * (actions > 0)
+        return total

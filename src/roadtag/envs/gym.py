@@ -1,0 +1,158 @@
+"""One agent or one team against a policy, through Gymnasium's Env and VectorEnv."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import Env, Space
+from gymnasium.spaces import Box, MultiDiscrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from roadtag.engine.records import Array
+from roadtag.envs.base import checked_seed
+from roadtag.envs.batch import Autoreset, Seeds, Step, batch_env, checked_actions
+from roadtag.envs.versus import SELF_PLAY, Pool, Versus
+from roadtag.errors import OrderError, SettingsError, unknown
+from roadtag.games.presets import ScenarioSource
+from roadtag.policies.naming import PolicySource
+
+Info = dict[str, Any]
+_AUTORESETS: dict[AutoresetMode, Autoreset] = {
+    AutoresetMode.NEXT_STEP: "next-step",
+    AutoresetMode.SAME_STEP: "same-step",
+}
+
+
+class _OneLearner:
+    """Gymnasium sees one learner: an agent as it is, or a team with an axis over its agents."""
+
+    def __init__(
+        self,
+        scenario: ScenarioSource,
+        num_envs: int,
+        autoreset: Autoreset,
+        /,
+        *,
+        learner: str = "red_0",
+        opponent: Pool = "astar",
+        teammates: PolicySource = "astar",
+        bonuses: Mapping[str, float] | None = None,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        if render_mode is not None:
+            raise SettingsError(unknown("render_mode", render_mode, []))
+        if opponent == SELF_PLAY:
+            raise SettingsError("Gymnasium has one learner. For self-play, use roadtag.sb3_env.")
+        batch = batch_env(scenario, num_envs=num_envs, autoreset=autoreset, **settings)
+        self.versus = Versus(batch, learner, opponent, teammates, bonuses)
+        self.layout = batch.layout
+        self._agents_axis = (len(self.versus.agents),) if learner in batch.teams else ()
+
+    def _spaces(self) -> tuple[Box, Space[Any]]:
+        actions: Space[Any] = self.versus.batch.action_space
+        if self._agents_axis:
+            actions = MultiDiscrete(np.full(self._agents_axis, self.layout.num_actions))
+        return Box(-1, 1, (*self._agents_axis, self.layout.size), np.float32), actions
+
+    def _shaped(self, by_learner: Array) -> Array:
+        return by_learner if self._agents_axis else by_learner[:, 0]
+
+    def _play(self, actions: Array) -> Step:
+        step = self.versus.step(actions.reshape(-1, len(self.versus.agents)))
+        return step._replace(
+            obs=self._shaped(step.obs),
+            masks=self._shaped(step.masks),
+            rewards=step.rewards.mean(axis=1, dtype=np.float64),
+            final_obs=self._shaped(step.final_obs),
+        )
+
+
+class RoadtagEnv(_OneLearner, Env[Array, Any]):
+    """`gymnasium.make("roadtag/ctf-v0")`, or `"roadtag/ctf-team-v0"` for a whole team.
+
+    Args:
+        scenario: A preset's name, a YAML file or a settings object.
+        learner: An agent, or a team, whose reward is the mean of its agents'.
+        opponent: A policy, or a list or `{policy: weight}` to draw one from for each game.
+        teammates: Plays the rest of a single agent's team.
+        bonuses: As in `roadtag.sb3_env`.
+        **settings: Override the scenario: `map`, `team_size`, `max_cycles` and so on.
+    """
+
+    def __init__(self, scenario: ScenarioSource = "ctf", **settings: Any) -> None:
+        super().__init__(scenario, 1, "off", **settings)
+        self.observation_space, self.action_space = self._spaces()
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Start a game. `options={"homes": {agent: node}}` fixes some or all of the homes."""
+        seed = None if seed is None else checked_seed(seed)
+        observations, masks = self.versus.reset(seed, options)
+        super().reset(seed=seed)
+        self._mask = self._shaped(masks)[0]
+        return self._shaped(observations)[0], {"action_mask": self._mask}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        """Move the learner; the policies move everyone else."""
+        if self.versus.batch.engine.world.state.games["status"][0]:
+            raise OrderError("The game is over. Call reset() before another step().")
+        step = self._play(checked_actions(action, self._agents_axis))
+        self._mask = step.masks[0]
+        info: Info = {"action_mask": self._mask}
+        if len(step.final_obs):
+            info |= self.versus.outcome(step, 0, self.versus.team)
+        ending = bool(step.terminated[0]), bool(step.truncated[0])
+        return step.obs[0], float(step.rewards[0]), *ending, info
+
+    def action_masks(self) -> Array:
+        """The present mask as flat bools: what sb3-contrib's MaskablePPO asks for."""
+        self.versus.batch.engine.require_started("action_masks()")
+        return self._mask.astype(np.bool_).ravel()
+
+
+class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
+    """`gymnasium.make_vec("roadtag/ctf-v0", num_envs=256)`: all games in one engine.
+
+    It takes `RoadtagEnv`'s arguments, `threads`, and `autoreset_mode`: next step or same step.
+    """
+
+    def __init__(
+        self,
+        scenario: ScenarioSource = "ctf",
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        modes = {mode.value: mode for mode in _AUTORESETS}
+        mode = modes.get(getattr(autoreset_mode, "value", autoreset_mode))
+        if mode is None:
+            raise SettingsError(unknown("autoreset_mode", autoreset_mode, modes))
+        super().__init__(scenario, num_envs, _AUTORESETS[mode], **settings)
+        self.metadata = {"autoreset_mode": mode, "render_modes": []}
+        self.num_envs = self.versus.batch.num_envs
+        self.single_observation_space, self.single_action_space = self._spaces()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Start all games anew. Game i takes `seed + i`, or the i-th of a list."""
+        observations, masks = self.versus.reset(seed, options)
+        super().reset(seed=seed if isinstance(seed, int) else None)
+        return self._shaped(observations), self._with_masks(self._shaped(masks))
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        """Move the learner of each game; the policies move everyone else."""
+        step = self._play(checked_actions(actions, (self.num_envs, *self._agents_axis)))
+        infos = self._with_masks(step.masks)
+        ended = (step.terminated | step.truncated).nonzero()[0].tolist()
+        for game, final in zip(ended, step.final_obs, strict=True):
+            info = self.versus.outcome(step, game, self.versus.team)
+            if self.versus.batch.autoreset == "same-step":
+                mask = final[..., self.layout["action_mask"]].astype(np.int8)
+                info = {"final_obs": final, "final_info": {"action_mask": mask} | info}
+            infos = self._add_info(infos, info, game)
+        return step.obs, step.rewards, step.terminated, step.truncated, infos
+
+    def _with_masks(self, masks: Array) -> Info:
+        return {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}

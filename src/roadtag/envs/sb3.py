@@ -1,0 +1,143 @@
+"""Stable-Baselines3's VecEnv. It needs the extra `train`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from roadtag.engine.records import Array
+from roadtag.envs.batch import Step, batch_env, checked_actions
+from roadtag.envs.versus import Pool, Versus
+from roadtag.errors import SettingsError
+from roadtag.games.presets import ScenarioSource
+
+
+class RoadtagVecEnv(VecEnv):
+    """Each learning agent of each game is one of SB3's envs, so they all share one network."""
+
+    def __init__(self, versus: Versus) -> None:
+        self.versus, batch = versus, versus.batch
+        self.layout, self.render_mode = batch.layout, None
+        self._shape = batch.num_envs, len(versus.agents)
+        self._teams = [
+            team
+            for team, members in enumerate(batch.teams.values())
+            for agent in members
+            if agent in versus.agents
+        ]
+        self._returns = np.zeros(self._shape)
+        super().__init__(self._returns.size, batch.observation_space, batch.action_space)
+
+    def reset(self) -> Array:
+        """Start all games anew. Game i takes the seed given to `seed()`, plus i."""
+        if any(options != self._options[0] for options in self._options):
+            raise SettingsError("All games take the same reset options; give one dict.")
+        observations, self._masks = self.versus.reset(self._seeds[0], self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = 0
+        return observations.reshape(self.num_envs, -1)
+
+    def step_async(self, actions: Array) -> None:
+        """Take one action for each learning agent."""
+        self._actions = checked_actions(actions, (self.num_envs,)).reshape(self._shape)
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Play the step. A game that ends starts anew at once."""
+        lengths = self.versus.batch.engine.world.state.games["step"] + 1
+        step = self.versus.step(self._actions)
+        self._masks = step.masks
+        self._returns += step.rewards
+        ended = step.terminated | step.truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for game, final in zip(ended.nonzero()[0].tolist(), step.final_obs, strict=True):
+            first = game * len(final)
+            infos[first : first + len(final)] = self._endings(step, game, final, int(lengths[game]))
+            self._returns[game] = 0
+        observations = step.obs.reshape(self.num_envs, -1)
+        return observations, step.rewards.ravel(), ended.repeat(self._shape[1]), infos
+
+    def _endings(self, step: Step, game: int, final: Array, length: int) -> list[dict[str, Any]]:
+        infos = []
+        for team, observation, total in zip(self._teams, final, self._returns[game], strict=True):
+            outcome = self.versus.outcome(step, game, team)
+            infos.append(
+                outcome
+                | {
+                    "is_success": outcome["score"] > outcome["opponent_score"],
+                    "episode": {"r": float(total), "l": length},
+                    "terminal_observation": observation,
+                    "TimeLimit.truncated": bool(step.truncated[game]),
+                }
+            )
+        return infos
+
+    def action_masks(self) -> Array:
+        """(envs, actions) bool: what MaskablePPO asks for."""
+        self.versus.batch.engine.require_started("action_masks()")
+        return self._masks.astype(np.bool_).reshape(self.num_envs, -1)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The envs are all this one object, so they have its attributes."""
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set an attribute of all the envs."""
+        self._require_all(indices)
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        """Call a method once for all the envs. `action_masks` gives each env its own row."""
+        if method_name == "action_masks":
+            masks = self.action_masks()
+            return masks if indices is None else masks[list(self._get_indices(indices))]
+        self._require_all(indices)
+        return [getattr(self, method_name)(*args, **kwargs)] * self.num_envs
+
+    def _require_all(self, indices: VecEnvIndices) -> None:
+        if len(set(self._get_indices(indices))) != self.num_envs:
+            raise SettingsError("These envs share one engine, so a change applies to all of them.")
+
+    def set_opponents(self, opponent: Pool) -> None:
+        """Change the pool. A game that is under way keeps its opponent."""
+        self.versus.set_opponents(opponent)
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        """There are no wrappers inside."""
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def sb3_env(
+    scenario: ScenarioSource = "ctf",
+    *,
+    opponent: Pool = "astar",
+    learner: str = "red",
+    num_games: int = 8,
+    bonuses: Mapping[str, float] | None = None,
+    **settings: Any,
+) -> RoadtagVecEnv:
+    """Make an SB3 VecEnv, with masks.
+
+    Args:
+        scenario: A preset's name, a YAML file or a settings object.
+        opponent: A policy, a list or `{policy: weight}` to draw one from for each game, or
+            "self" for both teams to learn.
+        learner: The team that learns.
+        num_games: Games side by side. SB3's `num_envs` is this times the learning agents.
+        bonuses: Extra reward for an agent's own events or for features of the exit that it
+            takes, such as `{"defences": 1, "progress": 0.1}`.
+        **settings: `seed`, `threads`, and what overrides the scenario: `map` and so on.
+    """
+    batch = batch_env(scenario, num_envs=num_games, autoreset="same-step", **settings)
+    return RoadtagVecEnv(Versus(batch, learner, opponent, bonuses=bonuses))

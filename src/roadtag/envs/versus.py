@@ -1,0 +1,153 @@
+"""A batch in which the caller moves some agents, and policies move the rest."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from roadtag.engine.engine import Outputs
+from roadtag.engine.records import RUNNING, Array
+from roadtag.engine.view import Act, Policy, join_team
+from roadtag.envs.batch import BatchEnv, Seeds, Step, checked_actions
+from roadtag.envs.bonuses import Bonuses
+from roadtag.errors import SettingsError, unknown
+from roadtag.policies.naming import PolicySource, load_policy
+from roadtag.settings import Finite, checked
+
+Pool = PolicySource | Sequence[PolicySource] | Mapping[Any, float]
+"""One policy, a list to draw from evenly, or `{policy: weight}`."""
+SELF_PLAY = "self"
+Weight = Annotated[Finite, Field(ge=0)]
+
+
+class Versus:
+    """What the single-learner faces share. Its arrays are (games, learners, ...).
+
+    Args:
+        batch: The games.
+        learner: A team, or one agent.
+        opponent: Plays the other team. Each game draws one from a pool. With "self", the caller
+            moves both teams.
+        teammates: Plays the rest of a single agent's team.
+        bonuses: Extra reward for an agent's own events, or for features of the exit that it takes.
+    """
+
+    def __init__(
+        self,
+        batch: BatchEnv,
+        learner: str,
+        opponent: Pool,
+        teammates: PolicySource = "astar",
+        bonuses: Mapping[str, float] | None = None,
+    ) -> None:
+        self._arguments = {"learner": learner, "opponent": opponent, "teammates": teammates}
+        self.batch, plan = batch, batch.engine.blueprint
+        teams = [n for n, (t, team) in enumerate(batch.teams.items()) if learner in (t, *team)]
+        if not teams:
+            raise SettingsError(unknown("learner", learner, [*plan.team_names, *plan.agents]))
+        self.team = teams[0]
+        self._learners, self._teammates = plan.members[self.team], None
+        self.self_play = opponent == SELF_PLAY
+        if learner in plan.agents:
+            if self.self_play:
+                raise SettingsError(f'opponent="self" needs a team to learn, not {learner}.')
+            self._learners = slice(plan.agent_numbers[learner], plan.agent_numbers[learner] + 1)
+            self._teammates = join_team(load_policy(teammates), batch.engine, self.team, seed=0)
+        elif self.self_play:
+            self._learners = slice(None)
+        self.agents = plan.agents[self._learners]
+        self._actions = np.zeros_like(batch.engine.actions)
+        self.set_bonuses(bonuses)
+        self._pool: list[Act] = []
+        self._labels: dict[Act, str] = {}
+        self._playing, self._undrawn = np.full(batch.num_envs, None, object), True
+        self._observed = np.empty(0)
+        if not self.self_play:
+            self.set_opponents(opponent)
+
+    def set_bonuses(self, bonuses: Mapping[str, float] | None) -> None:
+        """Change the extra rewards."""
+        self._bonuses = Bonuses(bonuses, self.batch.engine.blueprint) if bonuses else None
+
+    def set_opponents(self, opponent: Pool) -> None:
+        """Change the pool. A game that is under way keeps its opponent."""
+        if self.self_play:
+            raise SettingsError("This env is for self-play, so it has no opponents to change.")
+        if isinstance(opponent, Mapping):
+            sources = list(opponent)
+            weights = [checked(f"The weight of {key}", opponent[key], Weight) for key in opponent]
+        else:
+            sources = list(opponent) if isinstance(opponent, list | tuple) else [opponent]
+            weights = [1.0] * len(sources)
+        if not sum(weights):
+            raise SettingsError("The pool of opponents is empty, or all its weights are 0.")
+        policies: list[Policy] = [load_policy(source) for source in sources]
+        self._pool = [join_team(each, self.batch.engine, 1 - self.team, 0) for each in policies]
+        self._labels |= {act: each.label for act, each in zip(self._pool, policies, strict=True)}
+        self._arguments["opponent"] = opponent
+        self._shares = np.cumsum(weights) / sum(weights)
+
+    def _draw_opponents(self) -> None:
+        """A new game's own seed decides, so that its course depends on nothing else."""
+        games = self.batch.engine.world.state.games
+        new = ((games["step"] == 0) | self._undrawn).nonzero()[0]
+        if len(new):
+            self._undrawn = False
+            draws = (games["token"][new] >> 11) / 2**53
+            choices = np.searchsorted(self._shares[:-1], draws, side="right")
+            self._playing[new] = [self._pool[choice] for choice in choices]
+            in_use = {*self._pool, *self._playing}
+            self._labels = {act: name for act, name in self._labels.items() if act in in_use}
+            self._turns = [(act, (self._playing == act).nonzero()[0]) for act in self._labels]
+
+    def reset(self, seed: Seeds = None, options: dict[str, Any] | None = None) -> Outputs:
+        """Start all games anew, and return the learners' observations and masks."""
+        observations, masks = self.batch.reset(seed, options)
+        self._observed = observations[:, self._learners]
+        return self._observed, masks[:, self._learners]
+
+    def step(self, actions: ArrayLike) -> Step:
+        """Play the learners' (games, learners) actions and everyone else's."""
+        engine, plan, learners = self.batch.engine, self.batch.engine.blueprint, self._learners
+        # Checked before any policy acts, as acting moves its plans and its random stream on.
+        self.batch.require_running()
+        given = checked_actions(actions, (self.batch.num_envs, len(self.agents)))
+        engine.actions[:] = 0
+        engine.actions[:, learners] = given
+        engine.check_actions()
+        if self._teammates:
+            self._teammates(plan.all_games, self._actions[:, plan.members[self.team]])
+        if not self.self_play:
+            self._draw_opponents()
+            for act, games in self._turns:
+                if len(games):
+                    act(games, self._actions[:, plan.members[1 - self.team]])
+        self._actions[:, learners] = given
+        playing = engine.world.state.games["status"][:, None] == RUNNING
+        step = self.batch.step(self._actions)
+        rewards = step.rewards[:, learners]
+        if self._bonuses is not None:
+            taken, events = self._actions[:, learners], step.events[:, learners]
+            rewards += self._bonuses.earned(self._observed, taken, events) * playing
+        self._observed = step.obs[:, learners]
+        return step._replace(
+            obs=self._observed,
+            masks=step.masks[:, learners],
+            rewards=rewards,
+            events=step.events[:, learners],
+            final_obs=step.final_obs[:, learners],
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Policies are bound to an engine's memory, so a copy's join anew, and plan anew."""
+        kept = {"_bonuses": self._bonuses, "_observed": self._observed}
+        return Versus, (self.batch, *self._arguments.values()), kept
+
+    def outcome(self, step: Step, game: int, team: int) -> dict[str, Any]:
+        """What a face reports to a team when a game has just ended."""
+        own = float(step.scores[game, team])
+        against = float(step.scores[game].sum()) - own
+        opponent = SELF_PLAY if self.self_play else self._labels[self._playing[game]]
+        return {"score": own, "opponent_score": against, "opponent": opponent}

@@ -1,0 +1,97 @@
+"""Play a network: observations in, a score for each action out."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.layout import Layout
+from roadtag.engine.records import Array, Record
+from roadtag.engine.streams import uniform
+from roadtag.engine.view import Act, Seat
+from roadtag.errors import PolicyError
+from roadtag.policies.common import follow_seed, new_streams
+
+
+@dataclass(frozen=True)
+class Learned:
+    """One network, which each agent of the team runs on its own observation.
+
+    Attributes:
+        logits: Maps (rows, features) observations to (rows, actions) scores.
+        temperature: Legal actions are drawn by the softmax of score / temperature; 0 takes the
+            best.
+    """
+
+    label: str
+    layout: Layout
+    logits: Callable[[Array], Array]
+    temperature: float = 1.0
+
+    def join(self, seat: Seat) -> Act:
+        """Take charge of a team."""
+        if seat.layout != self.layout:
+            raise wrong_layout(self.label, self.layout, seat.layout)
+        view, minds = seat.view, new_streams(seat)
+
+        def act(games: Array, actions: Array) -> None:
+            observations, masks = seat.observe(games)
+            scores = self.logits(observations.reshape(-1, self.layout.size)).reshape(masks.shape)
+            scores = np.where(masks, scores, -np.inf).astype(np.float64)
+            if not np.isfinite(scores.max(axis=-1)).all():
+                raise PolicyError(f"{self.label} gave NaN or infinite scores. Train it again.")
+            chosen = np.empty(masks.shape[:2], np.int64)
+            _draw(
+                minds, games, view.step[games], view.token[games], scores, self.temperature, chosen
+            )
+            actions[games] = chosen
+
+        return act
+
+
+def wrong_layout(label: str, made_for: Layout, offered: Layout) -> PolicyError:
+    """The error for a network that cannot read this game's observations."""
+    ours, theirs = (
+        {f"{name}.{feature}" for name, block in layout.blocks.items() for feature in block.features}
+        for layout in (made_for, offered)
+    )
+    odd = f" Only one of them has {', '.join(sorted(ours ^ theirs)[:6])}." if ours != theirs else ""
+    return PolicyError(
+        f"{label} was made for the layout {made_for}, but this game has {offered}.{odd}"
+    )
+
+
+@helper
+def _draw_one(mind: Record, scores: Array, temperature: float) -> int:
+    best = 0
+    for action in range(len(scores)):
+        best = action if scores[action] > scores[best] else best
+    if temperature == 0:
+        return best
+    top, total = scores[best], 0.0
+    for action in range(len(scores)):
+        total += math.exp((scores[action] - top) / temperature)
+    total *= uniform(mind)
+    for action in range(len(scores)):
+        total -= math.exp((scores[action] - top) / temperature)
+        if total < 0:
+            return action
+    return best
+
+
+@Kernel
+def _draw(
+    minds: Array,
+    games: Array,
+    steps: Array,
+    tokens: Array,
+    scores: Array,
+    temperature: float,
+    chosen: Array,
+) -> None:
+    for row, game in enumerate(games):
+        follow_seed(minds[game], steps[row], tokens[row])
+        for agent in range(chosen.shape[1]):
+            chosen[row, agent] = _draw_one(minds[game], scores[row, agent], temperature)

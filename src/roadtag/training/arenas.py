@@ -1,0 +1,102 @@
+"""The games that a run trains on: one batch for each team size and side, as one VecEnv."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnvWrapper
+
+from roadtag.engine.records import Array
+from roadtag.envs.sb3 import sb3_env
+from roadtag.games.presets import load_scenario
+from roadtag.games.scenario import Scenario
+from roadtag.training.recipe import Recipe
+
+
+def _line_ups(scenario: Scenario, recipe: Recipe) -> list[tuple[Scenario, str, int]]:
+    """Each scenario, the team that learns and its size. Of two like teams, one is enough."""
+    sized = [load_scenario(scenario, team_size=size) for size in recipe.team_sizes or ()]
+    return [
+        (each, team.name, team.size)
+        for each in sized or [scenario]
+        for team in {team._replace(name=""): team for team in each.team_specs()[::-1]}.values()
+    ]
+
+
+class Arenas(VecEnvWrapper):
+    """Rewards are divided by the team's size, so that a capture is worth 1 to its maker.
+
+    Attributes:
+        outcomes: The opponent and the margin of each game that has ended; the reader empties it.
+    """
+
+    def __init__(self, scenario: Scenario, recipe: Recipe, seed: int) -> None:
+        line_ups = _line_ups(scenario, recipe)
+        share = recipe.agents / len(line_ups)
+        self._sizes = [size for _, _, size in line_ups]
+        self._envs = [
+            sb3_env(
+                each,
+                opponent="idle",
+                learner=team,
+                num_games=max(1, round(share / size)),
+                seed=seed + (number << 32),
+            )
+            for number, (each, team, size) in enumerate(line_ups)
+        ]
+        super().__init__(self._envs[0])
+        self.layout = self._envs[0].layout
+        self._ends = np.cumsum([env.num_envs for env in self._envs])
+        self.num_envs = int(self._ends[-1])
+        self._random = np.random.default_rng(seed)
+        self.outcomes: list[tuple[str, float]] = []
+
+    def set_opponents(self, pool: Mapping[Any, float]) -> None:
+        """Change the pool. A game that is under way keeps its opponent."""
+        for env in self._envs:
+            env.set_opponents(pool)
+
+    def set_bonuses(self, lasting: Mapping[str, float], early: Mapping[str, float]) -> None:
+        """Pay the sum of these, in captures."""
+        bonuses = Counter(lasting)
+        bonuses.update(early)
+        for env, size in zip(self._envs, self._sizes, strict=True):
+            env.versus.set_bonuses({name: size * weight for name, weight in bonuses.items()})
+
+    def reset(self) -> Array:
+        """Start the games, and cut the first ones short, so that no rollout is all openings."""
+        observations = np.concatenate([env.reset() for env in self._envs])
+        for env in self._envs:
+            games = env.versus.batch.engine.world.state.games
+            length = np.minimum(games["deadline"], games["max_cycles"])
+            games["deadline"] = self._random.integers(1, length, endpoint=True)
+        self._cut_short = np.ones(self.num_envs, np.bool_)
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        """Take one action for each learning agent."""
+        for env, own in zip(self._envs, np.split(actions, self._ends[:-1]), strict=True):
+            env.step_async(own)
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Play the step."""
+        observations, rewards, ended, infos = [], [], [], list[dict[str, Any]]()
+        for env, size in zip(self._envs, self._sizes, strict=True):
+            step = env.step_wait()
+            for first in step[2][::size].nonzero()[0] * size:
+                self._note(step[3][first], len(infos) + first)
+            observations.append(step[0])
+            rewards.append(step[1] / size)
+            ended.append(step[2])
+            infos += step[3]
+        return np.concatenate(observations), np.concatenate(rewards), np.concatenate(ended), infos
+
+    def _note(self, ending: dict[str, Any], agent: int) -> None:
+        if not self._cut_short[agent]:
+            self.outcomes.append((ending["opponent"], ending["score"] - ending["opponent_score"]))
+        self._cut_short[agent] = False
+
+    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> Any:
+        """Call a method of each batch, and join the results."""
+        return np.concatenate([env.env_method(method_name, *args, **kwargs) for env in self._envs])

@@ -1,0 +1,105 @@
+"""A run's checkpoint: arrays and JSON in one .npz file, with no pickle in it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from roadtag.errors import PolicyError, SettingsError
+from roadtag.files import atomic_write
+
+VERSION = 1
+Weights = dict[str, Tensor]
+
+
+class Test(BaseModel):
+    """How the network fared at one moment, by opponent."""
+
+    steps: int
+    seconds: float
+    win_rates: dict[str, float]
+    """Over side-swapped pairs."""
+    margins: dict[str, float]
+    """Points a game, less the opponent's."""
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        """Higher is better. Margins count only when win rates tie, as at 100%."""
+        return sum(self.win_rates.values()), sum(self.margins.values())
+
+
+class Record(BaseModel):
+    """How far a run has come."""
+
+    version: int = VERSION
+    settings: dict[str, Any]
+    steps: int = 0
+    seconds: float = 0.0
+    tests: list[Test] = []
+
+
+class Checkpoint(NamedTuple):
+    """All that a run needs to go on."""
+
+    record: Record
+    network: Weights
+    optimiser: Mapping[int, Weights]
+    past: list[Weights]
+
+
+def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Write it atomically."""
+    groups = {
+        "network/0": checkpoint.network,
+        **{f"optimiser/{n}": state for n, state in checkpoint.optimiser.items()},
+        **{f"past/{n}": weights for n, weights in enumerate(checkpoint.past)},
+    }
+    arrays: dict[str, Any] = {
+        f"{group}/{name}": value.cpu().numpy()
+        for group, weights in groups.items()
+        for name, value in weights.items()
+    }
+    with atomic_write(path) as file:
+        np.savez(file, record=checkpoint.record.model_dump_json(), **arrays)
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """Read it, or say why not."""
+    groups: dict[str, dict[int, Weights]] = {"network": {}, "optimiser": {}, "past": {}}
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            values = json.loads(arrays["record"].item())
+            if (version := values["version"]) <= VERSION:
+                for key in set(arrays) - {"record"}:
+                    group, number, name = key.split("/")
+                    groups[group].setdefault(int(number), {})[name] = torch.tensor(arrays[key])
+                past = [weights for _, weights in sorted(groups["past"].items())]
+                return Checkpoint(Record(**values), groups["network"][0], groups["optimiser"], past)
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        raise PolicyError(
+            f"{path} is damaged or not a checkpoint ({error}). Train into another folder."
+        ) from None
+    raise PolicyError(
+        f"{path} has checkpoint format {version}, and this roadtag reads up to {VERSION}. "
+        "Upgrade roadtag."
+    )
+
+
+def require_same(path: Path, saved: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    """A run goes on only with the settings that it began with."""
+    changes = [
+        f"{key} was {saved[key]!r:.200}, and is now {value!r:.200}"
+        for key, value in given.items()
+        if saved.get(key, value) != value
+    ]
+    if changes:
+        raise SettingsError(
+            f"{path.parent} holds a run with other settings: {'; '.join(changes)}. "
+            "Give the same settings to go on with it, or another folder with --out."
+        )

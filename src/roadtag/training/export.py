@@ -1,0 +1,124 @@
+"""Write a torch network as a policy file, whichever library trained it."""
+
+import copy
+import logging
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from roadtag.engine.layout import Layout
+from roadtag.errors import PolicyError
+from roadtag.files import StrPath, atomic_write
+from roadtag.policies.onnx_files import METADATA_KEY, Temperature, header_text
+from roadtag.settings import checked
+
+_OPSET = 18
+
+
+class _Sb3Actor(nn.Module):
+    """The part of an SB3 model that scores actions, with its observation scaling if it has any."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        policy, scaler = model.policy, model.get_vec_normalize_env()
+        if not hasattr(policy, "mlp_extractor"):
+            raise PolicyError(
+                "Only SB3's actor-critic models export whole; give this one's network."
+            )
+        self.features, self.mlp = policy.pi_features_extractor, policy.mlp_extractor
+        self.head, self.scaling = policy.action_net, None
+        if scaler is not None and scaler.norm_obs:
+            spread = np.sqrt(scaler.obs_rms.var + scaler.epsilon)
+            mean, spread = (torch.tensor(each).float() for each in (scaler.obs_rms.mean, spread))
+            self.scaling = mean, spread, scaler.clip_obs
+
+    def forward(self, observations: Tensor) -> Any:
+        if self.scaling:
+            mean, spread, limit = self.scaling
+            observations = ((observations - mean) / spread).clamp(-limit, limit)
+        return self.head(self.mlp.forward_actor(self.features(observations)))
+
+
+class PolicyWriter:
+    """Traces a network once, which takes seconds, and then writes its present weights at will."""
+
+    def __init__(self, network: nn.Module, layout: Layout) -> None:
+        self._network, self._layout = network, layout
+        twin = copy.deepcopy(network).cpu().eval()
+        example = torch.full((3, layout.size), 0.25)
+        try:
+            shape = tuple(twin(example).shape)
+            if shape != (3, layout.num_actions):
+                raise ValueError(f"3 observations gave scores of shape {shape}")
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+            raise PolicyError(
+                f"The network should map (rows, {layout.size}) observations to one tensor of "
+                f"(rows, {layout.num_actions}) scores: {error}"
+            ) from None
+        # The exporter warns of its own internals, and of packages that no policy needs.
+        for name in ("torch.onnx", "onnx_ir"):
+            logging.getLogger(name).setLevel(logging.ERROR)
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                twin,
+                (example,),
+                input_names=["observations"],
+                output_names=["logits"],
+                dynamic_shapes=({0: torch.export.Dim("rows")},),
+                opset_version=_OPSET,
+                optimize=False,  # Folding would hide the weights; ONNX Runtime does it on loading.
+                verbose=False,
+            )
+        assert program is not None
+        self._program = program
+        # Each node's notes hold a stack trace, with the paths of the machine that made the file.
+        for graph in (*program.model.graphs(), *program.model.functions.values()):
+            graph.metadata_props.clear()
+            for node in graph:
+                node.metadata_props.clear()
+
+    def write(self, path: StrPath, recipe: Mapping[str, Any], temperature: float) -> None:
+        """Write the file atomically."""
+        if not str(path).lower().endswith(".onnx"):
+            raise PolicyError(f"A policy file's name ends in .onnx, and {path} does not.")
+        model = self._program.model
+        weights = self._network.state_dict().items()
+        self._program.apply_weights(
+            {name: value.cpu() for name, value in weights if name in model.graph.initializers}
+        )
+        model.metadata_props[METADATA_KEY] = header_text(self._layout, temperature, recipe)
+        with atomic_write(path) as file:
+            file.write(self._program.model_proto.SerializeToString())
+
+
+def export_policy(
+    network: Any,
+    path: StrPath,
+    layout: Layout,
+    *,
+    recipe: Mapping[str, Any] | None = None,
+    temperature: float = 1.0,
+) -> None:
+    """Write a policy file, which plays wherever a policy is named and needs no torch.
+
+    Args:
+        network: An SB3 model, or a torch module that maps (rows, features) observations to
+            (rows, actions) scores. Masked actions are left out when it plays.
+        path: Ends in `.onnx`.
+        layout: `env.layout` of the env that it was trained on.
+        recipe: How it was trained. It is kept in the file, as JSON.
+        temperature: 1 draws actions by the softmax of the scores; 0 takes the best.
+    """
+    temperature = checked("temperature", temperature, Temperature)
+    if not isinstance(layout, Layout):
+        raise PolicyError(f"layout should be an env's `layout` (got {layout!r:.80}).")
+    if hasattr(network, "get_vec_normalize_env"):
+        recipe = recipe or {"algorithm": type(network).__name__, "steps": network.num_timesteps}
+        network = _Sb3Actor(network)
+    if not isinstance(network, nn.Module):
+        raise PolicyError(f"Expected an SB3 model or a torch module, not {network!r:.80}.")
+    PolicyWriter(network, layout).write(path, recipe or {}, temperature)

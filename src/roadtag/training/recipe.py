@@ -1,0 +1,121 @@
+"""The settings of a training run."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from roadtag.errors import SettingsError
+from roadtag.files import StrPath
+from roadtag.games.presets import load_scenario, path_beside
+from roadtag.games.scenario import Scenario, Size
+from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP
+from roadtag.policies.naming import policy_beside
+from roadtag.policies.onnx_files import Temperature
+from roadtag.settings import Finite, Settings, Whole, read_yaml
+
+# Central Helsinki has no room for two teams' ground.
+POOL = (*(name for name in BUNDLED if name != "helsinki"), *(f"city:{n}" for n in range(12)))
+DEFAULT_MINUTES = 10.0
+Share = Annotated[Finite, Field(ge=0, le=1)]
+Positive = Annotated[Finite, Field(gt=0)]
+
+
+class Recipe(Settings):
+    """docs/training.md describes each setting."""
+
+    scenario: Any = "ctf"
+    maps: Annotated[tuple[Any, ...], Field(min_length=1, max_length=1000)] | None = None
+    team_sizes: Annotated[tuple[Size, ...], Field(min_length=1, max_length=16)] | None = None
+    opponents: Annotated[dict[Any, Positive], Field(min_length=1, max_length=64)] = {
+        "astar": 3.0,
+        "potential": 1.0,
+    }
+    self_play: Annotated[Share, Field(lt=1)] = 0.1
+    minutes: Positive | None = None
+    steps: Annotated[Whole, Field(ge=1)] | None = None
+    seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
+
+    team_spirit: Share | None = None
+    bonuses: dict[str, Finite] = {"defences": 0.5, "standoffs": 0.3}
+    early_bonuses: dict[str, Finite] = {"progress": 0.3}
+    early_share: Share = 0.25
+
+    width: Annotated[Whole, Field(ge=1, le=2048)] = 64
+    agents: Annotated[Whole, Field(ge=1, le=100_000)] = 1280
+    rollout: Annotated[Whole, Field(ge=2, le=1024)] = 32
+    batch_size: Annotated[Whole, Field(ge=2)] = 2048
+    epochs: Annotated[Whole, Field(ge=1, le=100)] = 1
+    learning_rate: Annotated[Positive, Field(le=1)] = 3e-3
+    gamma: Share = 0.97
+    gae_lambda: Share = 0.85
+    entropy: Annotated[Finite, Field(ge=0)] = 0.01
+    temperature: Temperature = 0.5
+    test_pairs: Annotated[Whole, Field(ge=1, le=10_000)] = 100
+
+    @field_validator("maps", "team_sizes", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: object) -> object:
+        return given if given is None or isinstance(given, list | tuple) else [given]
+
+    @field_validator("opponents", mode="before")
+    @classmethod
+    def _weighted(cls, given: object) -> object:
+        if isinstance(given, Mapping):
+            return given
+        pool = given if isinstance(given, list | tuple) else [given]
+        if any(isinstance(each, Mapping | list) for each in pool):
+            raise ValueError("Input should be a list of policies, or `policy: weight` lines")
+        return {each: pool.count(each) for each in pool}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.minutes and self.steps:
+            raise ValueError("Give the budget in minutes or in steps, not both")
+        if self.agents * self.rollout > 10_000_000:
+            raise ValueError("agents times rollout should be at most 10 million, which is 7 GB")
+        return self
+
+    def spent(self, steps: int, seconds: float) -> float:
+        """The share of the budget that is used up."""
+        if self.steps:
+            return min(1.0, steps / self.steps)
+        return min(1.0, seconds / 60 / (self.minutes or DEFAULT_MINUTES))
+
+    def training_scenario(self) -> Scenario:
+        """The scenario, with the maps and the credit that training uses."""
+        scenario = load_scenario(self.scenario)
+        maps = self.maps or (POOL if scenario.map == DEFAULT_MAP else scenario.map)
+        spirit = self.team_spirit
+        if spirit is None:
+            spirit = scenario.team_spirit if scenario.team_spirit < 1 else 0.0
+        return load_scenario(scenario, map=maps, team_spirit=spirit)
+
+
+def load_recipe(source: StrPath | Recipe | None = None, /, **overrides: Any) -> Recipe:
+    """The settings of a YAML file, a `Recipe` or the defaults, with `overrides` on top."""
+    if isinstance(source, str | os.PathLike):
+        source = _from_file(Path(source).expanduser())
+    values = dict(source or {})
+    if overrides.keys() & {"minutes", "steps"}:
+        values |= {"minutes": None, "steps": None}
+    return Recipe.parse(values | overrides)
+
+
+def _from_file(path: Path) -> Recipe:
+    values = read_yaml(path)
+    try:
+        recipe = Recipe.parse(values)
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from None
+    return recipe.model_copy(
+        update={
+            "scenario": path_beside(path, "scenario", recipe.scenario),
+            "maps": recipe.maps and tuple(path_beside(path, "maps", each) for each in recipe.maps),
+            "opponents": {
+                policy_beside(path, name): weight for name, weight in recipe.opponents.items()
+            },
+        }
+    )

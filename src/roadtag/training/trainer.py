@@ -1,0 +1,248 @@
+"""`train`: learn until the budget is spent, testing and saving on the way."""
+
+import json
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from filelock import FileLock, Timeout
+from torch.utils.tensorboard import SummaryWriter
+
+from roadtag.errors import SettingsError, unknown
+from roadtag.evaluation import Results
+from roadtag.evaluation.gauntlet import run_gauntlet
+from roadtag.evaluation.harness import distinct
+from roadtag.files import StrPath
+from roadtag.games.presets import load_maps, load_scenario
+from roadtag.policies import load_policy
+from roadtag.training import checkpoints
+from roadtag.training.arenas import Arenas
+from roadtag.training.checkpoints import Checkpoint, Record, Test
+from roadtag.training.curve import draw_curve
+from roadtag.training.export import PolicyWriter
+from roadtag.training.league import League, frozen
+from roadtag.training.learner import Learner
+from roadtag.training.recipe import Recipe, load_recipe
+
+_SAVE_SECONDS = 20.0
+_TRAINING_PER_TEST = 20
+"""Seconds of training for each second of testing."""
+_VERSIONS = 25
+"""How often in a run the network joins the past versions."""
+_RECENT_GAMES = 100
+_DEVICES = ("auto", "cpu", "cuda")
+
+
+class Status(NamedTuple):
+    """What `progress` is told after each update."""
+
+    spent: float
+    """The share of the budget."""
+    steps: int
+    seconds: float
+    win_rates: dict[str, float]
+    """In the latest training games, by opponent."""
+
+
+class Trained(NamedTuple):
+    """What `train` returns."""
+
+    best: Path
+    """The policy file that did best in the tests along the way."""
+    results: Results
+    """That file against each opponent, on layouts that played no part in choosing it."""
+    steps: int
+    seconds: float
+
+
+def train(
+    recipe: StrPath | Recipe | None = None,
+    *,
+    out: StrPath = "run",
+    device: str = "auto",
+    progress: Callable[[Status], None] | None = None,
+    **settings: Any,
+) -> Trained:
+    """Train one network for a whole team. If `out` holds a run, go on with it.
+
+    Args:
+        recipe: A YAML file or a `Recipe`.
+        out: The folder for best.onnx, last.onnx, curve.png, TensorBoard's logs and the checkpoint.
+        device: "cpu", "cuda", or "auto" for a GPU if there is one.
+        progress: Called after each update.
+        **settings: Override the recipe: `minutes`, `maps`, `opponents` and so on.
+    """
+    if device not in _DEVICES:
+        raise SettingsError(unknown("device", device, _DEVICES))
+    if device == "cuda" and not torch.cuda.is_available():
+        raise SettingsError("torch finds no GPU here. Use the device auto or cpu.")
+    run = _Run(load_recipe(recipe, **settings), Path(out).expanduser())
+    with _alone_in(run.folder), _without_denormals():
+        run.prepare(device)
+        run.learn(progress or (lambda _: None))
+        return run.report()
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise SettingsError(f"Another run is training in {folder}. Choose another --out.") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """The gradients of unlikely actions are so small that a CPU takes its slow path."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+class _Run:
+    def __init__(self, recipe: Recipe, folder: Path) -> None:
+        self._started = time.monotonic()
+        self.recipe, self.folder = recipe, folder
+        self._checkpoint, self._best = folder / "checkpoint.npz", folder / "best.onnx"
+        scenario = recipe.training_scenario()
+        self._scenario = load_scenario(scenario, map=load_maps(scenario))
+        self._weights = {load_policy(each): part for each, part in recipe.opponents.items()}
+        # Without their folders: policy files are shared, and their recipes with them.
+        names = distinct([Path(each.label).name for each in self._weights])
+        self._opponents = dict(zip(names, self._weights, strict=True))
+
+    def _settings(self) -> dict[str, Any]:
+        """All that decides what is learned, but for the budget."""
+        scenario, replaced = self._scenario, {"scenario", "maps", "opponents", "team_spirit"}
+        settings = self.recipe.model_dump(exclude={"minutes", "steps", *replaced}) | {
+            "scenario": scenario.model_dump(exclude={"map"}),
+            "maps": [f"{city.name} {city.digest[:8]}" for city in scenario.map_sources],
+            "opponents": dict(zip(self._opponents, self._weights.values(), strict=True)),
+        }
+        # JSON has no infinity, and a sensor's range may be one.
+        return dict(json.loads(json.dumps(settings), parse_constant=str))
+
+    def prepare(self, device: str) -> None:
+        """Build the games and the network, from the checkpoint if there is one."""
+        saved, self._record = None, Record(settings=self._settings())
+        if self._checkpoint.exists():
+            saved = checkpoints.load_checkpoint(self._checkpoint)
+            checkpoints.require_same(self._checkpoint, saved.record.settings, self._record.settings)
+            self._record = saved.record
+        elif any((self.folder / name).exists() for name in ("best.onnx", "last.onnx", "curve.png")):
+            raise SettingsError(
+                f"{self.folder} holds the files of a run, but no checkpoint to go on from. "
+                "Choose another --out."
+            )
+        self._started -= self._record.seconds
+        # A resumed run must not replay the games that it began with.
+        seed = int(np.random.default_rng([self.recipe.seed, self._record.steps]).integers(2**31))
+        self._arenas = Arenas(self._scenario, self.recipe, seed)
+        self._learner = Learner(self._arenas, self.recipe, seed, device)
+        self._league = League(self._weights, self.recipe.self_play, seed)
+        if saved:
+            self._learner.restore(saved.network, saved.optimiser)
+            self._league.past = saved.past
+        self._draw_opponents()
+        self._arenas.set_bonuses(self.recipe.bonuses, self.recipe.early_bonuses)
+        self._writer = PolicyWriter(self._learner.network.actor(), self._arenas.layout)
+
+    def _draw_opponents(self) -> None:
+        network, layout = self._learner.network, self._arenas.layout
+        self._arenas.set_opponents(self._league.pool(network, layout, self.recipe.temperature))
+
+    def _spent(self) -> float:
+        return self.recipe.spent(self._record.steps, self._record.seconds)
+
+    def _clock(self) -> float:
+        self._record.seconds = time.monotonic() - self._started
+        return self._record.seconds
+
+    def learn(self, progress: Callable[[Status], None]) -> None:
+        """Update until the budget is spent. Ctrl-C saves before it goes through."""
+        record = self._record
+        recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_GAMES))
+        saved_at, test_at = record.seconds, record.seconds + _SAVE_SECONDS
+        with SummaryWriter(self.folder / "tensorboard", purge_step=record.steps + 1) as log:  # type: ignore[no-untyped-call]
+            try:
+                while (spent := self._spent()) < 1:
+                    figures = self._learner.update(spent)
+                    record.steps += self._learner.steps_an_update
+                    if self._clock() >= test_at and self._spent() < 1:
+                        began = record.seconds
+                        self._test(log)
+                        test_at = self._clock() + _TRAINING_PER_TEST * (record.seconds - began)
+                    if int(self._spent() * _VERSIONS) > int(spent * _VERSIONS):
+                        self._league.enrol(self._learner.network)
+                        self._draw_opponents()
+                    if record.seconds >= saved_at + _SAVE_SECONDS:
+                        saved_at = record.seconds
+                        self._save()
+                    for opponent, margin in self._arenas.outcomes:
+                        recent[Path(opponent).name].append((np.sign(margin) + 1) / 2)
+                    self._arenas.outcomes.clear()
+                    rates = {name: fmean(games) for name, games in sorted(recent.items())}
+                    figures |= {f"games_won/{name}": rate for name, rate in rates.items()}
+                    for name, value in figures.items():
+                        log.add_scalar(name, value, record.steps)
+                    progress(Status(self._spent(), record.steps, record.seconds, rates))
+            except KeyboardInterrupt:
+                self._save()
+                raise
+            if not record.tests or record.tests[-1].steps < record.steps:
+                self._test(log)
+
+    def _save(self) -> None:
+        learner = self._learner
+        weights, moments = learner.network.state_dict(), learner.optimiser_state
+        checkpoint = Checkpoint(self._record, weights, moments, self._league.past)
+        checkpoints.save_checkpoint(self._checkpoint, checkpoint)
+        self._write(self.folder / "last.onnx")
+
+    def _write(self, path: Path) -> None:
+        record = self._record
+        made = {"roadtag": version("roadtag"), "algorithm": "MaskablePPO", "steps": record.steps}
+        recipe = made | {"minutes": round(record.seconds / 60, 1)} | record.settings
+        self._writer.write(path, recipe, self.recipe.temperature)
+
+    def _test(self, log: Any) -> None:
+        """Always on the same layouts, so that two tests differ by the network alone."""
+        record, recipe = self._record, self.recipe
+        now = frozen(self._learner.network, "", self._arenas.layout, recipe.temperature)
+        pairs = -(-recipe.test_pairs // 2)
+        results = run_gauntlet("", now, self._opponents, self._scenario, pairs, recipe.seed)
+        test = Test(
+            steps=record.steps,
+            seconds=record.seconds,
+            win_rates={name: results.win_rate("", name) for name in self._opponents},
+            margins={name: results.margin("", name) for name in self._opponents},
+        )
+        # First the checkpoint, as a folder with a policy and no checkpoint is refused.
+        self._save()
+        if all(test.merit >= earlier.merit for earlier in record.tests):
+            self._write(self._best)
+        record.tests.append(test)
+        self._save()
+        draw_curve(record.tests, self.folder / "curve.png")
+        for name in self._opponents:
+            log.add_scalar(f"pairs_won/{name}", test.win_rates[name], record.steps)
+            log.add_scalar(f"margin/{name}", test.margins[name], record.steps)
+
+    def report(self) -> Trained:
+        """Test the best file on new layouts."""
+        pairs, seed = self.recipe.test_pairs, self.recipe.seed + 2**32
+        best = load_policy(self._best)
+        results = run_gauntlet(best.label, best, self._opponents, self._scenario, pairs, seed)
+        return Trained(self._best, results, self._record.steps, self._record.seconds)
