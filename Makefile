@@ -4,7 +4,7 @@ BIN = .venv/bin
 .PHONY: demo test lint peers bench
 
 demo: .venv/installed
-	$(BIN)/roadtag evaluate astar potential --games 200
+	$(BIN)/roadtag evaluate ppo astar potential --games 200 --workers 2
 
 test: .venv/installed-dev
 	$(BIN)/pytest

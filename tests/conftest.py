@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, settings
 ROOT = Path(__file__).parent.parent
 # Compiled kernels are keyed on a hash of the source, so this folder is safe to keep between runs.
 os.environ.setdefault("ROADTAG_CACHE", str(ROOT / "build" / "test-cache"))
+# Building an RLlib Algorithm would start Ray, which looks up cloud metadata and public addresses.
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile(
     "seeded",

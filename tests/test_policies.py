@@ -28,6 +28,8 @@ def test_only_legal_moves_on_any_map_and_side(preset, policy):
     random = np.random.default_rng(0)
     graphs = [random_graph(random, size, size % 2, 3 * size) for size in (2, 5, 30, 31)]
     maps = ["helsinki", *map(roadtag.RoadMap.from_networkx, graphs)]
+    if policy == "ppo":  # A node with more than 8 exits makes another layout.
+        maps = [maps[0], maps[1], maps[2], "grid:4"]
     batch = roadtag.batch_env(
         preset, map=maps, num_envs=20, seed=0, team_size=(7, 2), max_cycles=70
     )
@@ -40,7 +42,7 @@ def test_only_legal_moves_on_any_map_and_side(preset, policy):
         masks = batch.step(actions).masks
 
 
-@pytest.mark.parametrize("policy", ["astar", "potential", "random"])
+@pytest.mark.parametrize("policy", ["astar", "potential", "random", "ppo"])
 def test_a_player_carries_nothing_from_one_game_to_the_next(policy):
     env = roadtag.parallel_env(map="kotka")
     players = [roadtag.player(policy, env, team) for team in ("red", "blue")]
@@ -121,7 +123,8 @@ def test_astar_finds_its_way_through_an_unknown_maze(policy, seed):
 
 def test_astar_goes_round_a_guard_that_a_careless_one_walks_into():
     tagged = {}
-    for policy in ("astar", "astar:caution=0"):
+    careless = "astar:caution=0,grudge=0,respite=0"
+    for policy in ("astar", careless):
         env = duel("grid:15x7", red=45, blue=59, preset="ctf-open", territory_radius=700)
         for _ in range(3):
             west = env.sense("blue_0").neighbours.index(env.positions["blue_0"] - 1)
@@ -129,7 +132,29 @@ def test_astar_goes_round_a_guard_that_a_careless_one_walks_into():
         play(env, [roadtag.player(policy, env, "red")], 100)
         tagged[policy] = env.scores["blue"], env.scores["red"]
     assert tagged["astar"][0] == 0 < tagged["astar"][1]
-    assert tagged["astar:caution=0"][0] > 3
+    assert tagged[careless][0] > 3
+
+
+def test_astar_gives_up_on_a_flag_behind_a_guard_that_it_cannot_see():
+    tagged = {}
+    for policy in ("astar:guarding=0", "astar:guarding=0,respite=0"):
+        env = duel(street(12), red=0, blue=11, agent_arc={"range": 0}, max_cycles=400)
+        env.step({"red_0": 0, "blue_0": 1})
+        play(env, [roadtag.player(policy, env, "red")], 399)
+        tagged[policy] = env.scores["blue"]
+    assert tagged["astar:guarding=0"] <= 5
+    assert tagged["astar:guarding=0,respite=0"] > 30
+
+
+def test_astar_avoids_the_place_where_it_was_tagged():
+    captures = {}
+    for policy in ("astar:respite=0,guarding=0", "astar:respite=0,guarding=0,grudge=0"):
+        env = duel("grid:9x5", red=18, blue=26, preset="ctf-open", agent_arc={"range": 0})
+        env.step({"red_0": 0, "blue_0": env.sense("blue_0").neighbours.index(25)})
+        play(env, [roadtag.player(policy, env, "red")], 100)
+        captures[policy] = env.scores["red"]
+    assert list(captures.values()) > [3, 0]
+    assert captures[policy] == 0
 
 
 @pytest.mark.parametrize(
@@ -140,6 +165,8 @@ def test_astar_goes_round_a_guard_that_a_careless_one_walks_into():
         ("astar", "astar:reach=0,guarding=0", 0.8),
         ("astar", "astar:guarding=0", 0.7),
         ("astar", "astar:caution=0", 0.8),
+        ("astar", "astar:respite=0,grudge=0", 0.65),
+        ("ppo", "astar", 0.65),
     ],
 )
 def test_strength(stronger, weaker, least):

@@ -74,14 +74,14 @@ class EngineFace:
     def _new_observation_space(self) -> Box:
         return Box(-1, 1, (self.layout.size,), np.float32)
 
-    def _homes_in(self, options: dict[str, Any] | None) -> Array | None:
+    def _homes_in(self, options: dict[str, Any] | None, also: tuple[str, ...] = ()) -> Array | None:
         if not options:
             return None
         if not isinstance(options, dict):
             raise SettingsError(f"options should be a dict (got {options!r:.80}).")
         # PettingZoo's own tests pass the key "options".
-        for key in options.keys() - {"homes", "options"}:
-            raise SettingsError(unknown("reset option", key, ["homes"]))
+        for key in options.keys() - {"homes", "options", *also}:
+            raise SettingsError(unknown("reset option", key, ["homes", *also]))
         return self.engine.checked_homes(options.get("homes"))
 
     def save_state(self) -> Snapshot:

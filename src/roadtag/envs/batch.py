@@ -30,7 +30,7 @@ class Step(NamedTuple):
     rewards: Array
     """(games, agents) float32."""
     events: Array
-    """(games, agents): bit k is set if the k-th event of `counts` has just happened to the agent."""
+    """(games, agents): bit k is set if the agent has just had the k-th event of `counts`."""
     terminated: Array
     """(games,) bool."""
     truncated: Array
@@ -85,14 +85,26 @@ class BatchEnv(EngineFace):
         """Start all games anew, and return the observations and masks.
 
         Game i takes `seed + i`, or the i-th of a list, and is then the game that a single env
-        plays from that seed. `options` is as in the single env, for all games.
+        plays from that seed. `options` takes `homes`, as in the single env, and `reset_mask`,
+        a (games,) bool array that picks the games to start anew.
         """
         seeds, engine = self._seeds(seed), self.engine
         if seeds is None and not engine.started:
             seeds = self._first_seeds
-        outputs = engine.blank_outputs()
-        engine.reset(engine.blueprint.all_games, outputs, seeds, self._homes_in(options))
+        homes = self._homes_in(options, also=("reset_mask",))
+        chosen = self._chosen((options or {}).get("reset_mask"))
+        games, outputs = chosen.nonzero()[0], engine.blank_outputs()
+        engine.reset(games, outputs, seeds and [seeds[game] for game in games], homes)
+        engine.observe((~chosen).nonzero()[0], outputs)
         return outputs
+
+    def _chosen(self, mask: object) -> Array:
+        chosen = np.ones(self.num_envs, np.bool_) if mask is None else np.asarray(mask)
+        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+            raise SettingsError(f"reset_mask should be {self.num_envs} bools (got {mask!r:.80}).")
+        if not chosen.all():
+            self.engine.require_started("resetting some of the games")
+        return chosen
 
     def observe(self) -> tuple[Array, Array]:
         """The observations and masks of the present state, as after `restore_state`."""

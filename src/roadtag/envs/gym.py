@@ -21,6 +21,7 @@ Info = dict[str, Any]
 _AUTORESETS: dict[AutoresetMode, Autoreset] = {
     AutoresetMode.NEXT_STEP: "next-step",
     AutoresetMode.SAME_STEP: "same-step",
+    AutoresetMode.DISABLED: "off",
 }
 
 
@@ -108,13 +109,13 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
     def action_masks(self) -> Array:
         """The present mask as flat bools: what sb3-contrib's MaskablePPO asks for."""
         self.versus.batch.engine.require_started("action_masks()")
-        return self._mask.astype(np.bool_).ravel()
+        return np.ravel(self._mask != 0)
 
 
 class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
     """`gymnasium.make_vec("roadtag/ctf-v0", num_envs=256)`: all games in one engine.
 
-    It takes `RoadtagEnv`'s arguments, `threads`, and `autoreset_mode`: next step or same step.
+    It takes `RoadtagEnv`'s arguments, `threads`, and any of Gymnasium's `autoreset_mode`s.
     """
 
     def __init__(
@@ -125,9 +126,9 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         **settings: Any,
     ) -> None:
         modes = {mode.value: mode for mode in _AUTORESETS}
-        mode = modes.get(getattr(autoreset_mode, "value", autoreset_mode))
-        if mode is None:
-            raise SettingsError(unknown("autoreset_mode", autoreset_mode, modes))
+        name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
+        if (mode := modes.get(name)) is None:
+            raise SettingsError(unknown("autoreset_mode", name, modes))
         super().__init__(scenario, num_envs, _AUTORESETS[mode], **settings)
         self.metadata = {"autoreset_mode": mode, "render_modes": []}
         self.num_envs = self.versus.batch.num_envs

@@ -21,12 +21,6 @@ class RoadtagVecEnv(VecEnv):
         self.versus, batch = versus, versus.batch
         self.layout, self.render_mode = batch.layout, None
         self._shape = batch.num_envs, len(versus.agents)
-        self._teams = [
-            team
-            for team, members in enumerate(batch.teams.values())
-            for agent in members
-            if agent in versus.agents
-        ]
         self._returns = np.zeros(self._shape)
         super().__init__(self._returns.size, batch.observation_space, batch.action_space)
 
@@ -60,8 +54,8 @@ class RoadtagVecEnv(VecEnv):
         return observations, step.rewards.ravel(), ended.repeat(self._shape[1]), infos
 
     def _endings(self, step: Step, game: int, final: Array, length: int) -> list[dict[str, Any]]:
-        infos = []
-        for team, observation, total in zip(self._teams, final, self._returns[game], strict=True):
+        infos, teams = [], self.versus.teams_of_agents
+        for team, observation, total in zip(teams, final, self._returns[game], strict=True):
             outcome = self.versus.outcome(step, game, team)
             infos.append(
                 outcome

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from roadtag.engine.engine import Outputs
-from roadtag.engine.records import RUNNING, Array
+from roadtag.engine.records import RUNNING
 from roadtag.engine.view import Act, Policy, join_team
 from roadtag.envs.batch import BatchEnv, Seeds, Step, checked_actions
 from roadtag.envs.bonuses import Bonuses
@@ -58,6 +58,9 @@ class Versus:
         elif self.self_play:
             self._learners = slice(None)
         self.agents = plan.agents[self._learners]
+        self.teams_of_agents = [
+            number for number, team in enumerate(plan.game.teams) for _ in range(team.size)
+        ][self._learners]
         self._actions = np.zeros_like(batch.engine.actions)
         self.set_bonuses(bonuses)
         self._pool: list[Act] = []
@@ -66,6 +69,14 @@ class Versus:
         self._observed = np.empty(0)
         if not self.self_play:
             self.set_opponents(opponent)
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The learning agents of each team that has any."""
+        groups: dict[str, list[str]] = {}
+        for agent, team in zip(self.agents, self.teams_of_agents, strict=True):
+            groups.setdefault(self.batch.engine.blueprint.team_names[team], []).append(agent)
+        return groups
 
     def set_bonuses(self, bonuses: Mapping[str, float] | None) -> None:
         """Change the extra rewards."""
@@ -103,7 +114,7 @@ class Versus:
             self._turns = [(act, (self._playing == act).nonzero()[0]) for act in self._labels]
 
     def reset(self, seed: Seeds = None, options: dict[str, Any] | None = None) -> Outputs:
-        """Start all games anew, and return the learners' observations and masks."""
+        """Start games anew, and return the learners' observations and masks."""
         observations, masks = self.batch.reset(seed, options)
         self._observed = observations[:, self._learners]
         return self._observed, masks[:, self._learners]

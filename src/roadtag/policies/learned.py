@@ -15,7 +15,7 @@ from roadtag.errors import PolicyError
 from roadtag.policies.common import follow_seed, new_streams
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Learned:
     """One network, which each agent of the team runs on its own observation.
 

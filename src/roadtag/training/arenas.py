@@ -1,6 +1,6 @@
 """The games that a run trains on: one batch for each team size and side, as one VecEnv."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -50,7 +50,7 @@ class Arenas(VecEnvWrapper):
         self._ends = np.cumsum([env.num_envs for env in self._envs])
         self.num_envs = int(self._ends[-1])
         self._random = np.random.default_rng(seed)
-        self.outcomes: list[tuple[str, float]] = []
+        self.outcomes: deque[tuple[str, float]] = deque()
 
     def set_opponents(self, pool: Mapping[Any, float]) -> None:
         """Change the pool. A game that is under way keeps its opponent."""
@@ -84,7 +84,7 @@ class Arenas(VecEnvWrapper):
         observations, rewards, ended, infos = [], [], [], list[dict[str, Any]]()
         for env, size in zip(self._envs, self._sizes, strict=True):
             step = env.step_wait()
-            for first in step[2][::size].nonzero()[0] * size:
+            for first in (step[2][::size].nonzero()[0] * size).tolist():
                 self._note(step[3][first], len(infos) + first)
             observations.append(step[0])
             rewards.append(step[1] / size)

@@ -18,13 +18,12 @@ VERSION = 1
 Weights = dict[str, Tensor]
 
 
-class Test(BaseModel):
+class Standing(BaseModel):
     """How the network fared at one moment, by opponent."""
 
     steps: int
     seconds: float
     win_rates: dict[str, float]
-    """Over side-swapped pairs."""
     margins: dict[str, float]
     """Points a game, less the opponent's."""
 
@@ -41,7 +40,10 @@ class Record(BaseModel):
     settings: dict[str, Any]
     steps: int = 0
     seconds: float = 0.0
-    tests: list[Test] = []
+    tests: list[Standing] = []
+    """In side-swapped pairs, without exploring."""
+    practice: list[Standing] = []
+    """In the training games."""
 
 
 class Checkpoint(NamedTuple):

@@ -1,27 +1,29 @@
 """A run's learning curve, as a PNG."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from roadtag.files import atomic_write
-from roadtag.training.checkpoints import Test
+from roadtag.training.checkpoints import Record
 
 
-def draw_curve(tests: Sequence[Test], path: Path) -> None:
-    """Win rate and margin against each opponent, over the steps trained."""
+def draw_curve(record: Record, path: Path) -> None:
+    """Win rate and margin against each opponent: lines for training games, dots for tests."""
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     rates, margins = figure.subplots(1, 2)
-    millions = [test.steps / 1e6 for test in tests]
-    names = list(tests[-1].win_rates)
-    for name in names:
-        rates.plot(millions, [test.win_rates[name] for test in tests], marker=".")
-        margins.plot(millions, [test.margins[name] for test in tests], marker=".")
-    for text in rates.legend(rates.lines, names, frameon=False).get_texts():
+    names = list(record.tests[-1].win_rates)
+    for standings, style in ((record.practice, "-"), (record.tests, "o")):
+        for number, name in enumerate(names):
+            met = [each for each in standings if name in each.win_rates]
+            millions, look = [each.steps / 1e6 for each in met], f"C{number % 10}{style}"
+            rates.plot(millions, [each.win_rates[name] for each in met], look, markersize=4)
+            margins.plot(millions, [each.margins[name] for each in met], look, markersize=4)
+    for text in rates.legend(rates.lines[: len(names)], names, frameon=False).get_texts():
         text.set_parse_math(False)
-    rates.set(title="Pairs won", ylim=(-0.03, 1.03))
+    figure.suptitle("Lines: training games. Dots: tests in side-swapped pairs.", size="small")
+    rates.set(title="Win rate", ylim=(-0.03, 1.03))
     rates.yaxis.set_major_formatter(PercentFormatter(1))
     margins.set(title="Points a game, less the opponent's")
     for axes, even in ((rates, 0.5), (margins, 0.0)):

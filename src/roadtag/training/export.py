@@ -47,8 +47,9 @@ class PolicyWriter:
     """Traces a network once, which takes seconds, and then writes its present weights at will."""
 
     def __init__(self, network: nn.Module, layout: Layout) -> None:
-        self._network, self._layout = network, layout
-        twin = copy.deepcopy(network).cpu().eval()
+        # Sequential gives any `forward(*inputs)` the one argument that the exporter can name.
+        self._network, self._layout = nn.Sequential(network), layout
+        twin = copy.deepcopy(self._network).cpu().eval()
         example = torch.full((3, layout.size), 0.25)
         try:
             shape = tuple(twin(example).shape)
@@ -76,9 +77,9 @@ class PolicyWriter:
         assert program is not None
         self._program = program
         # Each node's notes hold a stack trace, with the paths of the machine that made the file.
-        for graph in (*program.model.graphs(), *program.model.functions.values()):
-            graph.metadata_props.clear()
-            for node in graph:
+        program.model.graph.metadata_props.clear()
+        for nodes in (*program.model.graphs(), *program.model.functions.values()):
+            for node in nodes:
                 node.metadata_props.clear()
 
     def write(self, path: StrPath, recipe: Mapping[str, Any], temperature: float) -> None:

@@ -131,7 +131,7 @@ class ExitNetwork(nn.Module):
             weight * torch.exp(-_NEAR / 4 * apart) * (apart < 2.5),
         ]
         if self._routes:
-            # Routes enter as the change from staying, in steps; staying's own join the context.
+            # An exit's routes enter as the change from staying, in steps; staying keeps its own.
             routes, here = (
                 own[:, -self._routes :],
                 padded[:, self.action_columns[0, -self._routes :]],

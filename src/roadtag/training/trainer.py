@@ -24,7 +24,7 @@ from roadtag.games.presets import load_maps, load_scenario
 from roadtag.policies import load_policy
 from roadtag.training import checkpoints
 from roadtag.training.arenas import Arenas
-from roadtag.training.checkpoints import Checkpoint, Record, Test
+from roadtag.training.checkpoints import Checkpoint, Record, Standing
 from roadtag.training.curve import draw_curve
 from roadtag.training.export import PolicyWriter
 from roadtag.training.league import League, frozen
@@ -36,7 +36,8 @@ _TRAINING_PER_TEST = 20
 """Seconds of training for each second of testing."""
 _VERSIONS = 25
 """How often in a run the network joins the past versions."""
-_RECENT_GAMES = 100
+_RECENT_GAMES = 200
+_CURVE_POINTS = 200
 _DEVICES = ("auto", "cpu", "cuda")
 
 
@@ -51,7 +52,7 @@ class Status(NamedTuple):
     """In the latest training games, by opponent."""
 
 
-class Trained(NamedTuple):
+class Outcome(NamedTuple):
     """What `train` returns."""
 
     best: Path
@@ -69,7 +70,7 @@ def train(
     device: str = "auto",
     progress: Callable[[Status], None] | None = None,
     **settings: Any,
-) -> Trained:
+) -> Outcome:
     """Train one network for a whole team. If `out` holds a run, go on with it.
 
     Args:
@@ -113,7 +114,6 @@ def _without_denormals() -> Iterator[None]:
 
 class _Run:
     def __init__(self, recipe: Recipe, folder: Path) -> None:
-        self._started = time.monotonic()
         self.recipe, self.folder = recipe, folder
         self._checkpoint, self._best = folder / "checkpoint.npz", folder / "best.onnx"
         scenario = recipe.training_scenario()
@@ -122,6 +122,7 @@ class _Run:
         # Without their folders: policy files are shared, and their recipes with them.
         names = distinct([Path(each.label).name for each in self._weights])
         self._opponents = dict(zip(names, self._weights, strict=True))
+        self._margins: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_GAMES))
 
     def _settings(self) -> dict[str, Any]:
         """All that decides what is learned, but for the budget."""
@@ -146,7 +147,6 @@ class _Run:
                 f"{self.folder} holds the files of a run, but no checkpoint to go on from. "
                 "Choose another --out."
             )
-        self._started -= self._record.seconds
         # A resumed run must not replay the games that it began with.
         seed = int(np.random.default_rng([self.recipe.seed, self._record.steps]).integers(2**31))
         self._arenas = Arenas(self._scenario, self.recipe, seed)
@@ -173,36 +173,49 @@ class _Run:
     def learn(self, progress: Callable[[Status], None]) -> None:
         """Update until the budget is spent. Ctrl-C saves before it goes through."""
         record = self._record
-        recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_GAMES))
-        saved_at, test_at = record.seconds, record.seconds + _SAVE_SECONDS
-        with SummaryWriter(self.folder / "tensorboard", purge_step=record.steps + 1) as log:  # type: ignore[no-untyped-call]
+        self._started = time.monotonic() - record.seconds
+        save_at = test_at = record.seconds + _SAVE_SECONDS
+        with SummaryWriter(self.folder / "tensorboard", purge_step=record.steps + 1) as log:
             try:
-                while (spent := self._spent()) < 1:
-                    figures = self._learner.update(spent)
-                    record.steps += self._learner.steps_an_update
-                    if self._clock() >= test_at and self._spent() < 1:
-                        began = record.seconds
-                        self._test(log)
-                        test_at = self._clock() + _TRAINING_PER_TEST * (record.seconds - began)
-                    if int(self._spent() * _VERSIONS) > int(spent * _VERSIONS):
-                        self._league.enrol(self._learner.network)
-                        self._draw_opponents()
-                    if record.seconds >= saved_at + _SAVE_SECONDS:
-                        saved_at = record.seconds
-                        self._save()
-                    for opponent, margin in self._arenas.outcomes:
-                        recent[Path(opponent).name].append((np.sign(margin) + 1) / 2)
-                    self._arenas.outcomes.clear()
-                    rates = {name: fmean(games) for name, games in sorted(recent.items())}
-                    figures |= {f"games_won/{name}": rate for name, rate in rates.items()}
-                    for name, value in figures.items():
-                        log.add_scalar(name, value, record.steps)
+                while self._spent() < 1:
+                    rates = self._update(log)
                     progress(Status(self._spent(), record.steps, record.seconds, rates))
+                    if (now := record.seconds) >= test_at and self._spent() < 1:
+                        self._test(log)
+                        test_at = self._clock() + _TRAINING_PER_TEST * (record.seconds - now)
+                    elif now >= save_at:
+                        self._save()
+                        save_at = now + _SAVE_SECONDS
             except KeyboardInterrupt:
                 self._save()
                 raise
             if not record.tests or record.tests[-1].steps < record.steps:
                 self._test(log)
+
+    def _update(self, log: Any) -> dict[str, float]:
+        """Learn from one rollout. Returns the win rates in the latest games."""
+        record, before = self._record, self._spent()
+        figures = self._learner.update(before)
+        record.steps += self._learner.steps_an_update
+        while self._arenas.outcomes:
+            opponent, margin = self._arenas.outcomes.popleft()
+            self._margins[Path(opponent).name].append(margin)
+        met = sorted(self._margins.items())
+        standing = Standing(
+            steps=record.steps,
+            seconds=self._clock(),
+            win_rates={name: fmean(np.sign(margins) + 1) / 2 for name, margins in met},
+            margins={name: fmean(margins) for name, margins in met},
+        )
+        if int(self._spent() * _CURVE_POINTS) > int(before * _CURVE_POINTS):
+            record.practice.append(standing)
+        if int(self._spent() * _VERSIONS) > int(before * _VERSIONS):
+            self._league.enrol(self._learner.network)
+            self._draw_opponents()
+        figures |= {f"games_won/{name}": rate for name, rate in standing.win_rates.items()}
+        for name, value in figures.items():
+            log.add_scalar(name, value, record.steps)
+        return standing.win_rates
 
     def _save(self) -> None:
         learner = self._learner
@@ -219,30 +232,29 @@ class _Run:
 
     def _test(self, log: Any) -> None:
         """Always on the same layouts, so that two tests differ by the network alone."""
+        self._save()  # A test may be long, and best.onnx without a checkpoint would be refused.
         record, recipe = self._record, self.recipe
         now = frozen(self._learner.network, "", self._arenas.layout, recipe.temperature)
         pairs = -(-recipe.test_pairs // 2)
         results = run_gauntlet("", now, self._opponents, self._scenario, pairs, recipe.seed)
-        test = Test(
+        test = Standing(
             steps=record.steps,
             seconds=record.seconds,
             win_rates={name: results.win_rate("", name) for name in self._opponents},
             margins={name: results.margin("", name) for name in self._opponents},
         )
-        # First the checkpoint, as a folder with a policy and no checkpoint is refused.
-        self._save()
         if all(test.merit >= earlier.merit for earlier in record.tests):
             self._write(self._best)
         record.tests.append(test)
         self._save()
-        draw_curve(record.tests, self.folder / "curve.png")
+        draw_curve(record, self.folder / "curve.png")
         for name in self._opponents:
             log.add_scalar(f"pairs_won/{name}", test.win_rates[name], record.steps)
             log.add_scalar(f"margin/{name}", test.margins[name], record.steps)
 
-    def report(self) -> Trained:
+    def report(self) -> Outcome:
         """Test the best file on new layouts."""
         pairs, seed = self.recipe.test_pairs, self.recipe.seed + 2**32
         best = load_policy(self._best)
         results = run_gauntlet(best.label, best, self._opponents, self._scenario, pairs, seed)
-        return Trained(self._best, results, self._record.steps, self._record.seconds)
+        return Outcome(self._best, results, self._record.steps, self._record.seconds)

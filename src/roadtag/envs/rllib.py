@@ -1,0 +1,108 @@
+"""RLlib's MultiAgentEnv, and a PPO module that honours masks. It needs the package ray[rllib]."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ray.rllib.algorithms.ppo.torch.default_ppo_torch_rl_module import DefaultPPOTorchRLModule
+from ray.rllib.core.columns import Columns
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.rllib.env.multi_agent_env import MultiAgentEnv
+from torch import Tensor, nn
+
+from roadtag.engine.layout import Layout
+from roadtag.engine.records import Array
+from roadtag.envs.base import checked_seed
+from roadtag.envs.batch import batch_env
+from roadtag.envs.versus import SELF_PLAY, Versus
+from roadtag.errors import ActionError
+
+ByAgent = dict[str, Any]
+_FORBIDDEN = -1e8
+
+
+class RoadtagMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
+    """`config.environment(RoadtagMultiAgentEnv, env_config={"map": "coquimbo"})`.
+
+    The config takes `scenario`, the `opponent`, `learner` and `bonuses` of `roadtag.sb3_env`,
+    and what overrides the scenario. Without an opponent, both teams learn.
+    """
+
+    def __init__(self, config: Mapping[str, Any] | None = None) -> None:
+        super().__init__()
+        settings = dict(config or {})
+        learner, opponent = settings.pop("learner", "red"), settings.pop("opponent", SELF_PLAY)
+        bonuses = settings.pop("bonuses", None)
+        batch = batch_env(autoreset="off", **settings)
+        self.versus = Versus(batch, learner, opponent, bonuses=bonuses)
+        self.layout = batch.layout
+        self.possible_agents, self.agents = list(self.versus.agents), list(self.versus.agents)
+        self.observation_spaces = dict.fromkeys(self.agents, batch.observation_space)
+        self.action_spaces = dict.fromkeys(self.agents, batch.action_space)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        """Start a game."""
+        seeds = None if seed is None else [checked_seed(seed)]
+        observations, masks = self.versus.reset(seeds, options)
+        return self._by_agent(observations[0]), self._infos(masks)
+
+    def step(self, action_dict: Mapping[str, Any]) -> tuple[ByAgent, ...]:
+        """Move the learning agents; the opponent moves the rest."""
+        if odd := action_dict.keys() ^ self.agents:
+            raise ActionError(f"Give one action for each of {self.agents}; check {sorted(odd)}.")
+        step = self.versus.step([[action_dict[agent] for agent in self.agents]])
+        infos = self._infos(step.masks)
+        if len(step.final_obs):
+            for agent, team in zip(self.agents, self.versus.teams_of_agents, strict=True):
+                infos[agent] |= self.versus.outcome(step, 0, team)
+        terminated, truncated = (
+            dict.fromkeys([*self.agents, "__all__"], bool(flags[0]))
+            for flags in (step.terminated, step.truncated)
+        )
+        rewards = self._by_agent(step.rewards[0].tolist())
+        return self._by_agent(step.obs[0]), rewards, terminated, truncated, infos
+
+    def _by_agent(self, values: Any) -> ByAgent:
+        return dict(zip(self.agents, values, strict=True))
+
+    def _infos(self, masks: Array) -> ByAgent:
+        return self._by_agent({"action_mask": mask} for mask in masks[0])
+
+
+class MaskedPPOModule(DefaultPPOTorchRLModule):  # type: ignore[misc]
+    """RLlib's PPO module, but it reads the mask in the observation. See `masked_module`."""
+
+    def _masked(self, batch: Mapping[str, Any], output: dict[str, Any]) -> dict[str, Any]:
+        mask = batch[Columns.OBS][..., slice(*self.model_config["action_mask"])]
+        logits = output[Columns.ACTION_DIST_INPUTS]
+        return output | {Columns.ACTION_DIST_INPUTS: logits.masked_fill(mask == 0, _FORBIDDEN)}
+
+    def _forward(self, batch: Mapping[str, Any], **kwargs: Any) -> dict[str, Any]:
+        return self._masked(batch, super()._forward(batch, **kwargs))
+
+    def _forward_train(self, batch: Mapping[str, Any], **kwargs: Any) -> dict[str, Any]:
+        return self._masked(batch, super()._forward_train(batch, **kwargs))
+
+    def actor(self) -> nn.Module:
+        """What `roadtag.export_policy` takes."""
+        return _Actor(self)
+
+
+class _Actor(nn.Module):
+    def __init__(self, module: MaskedPPOModule) -> None:
+        super().__init__()
+        encoder = module.encoder
+        self.encoder = encoder.encoder if encoder.config.shared else encoder.actor_encoder
+        self.head = module.pi
+
+    def forward(self, observations: Tensor) -> Any:
+        return self.head(self.encoder({Columns.OBS: observations})["encoder_out"])
+
+
+def masked_module(layout: Layout, **model_config: Any) -> RLModuleSpec:
+    """For `config.rl_module(rl_module_spec=...)`. It takes the keys of `DefaultModelConfig`."""
+    mask = layout["action_mask"]
+    return RLModuleSpec(
+        MaskedPPOModule, model_config={"action_mask": (mask.start, mask.stop)} | model_config
+    )

@@ -1,0 +1,105 @@
+"""TorchRL's EnvBase, with all games in one engine. It needs the package torchrl."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from tensordict import TensorDict, TensorDictBase
+from torchrl.data import Bounded, Categorical, Composite, Unbounded
+from torchrl.envs import EnvBase
+
+from roadtag.engine.records import Array
+from roadtag.envs.batch import batch_env
+from roadtag.envs.versus import SELF_PLAY, Pool, Versus
+from roadtag.games.presets import ScenarioSource
+
+
+class RoadtagTorchEnv(EnvBase):  # type: ignore[misc]
+    """Each learning team is a group, with `observation`, `action_mask`, `action` and `reward`.
+
+    Args:
+        scenario: A preset's name, a YAML file or a settings object.
+        num_envs: Games side by side: the env's batch size.
+        opponent: "self" for both teams to learn; or a policy, a list or `{policy: weight}`.
+        learner: The team that learns against a policy.
+        bonuses: As in `roadtag.sb3_env`.
+        return_state: Add `state`, the whole game, for a centralised critic.
+        device: Where the tensors go.
+        **settings: `seed`, `threads`, and what overrides the scenario: `map` and so on.
+    """
+
+    def __init__(
+        self,
+        scenario: ScenarioSource = "ctf",
+        *,
+        num_envs: int = 1,
+        opponent: Pool = SELF_PLAY,
+        learner: str = "red",
+        bonuses: Mapping[str, float] | None = None,
+        return_state: bool = False,
+        device: torch.device | str = "cpu",
+        **settings: Any,
+    ) -> None:
+        batch = batch_env(scenario, num_envs=num_envs, autoreset="off", **settings)
+        super().__init__(device=device, batch_size=[batch.num_envs])
+        self.versus = Versus(batch, learner, opponent, bonuses=bonuses)
+        self.layout, self.group_map = batch.layout, self.versus.groups
+        self._return_state = return_state
+        self._next_seed: int | None = None
+        self._make_specs()
+
+    def _make_specs(self) -> None:
+        games, layout = self.versus.batch.num_envs, self.layout
+        seen, acted, paid = (Composite(shape=[games]) for _ in range(3))
+        for group, agents in self.group_map.items():
+            shape = games, len(agents)
+            seen[group] = Composite(
+                observation=Bounded(-1, 1, (*shape, layout.size), dtype=torch.float32),
+                action_mask=Categorical(2, (*shape, layout.num_actions), dtype=torch.bool),
+                shape=shape,
+            )
+            acted[group] = Composite(action=Categorical(layout.num_actions, shape), shape=shape)
+            paid[group] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
+        if self._return_state:
+            shape_of_state = games, *self.versus.batch.state_space.shape
+            seen["state"] = Bounded(-1, 1, shape_of_state, dtype=torch.float32)
+        flag = Categorical(2, (games, 1), dtype=torch.bool)
+        flags = {name: flag.clone() for name in ("done", "terminated", "truncated")}
+        self.observation_spec, self.action_spec, self.reward_spec = seen, acted, paid
+        self.done_spec = Composite(flags, shape=[games])
+
+    def _set_seed(self, seed: int | None) -> None:
+        self._next_seed = seed
+
+    def _reset(self, tensordict: TensorDictBase | None = None, **_: Any) -> TensorDictBase:
+        chosen = None if tensordict is None else tensordict.get("_reset", None)
+        options = None if chosen is None else {"reset_mask": chosen.cpu().numpy().ravel()}
+        observations, masks = self.versus.reset(self._next_seed, options)
+        self._next_seed = None
+        return self._packed({}, observation=observations, action_mask=masks.view(np.bool_))
+
+    def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
+        actions = torch.cat([tensordict[group, "action"] for group in self.group_map], dim=1)
+        step = self.versus.step(actions.cpu().numpy())
+        # A game that stands finished stays done, which a rollout past its end relies on.
+        terminated, truncated = step.terminated[:, None], step.truncated[:, None]
+        return self._packed(
+            {"done": terminated | truncated, "terminated": terminated, "truncated": truncated},
+            observation=step.obs,
+            action_mask=step.masks.view(np.bool_),
+            reward=step.rewards[..., None],
+        )
+
+    def _packed(self, by_game: dict[str, Any], **by_agent: Array) -> TensorDictBase:
+        if self._return_state:
+            by_game["state"] = self.versus.batch.state()
+        first, games = 0, self.versus.batch.num_envs
+        for group, agents in self.group_map.items():
+            own = {
+                name: torch.from_numpy(values[:, first : first + len(agents)]).contiguous()
+                for name, values in by_agent.items()
+            }
+            by_game[group] = TensorDict(own, [games, len(agents)])
+            first += len(agents)
+        return TensorDict(by_game, [games], device=self.device)

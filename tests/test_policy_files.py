@@ -1,0 +1,152 @@
+"""ONNX policy files: what export writes, what plays, and what is refused."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecNormalize
+
+import roadtag
+from roadtag.policies.trained import SHIPPED
+from roadtag.training.network import ExitNetwork
+
+
+def real_observations(preset):
+    """10,000 observations from games of astar against potential."""
+    batch = roadtag.batch_env(preset, map=["coquimbo", "city:2"], num_envs=10, seed=0)
+    batch.reset()
+    players = roadtag.player("astar", batch, "red"), roadtag.player("potential", batch, "blue")
+    steps = [batch.step(np.hstack([each.act_batch() for each in players])).obs for _ in range(100)]
+    return np.concatenate(steps).reshape(10_000, -1), batch.layout
+
+
+@pytest.fixture(scope="module")
+def biased(tmp_path_factory):
+    """A network that ignores what it sees: action k scores k."""
+    layout, path = roadtag.parallel_env().layout, tmp_path_factory.mktemp("é x") / "biased.onnx"
+    network = torch.nn.Linear(layout.size, layout.num_actions)
+    network.weight.data[:], network.bias.data[:] = 0, torch.arange(9)
+    roadtag.export_policy(network, path, layout, recipe={"note": "by hand"})
+    return path
+
+
+def with_metadata(source, target, change):
+    model = onnx.load(source)
+    header = change(json.loads(model.metadata_props[0].value))
+    onnx.helper.set_model_props(model, {} if header is None else {"roadtag": json.dumps(header)})
+    onnx.save(model, target)
+    return target
+
+
+@pytest.mark.parametrize("preset", ["ctf", "ctf-open"])
+def test_the_shipped_file_and_torch_choose_the_same_actions(preset):
+    observations, layout = real_observations(preset)
+    path, network = SHIPPED / f"{preset}.onnx", ExitNetwork(layout, 64)
+    stored = {
+        each.name.partition("network.")[2]: each for each in onnx.load(path).graph.initializer
+    }
+    weights = {
+        name: torch.tensor(onnx.numpy_helper.to_array(stored[name]))
+        for name in network.state_dict()
+        if not name.startswith("value")
+    }
+    network.load_state_dict(weights, strict=False)
+    expected = network(torch.tensor(observations))[0].detach().numpy()
+    scores = roadtag.open_policy(path).logits(observations)
+    assert np.array_equal(scores.argmax(1), expected.argmax(1))
+    assert len(set(scores.argmax(1))) > 4
+    assert scores == pytest.approx(expected, abs=1e-3)
+    assert path.stat().st_size < 2_000_000
+
+
+@pytest.mark.parametrize("algorithm", [PPO, MaskablePPO])
+def test_an_sb3_model_exports_with_its_scaling(algorithm, tmp_path):
+    env = VecNormalize(roadtag.sb3_env(num_games=2))
+    model = algorithm("MlpPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(320)
+    roadtag.export_policy(model, tmp_path / "a.onnx", env.layout)
+    observations, _ = real_observations("ctf")
+    expected, _ = model.predict(env.normalize_obs(observations), deterministic=True)
+    file = roadtag.open_policy(tmp_path / "a.onnx")
+    assert np.array_equal(file.logits(observations).argmax(1), expected)
+    assert file.recipe == {"algorithm": algorithm.__name__, "steps": 320}
+
+
+def test_the_network_plays_a_turned_and_mirrored_city_the_same():
+    observations, layout = real_observations("ctf-open")
+    turned = observations.copy()
+    for features in layout.unpack(turned).values():
+        for name in (name for name in features if name.endswith("east")):
+            east, north = features[name], features[name.replace("east", "north")]
+            east[:], north[:] = 0.6 * east + 0.8 * north, 0.8 * east - 0.6 * north
+    file = roadtag.open_policy(SHIPPED / "ctf-open.onnx")
+    assert file.logits(turned) == pytest.approx(file.logits(observations), abs=0.01)
+
+
+def test_actions_are_drawn_by_the_softmax_of_the_legal_scores(biased):
+    batch = roadtag.batch_env(map="grid:3", num_envs=4000, seed=0, team_size=1)
+    batch.reset(options={"homes": {"red_0": 0}})
+    for temperature in (1, 3):
+        drawn = roadtag.player(f"{biased}:temperature={temperature}", batch, "red").act_batch()
+        odds = np.exp(np.arange(3) / temperature)
+        assert np.bincount(drawn.ravel()) / 4000 == pytest.approx(odds / odds.sum(), abs=0.025)
+    assert (roadtag.player(f"{biased}:temperature=0", batch, "red").act_batch() == 2).all()
+
+
+def test_a_file_plays_without_torch(biased):
+    code = (
+        "import sys, roadtag\n"
+        "roadtag.evaluate([sys.argv[1], 'ppo'], games=2, max_cycles=5)\n"
+        "print('torch' in sys.modules)"
+    )
+    run = subprocess.run([sys.executable, "-c", code, biased], capture_output=True, text=True)
+    assert run.stdout == "False\n", run.stderr
+
+
+def test_no_file_holds_a_path_of_the_machine_that_made_it(biased):
+    for path in (biased, *SHIPPED.glob("*.onnx")):
+        assert b".py" not in path.read_bytes()
+        assert str(Path(torch.__file__).parent).encode() not in path.read_bytes()
+    assert roadtag.open_policy(biased).recipe == {"note": "by hand"}
+
+
+def test_another_layout_is_refused_with_both_named(biased):
+    with pytest.raises(roadtag.PolicyError, match=r"ctf-v0 \(166 floats.*ctf-open-v0 \(184 floats"):
+        roadtag.evaluate([biased, "idle"], "ctf-open", games=2)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda header: None, "names no observation layout"),
+        (lambda header: header | {"version": 2}, "format 2.*Upgrade"),
+        (lambda header: header | {"slices": 3}, "metadata .* is damaged"),
+        (lambda header: [], "metadata .* is damaged"),
+        (lambda header: header | {"slices": {"self": [1, ["a"]]}}, "does not fit"),
+    ],
+)
+def test_bad_metadata_is_named(biased, tmp_path, change, message):
+    with pytest.raises(roadtag.PolicyError, match=message):
+        roadtag.open_policy(with_metadata(biased, tmp_path / "bad.onnx", change))
+
+
+@pytest.mark.parametrize("length", [0, 40, 3000])
+def test_a_file_that_is_cut_short_is_named(biased, tmp_path, length):
+    (tmp_path / "cut.onnx").write_bytes(biased.read_bytes()[:length])
+    with pytest.raises(roadtag.PolicyError, match=r"cut\.onnx is cut short"):
+        roadtag.evaluate([tmp_path / "cut.onnx", "idle"])
+
+
+def test_a_missing_file_and_a_misfit_network_are_named(tmp_path):
+    layout = roadtag.parallel_env().layout
+    with pytest.raises(roadtag.PolicyError, match="no policy file at"):
+        roadtag.evaluate([tmp_path / "none.onnx", "idle"])
+    with pytest.raises(roadtag.PolicyError, match=r"\(rows, 9\) scores"):
+        roadtag.export_policy(torch.nn.Linear(layout.size, 4), tmp_path / "a.onnx", layout)
+    assert not list(tmp_path.iterdir())

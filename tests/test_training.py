@@ -1,0 +1,189 @@
+"""`roadtag train`: it learns, stops, goes on, and refuses what would lose work."""
+
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from filelock import FileLock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import roadtag
+from roadtag.training.arenas import Arenas
+from roadtag.training.checkpoints import load_checkpoint
+from roadtag.training.recipe import POOL, load_recipe
+
+CONFIGS = Path(__file__).parent.parent / "configs"
+TINY = {
+    "scenario": roadtag.load_scenario(max_cycles=40),
+    "maps": "kotka",
+    "opponents": ["random", "idle"],
+    "agents": 40,
+    "batch_size": 640,
+    "test_pairs": 4,
+    "self_play": 0.5,
+}
+UPDATE = 40 * 32
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder, told = tmp_path_factory.mktemp("run é"), []
+    outcome = roadtag.train(out=folder, steps=10 * UPDATE, progress=told.append, **TINY)
+    return folder, outcome, told
+
+
+@pytest.fixture
+def folder(finished, tmp_path):
+    return shutil.copytree(finished[0], tmp_path / "run")
+
+
+def test_a_run_reports_and_writes_all_that_it_should(finished):
+    folder, outcome, told = finished
+    assert [status.steps for status in told] == list(range(UPDATE, 11 * UPDATE, UPDATE))
+    assert told[-1].win_rates.keys() == {"idle", "random", "past versions"}
+    assert (outcome.best, outcome.steps) == (folder / "best.onnx", 10 * UPDATE)
+    assert len(outcome.results.games) == 16
+    assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
+    log = EventAccumulator(str(folder / "tensorboard")).Reload()
+    assert len(log.Scalars("train/value_loss")) == 10
+    assert log.Scalars("pairs_won/idle")[-1].step == 10 * UPDATE
+    recipe = roadtag.open_policy(folder / "last.onnx").recipe
+    assert (recipe["steps"], recipe["scenario"]["max_cycles"]) == (10 * UPDATE, 40)
+
+
+def test_a_seed_and_a_budget_in_steps_give_one_network(finished, tmp_path):
+    roadtag.train(out=tmp_path, steps=10 * UPDATE, **TINY)
+    ours, theirs = (load_checkpoint(each / "checkpoint.npz") for each in (tmp_path, finished[0]))
+    assert all(weights.equal(theirs.network[name]) for name, weights in ours.network.items())
+
+
+def test_ctrl_c_saves_and_the_run_goes_on_from_its_weights(folder):
+    def interrupt(status):
+        raise KeyboardInterrupt
+
+    before = load_checkpoint(folder / "checkpoint.npz")
+    with pytest.raises(KeyboardInterrupt):
+        roadtag.train(out=folder, steps=20 * UPDATE, progress=interrupt, **TINY)
+    after = load_checkpoint(folder / "checkpoint.npz")
+    assert after.record.steps == 11 * UPDATE
+    assert after.optimiser[0]["step"] == 22
+    assert after.past[0]["score.weight"].equal(before.past[1]["score.weight"])
+    moved = (after.network["context.weight"] - before.network["context.weight"]).abs().max()
+    assert 0 < moved < 0.02
+
+
+def test_from_the_command_line_it_survives_a_kill_learns_and_reports_exploitability(tmp_path):
+    command = [sys.executable, "-m", "roadtag", "train", "r.yaml", "--opponent", "potential"]
+    (tmp_path / "r.yaml").write_text("maps: [kotka, coquimbo]\ntest_pairs: 20\nbatch_size: 512\n")
+    checkpoint = tmp_path / "run" / "checkpoint.npz"
+    with subprocess.Popen([*command, "--steps", "1e9"], cwd=tmp_path) as first:
+        while not checkpoint.exists() and first.poll() is None:
+            time.sleep(0.1)
+        first.kill()
+    assert first.returncode == -signal.SIGKILL
+    saved = load_checkpoint(checkpoint).record.steps
+    steps = saved + 800_000
+    second = subprocess.run(
+        [*command, "--steps", str(steps)], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "Exploitability of potential: a best response" in second.stdout, second.stderr
+    assert "wins: potential" in second.stderr
+    assert 0 < saved < steps <= load_checkpoint(checkpoint).record.steps < steps + 41_000
+    best = str(tmp_path / "run" / "best.onnx")
+    results = roadtag.evaluate([best, "potential"], games=40)
+    assert results.win_rate(best, "potential") >= 0.9
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
+
+
+def test_other_settings_are_refused_and_nothing_is_touched(folder):
+    before = contents(folder)
+    with pytest.raises(roadtag.SettingsError, match=r"gamma was 0\.97, and is now 0\.5; maps was"):
+        roadtag.train(out=folder, **TINY | {"gamma": 0.5, "maps": "grid:9"})
+    assert contents(folder) == before
+
+
+def test_a_policy_without_a_checkpoint_is_not_overwritten(folder):
+    (folder / "checkpoint.npz").unlink()
+    with pytest.raises(roadtag.SettingsError, match="no checkpoint"):
+        roadtag.train(out=folder, **TINY)
+
+
+def test_two_runs_cannot_share_a_folder(folder):
+    with FileLock(folder / ".lock"), pytest.raises(roadtag.SettingsError, match="Another run"):
+        roadtag.train(out=folder, **TINY)
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "pickle", "newer"])
+def test_a_bad_checkpoint_is_named(folder, damage):
+    path = folder / "checkpoint.npz"
+    if damage in ("empty", "cut"):
+        path.write_bytes(path.read_bytes()[: 5000 * (damage == "cut")])
+    else:
+        np.savez(path, record='{"version": 2}' if damage == "newer" else np.array({}, object))
+    with pytest.raises(roadtag.PolicyError, match="Upgrade" if damage == "newer" else "damaged"):
+        roadtag.train(out=folder, **TINY)
+
+
+def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
+    def learners(**settings):
+        recipe = load_recipe(maps="kotka", agents=60, **settings)
+        arenas = Arenas(recipe.training_scenario(), recipe, seed=0)
+        return [(env.versus.agents[-1], env.num_envs) for env in arenas._envs]
+
+    assert learners() == [("red_4", 60)]
+    assert learners(team_sizes=[3, 10]) == [("red_2", 30), ("red_9", 30)]
+    assert learners(scenario=CONFIGS / "night-raid.yaml") == [("blue_5", 30), ("red_2", 30)]
+
+
+def test_a_scenarios_own_maps_and_team_spirit_hold():
+    plain = load_recipe().training_scenario()
+    assert (plain.map, plain.team_spirit) == (POOL, 0)
+    own = load_recipe(scenario=CONFIGS / "many-cities.yaml").training_scenario()
+    assert (len(own.map), own.team_spirit) == (6, 0.5)
+
+
+def test_a_recipes_paths_start_from_its_folder_and_a_new_budget_replaces_its_own(tmp_path):
+    path = tmp_path / "r.yaml"
+    path.write_text("scenario: s.yaml\nmaps: a.osm\nopponents: [old.onnx, astar]\nsteps: 1e6\n")
+    recipe = load_recipe(path, minutes=2)
+    assert (recipe.scenario, recipe.maps) == (tmp_path / "s.yaml", (tmp_path / "a.osm",))
+    assert recipe.opponents == {str(tmp_path / "old.onnx"): 1, "astar": 1}
+    assert (recipe.minutes, recipe.steps) == (2, None)
+
+
+@pytest.mark.parametrize("preset", ["ctf", "ctf-open"])
+def test_the_shipped_policies_were_made_by_the_recipes_in_configs(preset):
+    from roadtag.policies.trained import SHIPPED
+
+    recipe = load_recipe(CONFIGS / f"train-{preset}.yaml")
+    made = roadtag.open_policy(SHIPPED / f"{preset}.onnx").recipe
+    assert [name.split()[0] for name in made["maps"]] == list(recipe.maps)
+    plain = recipe.model_dump(mode="json", exclude={"scenario", "maps", "steps"}, exclude_none=True)
+    assert {key: made[key] for key in plain} == plain
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"minute": 3}, "Did you mean 'minutes'"),
+        ({"minutes": 1, "steps": 5}, "not both"),
+        ({"minutes": 0}, "minutes: .* greater than 0"),
+        ({"opponents": []}, "opponents: .* at least 1"),
+        ({"opponents": [{"astar": 1}]}, "policy: weight"),
+        ({"opponents": "a*"}, "Unknown policy"),
+        ({"bonuses": {"defenses": 1}}, "Did you mean 'defences'"),
+        ({"device": "gpu"}, "Unknown device"),
+        ({"agents": 100_000, "rollout": 1000}, "at most 10 million"),
+    ],
+)
+def test_bad_settings_are_named(settings, message, tmp_path):
+    with pytest.raises(roadtag.SettingsError, match=message):
+        roadtag.train(out=tmp_path, **TINY | settings)

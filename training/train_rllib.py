@@ -1,0 +1,48 @@
+"""Train a team with RLlib's PPO, here or on a Ray cluster. It needs the package ray[rllib].
+
+python training/train_rllib.py --steps 1000000 --out rllib.onnx
+python training/train_rllib.py --address HEAD:6379 --runners 64
+
+Every machine of a cluster needs roadtag, and any map file at the same path.
+"""
+
+import argparse
+
+import ray
+from ray.rllib.algorithms.ppo import PPOConfig
+
+import roadtag
+from roadtag.envs.rllib import RoadtagMultiAgentEnv, masked_module
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--address", help="a running cluster's head; without it Ray starts here")
+parser.add_argument("--runners", type=int, default=1, help="processes that play games")
+parser.add_argument("--steps", type=int, default=1_000_000, help="agent-steps")
+parser.add_argument("--out", default="rllib.onnx")
+options = parser.parse_args()
+
+GAME = {"scenario": "ctf", "opponent": "potential", "team_spirit": 0, "bonuses": {"progress": 1.0}}
+BATCH = 1000
+env = RoadtagMultiAgentEnv(GAME)
+config = (
+    PPOConfig()
+    .environment(RoadtagMultiAgentEnv, env_config=GAME)
+    .env_runners(num_env_runners=options.runners)
+    .multi_agent(policies={"team"}, policy_mapping_fn=lambda *_, **__: "team")
+    .rl_module(rl_module_spec=masked_module(env.layout, fcnet_hiddens=[64, 64]))
+    .training(
+        train_batch_size_per_learner=BATCH, minibatch_size=500, num_epochs=4, lr=1e-3, gamma=0.95
+    )
+)
+
+ray.init(address=options.address)
+algorithm, steps = config.build_algo(), 0
+while steps < options.steps:
+    played = algorithm.train()["env_runners"]
+    steps += BATCH * len(env.agents)
+    print(f"{steps:,} steps, mean return {played.get('episode_return_mean', 'not known yet')}")
+
+recipe = {"library": "RLlib", "steps": steps}
+roadtag.export_policy(algorithm.get_module("team").actor(), options.out, env.layout, recipe=recipe)
+algorithm.stop()
+print(f"Wrote {options.out}")
