@@ -1,0 +1,66 @@
+"""The code in the manual runs, and its links and tables of settings are true."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import roadtag
+from roadtag.policies import POLICIES
+from roadtag.training.recipe import Recipe
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def run_page(page):
+    names = {"__name__": "__main__"}
+    for code in blocks(page, "python"):
+        exec(compile(code, page.name, "exec"), names)
+    return names
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES[1:] if blocks(p, "python")], ids=lambda p: p.stem)
+def test_a_pages_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_page(page)["roadtag"] is roadtag
+
+
+def test_the_readmes_stock_ppo_beats_random(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert all(len(code.splitlines()) <= 10 for code in blocks(PAGES[0], "python"))
+    assert run_page(PAGES[0])["results"].win_rate("mine.onnx", "random") > 0.9
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        other = page.parent / target if target else page
+        assert other.exists(), target
+        headings = re.findall(r"^#+ (.*)", other.read_text() if anchor else "", re.MULTILINE)
+        anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+        assert not anchor or anchor in anchors, (target, anchor)
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("scenarios", type(roadtag.load_scenario()).model_fields),
+        ("training", Recipe.model_fields),
+        ("policies", [name for kind in POLICIES.values() for name in kind.model_fields]),
+    ],
+)
+def test_every_setting_is_described(page, names):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    assert [name for name in names if not re.search(rf"[`:]{name}[`=]", text)] == []
+
+
+def test_the_table_of_slices_is_the_layout():
+    rows = (ROOT / "docs" / "observations.md").read_text().splitlines()
+    for name, block in roadtag.parallel_env("ctf-open").layout.blocks.items():
+        row = next(row for row in rows if row.startswith(f"| `{name}` |"))
+        assert tuple(re.findall(r"`(\w+)`", row.split("|")[3])) == block.features
