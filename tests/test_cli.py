@@ -30,8 +30,27 @@ def test_evaluate_shows_progress_then_a_table(run, tmp_path):
     Drawing().grid(8).save(tmp_path)
     output = run("evaluate astar idle --map town.osm --map kotka --games 8 --team-size 2")
     assert "16/16" in output.err
-    for expected in ("town", "kotka", "all maps", "100.0%", "67.6-100.0%", "Captures", "Tags"):
+    for expected in ("town", "kotka", "v idle", "100.0%", "8-0-0", "Captures", "Tags"):
         assert expected in output.out
+    assert max(map(len, output.out.splitlines())) <= 80
+
+
+def test_evaluate_adds_policies_and_options_to_a_tournament_file(run, tmp_path):
+    (tmp_path / "cup.yaml").write_text("policies: [astar, idle]\ngames: 100\nmaps: kotka\n")
+    output = run("evaluate cup.yaml random --games 2 --set '{max_cycles: 9}' --out out")
+    assert "Nash" in output.out
+    results = roadtag.Results.load(tmp_path / "out")
+    assert (results.policies, len(results.games)) == (("astar", "idle", "random"), 6)
+    assert results.about["settings"]["scenarios"]["ctf"]["max_cycles"] == 9
+    written = {path.name for path in (tmp_path / "out").glob("[!.]*")}
+    assert written == {"results.json", "games.csv", "table.tex", "report.html"}
+
+
+def test_game_and_check(run, tmp_path):
+    assert "red (astar): points" in run("game astar idle --map kotka --seed 3").out
+    (tmp_path / "bad.py").write_text("def f(agent, memory, random): return 1")
+    assert "not an action's number" in run("check bad.py", status=1).out
+    assert "No problems" in run("check astar").out
 
 
 def test_map_list(run):
@@ -65,6 +84,7 @@ def test_map_show_prints_figures_and_draws(run, tmp_path):
         ("evaluate astar potental", "Did you mean 'potential'"),
         ("evaluate astar idle --map gone.osm", "gone.osm"),
         ("evaluate astar idle --scenario gone.yaml", "gone.yaml"),
+        ("evaluate astar idle --set 3", "--set should hold"),
         ("map show kotka --centre 26,9,60,5 --radius 9", "decimal points"),
         ("map show kotka --out kotka.osm", ".png"),
         ("map build kotka --out kotka.osm", ".roadmap"),

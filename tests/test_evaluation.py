@@ -1,13 +1,15 @@
-"""The harness and its statistics."""
+"""What a tournament plays, and that workers change none of it."""
+
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 
 import pytest
-from scipy.stats import binomtest
 
 import roadtag
-from roadtag.evaluation import Game, Results
-from roadtag.evaluation.results import wilson_interval
 
 QUICK = {"maps": ["kotka"], "games": 12, "max_cycles": 80}
+ROOT = Path(__file__).parent.parent
 
 
 def test_every_layout_is_played_from_both_sides_by_every_pairing():
@@ -18,61 +20,93 @@ def test_every_layout_is_played_from_both_sides_by_every_pairing():
     assert results.win_rate("astar", "idle") == 1 - results.win_rate("idle", "astar") == 1
 
 
-def test_a_policy_draws_every_pair_with_itself():
-    results = roadtag.evaluate(["potential", "potential"], **QUICK)
-    assert results.summary("potential", "potential#2")[:4] == (0, 6, 0, 0.5)
+@pytest.mark.parametrize("policy", ["potential", "ppo", str(ROOT / "policies" / "raider.py")])
+def test_a_policy_draws_every_pair_with_its_copy(policy):
+    results = roadtag.evaluate([policy, policy], **QUICK)
+    assert results.summary(policy, f"{policy}#2")[:4] == (0, 6, 0, 0.5)
+    assert not results.better(policy, f"{policy}#2")
 
 
-def test_any_game_replays_in_a_single_env():
+def test_any_game_replays_in_a_single_env_and_through_play_game():
     game = roadtag.evaluate(["astar", "potential"], **QUICK).games[-1]
     env = roadtag.parallel_env(map=game.map, max_cycles=80)
     env.reset(seed=game.seed)
     red, blue = roadtag.player(game.red, env, "red"), roadtag.player(game.blue, env, "blue")
     while env.agents:
         env.step(red.act() | blue.act())
+    replans = {"replans": blue.controller.replans[0]}
     assert game.red_totals == {"points": env.scores["red"], **env.counts["red"]}
-    assert game.blue_totals == {"points": env.scores["blue"], **env.counts["blue"]}
+    assert game.blue_totals == {"points": env.scores["blue"], **env.counts["blue"], **replans}
+    again = roadtag.play_game(game.red, game.blue, map=game.map, seed=game.seed, max_cycles=80)
+    assert (again.red_totals, again.blue_totals) == (game.red_totals, game.blue_totals)
 
 
-def test_results_depend_on_the_seed_and_not_on_workers_or_the_number_of_games():
+def test_results_depend_on_the_seed_and_not_on_the_number_of_games():
     def games(**settings):
         return roadtag.evaluate(["astar", "potential"], **QUICK | {"games": 250} | settings).games
 
-    assert games(workers=2) == games() != games(seed=1)
-    assert all(game in games() for game in games(games=2))
+    many = games()
+    assert many == games(workers=2) != games(seed=1)
+    assert all(game in many for game in games(games=2))
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_process_pool_gives_the_same_results(method):
+    policies = ["ppo", "astar", ROOT / "policies" / "gamms_style.py"]
+    with ProcessPoolExecutor(1, get_context(method)) as pool:
+        elsewhere = roadtag.evaluate(policies, executor=pool, **QUICK)
+    assert elsewhere == roadtag.evaluate(policies, **QUICK)
+
+
+def test_scenarios_share_layouts_and_are_told_apart():
+    results = roadtag.evaluate(
+        {"planner": "astar", "field": "potential"},
+        ["ctf", "ctf-open", ROOT / "configs" / "night-raid.yaml"],
+        games=4,
+        max_cycles=60,
+    )
+    assert results.places == (
+        ("ctf", "la-serena"),
+        ("ctf-open", "la-serena"),
+        ("night-raid", "coquimbo"),
+    )
+    assert len({game.seed for game in results.games}) == 2
+    assert sum(results.summary("planner", "field")[:3]) == 6
+    assert sum(results.summary("planner", "field", map="la-serena")[:3]) == 4
+    assert sum(results.summary("planner", scenario="ctf-open")[:3]) == 2
+    with pytest.raises(roadtag.SettingsError, match="ctf was not played on coquimbo"):
+        results.summary("planner", "field", "coquimbo", "ctf")
 
 
 def test_progress_counts_up_to_the_total():
     calls = []
     roadtag.evaluate(["idle", "random"], progress=lambda *call: calls.append(call), **QUICK)
-    assert calls == [(6, 12), (12, 12)]
+    assert calls == [(6, 12, 0), (12, 12, 0)]
 
 
-def test_a_pair_goes_to_the_higher_total_and_a_draw_counts_half():
-    def game(layout, red, blue, *points):
-        totals = ({"points": p, "captures": p - 1, "times_tagged": 1} for p in points)
-        return Game("m", layout, 0, red, blue, *totals)
-
-    games = [
-        game(0, "a", "b", 9, 1),
-        game(0, "b", "a", 3, 2),
-        game(1, "a", "b", 5, 1),
-        game(1, "b", "a", 5, 1),
-    ]
-    summary = Results(("a", "b"), ("m",), tuple(games)).summary("a", "b")
-    assert summary[:4] == (1, 1, 0, 0.75)
-    assert (summary.points, summary.captures, summary.tags) == (4.25, 3.25, 1)
+def test_replans_and_decision_times_are_reported():
+    results = roadtag.evaluate(["astar", "potential"], **QUICK)
+    planner, field = results.summary("astar"), results.summary("potential")
+    assert planner.replans > 10
+    assert field.replans != field.replans
+    assert min(planner.microseconds, field.microseconds) > 0
 
 
-@pytest.mark.parametrize("wins", [0, 3, 20])
-def test_the_interval_is_wilsons(wins):
-    expected = binomtest(wins, 20).proportion_ci(method="wilson")
-    assert wilson_interval(wins / 20, 20) == pytest.approx(tuple(expected))
-
-
-def test_names_stay_text_in_the_table():
-    city = roadtag.RoadMap.from_networkx(roadtag.grid_map(5).to_networkx(), name="[/bold]:smile:")
-    assert "[/bold]:smile:" in str(roadtag.evaluate(["idle", "random"], maps=city, games=2))
+def test_a_tournament_file(tmp_path):
+    (tmp_path / "mine.py").write_text("def stay(agent, memory, random): return agent.node")
+    (tmp_path / "short.yaml").write_text("max_cycles: 30")
+    roadtag.grid_map(6).save(tmp_path / "blocks.roadmap")
+    (tmp_path / "cup.yaml").write_text(
+        "policies:\n  Mine: mine.py:stay\n  A*: astar:horizon=9\n"
+        "scenarios: short.yaml\nmaps: [blocks.roadmap, kotka]\ngames: 4\nseed: 7\n"
+    )
+    results = roadtag.evaluate(**roadtag.load_tournament(tmp_path / "cup.yaml"))
+    assert (results.policies, results.maps) == (("Mine", "A*"), ("grid:6x6", "kotka"))
+    assert results.about["settings"]["scenarios"]["short"]["max_cycles"] == 30
+    assert (len(results.games), results.about["settings"]["seed"]) == (8, 7)
+    (tmp_path / "cup.yaml").write_text("policy: [astar, idle]")
+    with pytest.raises(roadtag.SettingsError, match=r"cup\.yaml.*Did you mean 'policies'"):
+        roadtag.load_tournament(tmp_path / "cup.yaml")
 
 
 @pytest.mark.parametrize(
@@ -84,6 +118,11 @@ def test_names_stay_text_in_the_table():
         (["astar", "idle"], {"games": 3}, "even"),
         (["astar", "idle"], {"workers": 0}, "workers"),
         (["astar", "idle"], {"gmaes": 2}, "gmaes"),
+        (["astar", "idle"], {"turn_limit": 0}, "turn_limit"),
+        (["astar", "idle"], {"executor": "dask"}, "submit"),
+        (["astar", "idle"], {"maps": ["kotka", "kotka"]}, "kotka is listed twice"),
+        (["astar", "idle"], {"scenario": []}, "0 games"),
+        (["astar", "idle", "random"], {"games": 1_000_000}, "3,000,000 games"),
     ],
 )
 def test_bad_input(policies, settings, message):

@@ -7,7 +7,7 @@ from helpers import PRESETS
 
 import roadtag
 
-POLICIES = ["astar", "astar:horizon=4", "potential", "random"]
+POLICIES = ["astar", "astar:horizon=4", "potential", "random", "ppo"]
 STEPS = 40
 
 

@@ -16,44 +16,52 @@ from roadtag.errors import (
     MissingExtraError,
     OrderError,
     PolicyError,
+    ResultsError,
     RoadtagError,
     SettingsError,
 )
-from roadtag.evaluation import Results, evaluate
+from roadtag.evaluation import Results, check_policy, evaluate, load_tournament, play_game
 from roadtag.games.presets import PRESETS, load_scenario
 from roadtag.maps import RoadMap, city_map, grid_map, load_map
-from roadtag.policies import open_policy, player
+from roadtag.policies import Agent, Memory, batched, open_policy, player
 
 if TYPE_CHECKING:
     from roadtag.envs.sb3 import sb3_env as sb3_env
-    from roadtag.training.export import export_policy as export_policy
+    from roadtag.policies.export import export_policy as export_policy
     from roadtag.training.trainer import train as train
 
 __version__ = version("roadtag")
 __all__ = [
     "ActionError",
+    "Agent",
     "MapError",
+    "Memory",
     "OrderError",
     "PolicyError",
     "Results",
+    "ResultsError",
     "RoadMap",
     "RoadtagError",
     "SettingsError",
     "batch_env",
+    "batched",
+    "check_policy",
     "city_map",
     "env",
     "evaluate",
     "grid_map",
     "load_map",
     "load_scenario",
+    "load_tournament",
     "open_policy",
     "parallel_env",
+    "play_game",
     "player",
 ]
 # Imported on first use, since they load torch.
 _NEED_TORCH = {
     "sb3_env": "envs.sb3",
-    "export_policy": "training.export",
+    "export_policy": "policies.export",
     "train": "training.trainer",
 }
 

@@ -17,7 +17,11 @@ class MapError(RoadtagError, ValueError):
 
 
 class PolicyError(RoadtagError, ValueError):
-    """A policy file cannot be read, or does not fit the game."""
+    """A policy cannot be read, does not fit the game, or answers with nonsense."""
+
+
+class ResultsError(RoadtagError, ValueError):
+    """Results cannot be read or written."""
 
 
 class ActionError(RoadtagError, ValueError):

@@ -1,4 +1,4 @@
-"""Atomic writes and the cache folder."""
+"""Atomic writes, locks and the cache folder."""
 
 import hashlib
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from platformdirs import user_cache_path
+
+from roadtag.errors import SettingsError
 
 StrPath = str | os.PathLike[str]
 
@@ -28,6 +30,20 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """Make a run's folder, and keep other runs out of it. The lock dies with the process."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise SettingsError(f"Another run is using {folder}. Choose another --out.") from None
+    with lock:
+        yield
 
 
 def cache_folder() -> Path:

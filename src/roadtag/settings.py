@@ -1,8 +1,9 @@
 """The base of all validated settings, and the YAML files that hold them."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, BinaryIO, Self, get_args
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
@@ -121,13 +122,38 @@ def read_yaml(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise SettingsError(f"{path} is over 1 MB, so it is not a settings file.")
         with path.open("rb") as file:
-            values = yaml.load(file, _Loader)
+            return parse_yaml(file, str(path))
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse_yaml(text: str | BinaryIO, name: str) -> dict[str, Any]:
+    """Read `key: value` lines."""
+    try:
+        values = yaml.load(text, _Loader)
     except yaml.reader.ReaderError as error:
-        raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8. {error}") from None
+        raise SettingsError(f"{name} is not UTF-8 text; save it as UTF-8. {error}") from None
     except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not valid YAML: {error}") from None
+        raise SettingsError(f"{name} is not valid YAML: {error}") from None
     if not isinstance(values, dict):
-        raise SettingsError(f"{path} should hold `key: value` lines, such as `team_size: 3`.")
+        raise SettingsError(f"{name} should hold `key: value` lines, such as `team_size: 3`.")
     return values
+
+
+def as_json(values: object) -> Any:
+    """Settings as JSON reads them back. It has no infinity, so that becomes text."""
+    return json.loads(json.dumps(values), parse_constant=str)
+
+
+def require_same(folder: Path, saved: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    """A run goes on only with the settings that it began with."""
+    changes = [
+        f"{key} was {saved[key]!r:.200}, and is now {value!r:.200}"
+        for key, value in given.items()
+        if saved.get(key, value) != value
+    ]
+    if changes:
+        raise SettingsError(
+            f"{folder} holds a run with other settings: {'; '.join(changes)}. "
+            "Give the same settings to go on with it, or another folder with --out."
+        )

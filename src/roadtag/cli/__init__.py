@@ -13,7 +13,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command("evaluate")(evaluate.command)
+app.command("evaluate")(evaluate.evaluate_command)
+app.command("game")(evaluate.game_command)
+app.command("check")(evaluate.check_command)
 app.command("train")(train.command)
 app.add_typer(maps.app, name="map")
 

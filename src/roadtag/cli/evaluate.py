@@ -1,46 +1,131 @@
-"""`roadtag evaluate`."""
+"""`roadtag evaluate`, `roadtag game` and `roadtag check`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from roadtag.evaluation import evaluate
+from roadtag.errors import MissingExtraError, SettingsError
+from roadtag.evaluation import check_policy, evaluate, load_tournament, play_game
+from roadtag.evaluation.journal import OUTPUTS
+from roadtag.settings import parse_yaml
+
+_NAMES = "ppo, astar, potential, random, idle; astar:horizon=12, best.onnx, mine.py:raid"
+Scenario = Annotated[str, Option(help="ctf, ctf-open, tutorial or a YAML file.")]
+Map = Annotated[str | None, Option("--map", help="A bundled name, a file or a place.")]
+Changes = Annotated[
+    str | None, Option("--set", help="Scenario settings as YAML: '{agent_arc: {range: 400}}'.")
+]
 
 
-def command(
-    policies: Annotated[
-        list[str],
-        Argument(
-            help="Two or more: ppo, astar, potential, random, idle, astar:horizon=12, a.onnx."
-        ),
-    ],
+def _given(changes: str | None, **options: Any) -> dict[str, Any]:
+    settings = parse_yaml(changes, "--set") if changes else {}
+    return settings | {key: value for key, value in options.items() if value is not None}
+
+
+def evaluate_command(
+    policies: Annotated[list[str], Argument(help=f"{_NAMES}. Or first a tournament's YAML file.")],
     maps: Annotated[
         list[str] | None,
         Option("--map", help="A bundled name, a file or a place. Repeat it for several maps."),
     ] = None,
-    scenario: Annotated[str, Option(help="ctf, ctf-open, tutorial or a YAML file.")] = "ctf",
-    games: Annotated[int, Option(help="Games for each pairing and map; even.")] = 200,
+    scenario: Annotated[
+        list[str] | None, Option(help="ctf (the default), ctf-open, tutorial or a YAML file.")
+    ] = None,
+    games: Annotated[int | None, Option(help="For each pairing and map; 200 by default.")] = None,
     team_size: Annotated[int | None, Option(help="Agents a team.")] = None,
     max_cycles: Annotated[int | None, Option(help="Steps a game.")] = None,
-    seed: Annotated[int, Option(help="Decides the layouts.")] = 0,
-    workers: Annotated[int, Option(help="Threads. Results do not depend on it.")] = 1,
+    changes: Changes = None,
+    seed: Annotated[int | None, Option(help="Decides the layouts; 0 by default.")] = None,
+    workers: Annotated[int | None, Option(help="Jobs at once. Results do not change.")] = None,
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+    turn_limit: Annotated[
+        float | None, Option(help="Seconds for a Python strategy's turn; 10 by default.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="A folder for the results; a stopped run goes on.")
+    ] = None,
 ) -> None:
     """Play policies against each other, each layout from both sides."""
-    given = {"team_size": team_size, "max_cycles": max_cycles}
-    overrides = {key: value for key, value in given.items() if value is not None}
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True)) as bar:
-        task = bar.add_task("Playing", total=None)
-        results = evaluate(
-            policies,
-            scenario,
-            maps=maps,
-            games=games,
-            seed=seed,
-            workers=workers,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-            **overrides,
+    arguments: dict[str, Any] = {"policies": policies}
+    if policies[0].lower().endswith((".yaml", ".yml")):
+        arguments = load_tournament(policies[0])
+        listed, more = arguments.get("policies", []), policies[1:]
+        named = isinstance(listed, dict)
+        arguments["policies"] = (
+            listed | dict(zip(more, more, strict=True)) if named else listed + more
         )
-    Console().print(results)
+    arguments |= _given(changes, team_size=team_size, max_cycles=max_cycles, maps=maps, seed=seed)
+    arguments |= _given(None, scenario=scenario, games=games, turn_limit=turn_limit)
+    console = Console(highlight=False, markup=False)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    try:
+        with (
+            _cluster(scheduler) as executor,
+            Progress(*columns, console=Console(stderr=True)) as bar,
+        ):
+            task = bar.add_task("Playing", total=None)
+
+            def show(done: int, total: int, forfeits: int) -> None:
+                text = f"Playing [red]({forfeits:,} forfeited)" if forfeits else "Playing"
+                bar.update(task, completed=done, total=total, description=text)
+
+            arguments |= {"workers": workers, "executor": executor, "out": out, "progress": show}
+            results = evaluate(**arguments)
+    except KeyboardInterrupt:
+        hint = f"The same command goes on from {out}." if out else "With --out, a run can go on."
+        console.print(f"Stopped. {hint}", soft_wrap=True)
+        raise Exit(130) from None
+    console.print(results, crop=False)
+    if out:
+        console.print(f"\nIn {out}: {', '.join(OUTPUTS)}", soft_wrap=True)
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Executor | None]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ModuleNotFoundError:
+        raise MissingExtraError(
+            '--scheduler needs Dask. In roadtag\'s folder, run: pip install ".[cluster]"'
+        ) from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)
+
+
+def game_command(
+    red: Annotated[str, Argument(help=_NAMES)],
+    blue: str,
+    scenario: Scenario = "ctf",
+    city: Map = None,
+    seed: Annotated[int, Option(help="A game's seed, from the results.")] = 0,
+    changes: Changes = None,
+) -> None:
+    """Play one game in this process, with no time limit: for errors, print() and breakpoint()."""
+    game = play_game(red, blue, scenario, **_given(changes, map=city, seed=seed))
+    for side, name, totals in (("red", red, game.red_totals), ("blue", blue, game.blue_totals)):
+        print(f"{side} ({name}): " + ", ".join(f"{key} {value}" for key, value in totals.items()))
+
+
+def check_command(
+    policy: Annotated[str, Argument(help=_NAMES)],
+    scenario: Scenario = "ctf",
+    city: Map = None,
+    changes: Changes = None,
+) -> None:
+    """Say what is wrong with a policy. The exit status is 1 if anything is."""
+    findings = check_policy(policy, scenario, **_given(changes, map=city))
+    print(findings)
+    raise Exit(0 if findings.ok else 1)

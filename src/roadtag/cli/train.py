@@ -53,7 +53,7 @@ def command(
         console.print(
             f"Exploitability of {victim}: a best response of {minutes:.1f} minutes wins "
             f"{summary.win_rate:.1%} of pairs ({summary.interval[0]:.1%} to "
-            f"{summary.interval[1]:.1%}), with a margin of {results.margin(best, victim):+.1f} "
+            f"{summary.interval[1]:.1%}), with a margin of {summary.margin:+.1f} "
             "points a game. Longer training may find more."
         )
     console.print(f"Trained {trained.steps:,} agent-steps in {minutes:.1f} minutes.")

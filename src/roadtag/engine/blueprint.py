@@ -39,6 +39,11 @@ def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scrat
     )
 
 
+def actions_for(maps: Sequence[RoadMap]) -> int:
+    """The size of the action space on these maps."""
+    return max(MIN_ACTIONS, *(int(np.diff(city.first_edge).max()) + 1 for city in maps))
+
+
 def _arc_record(arc: Arc) -> Array:
     return np.array([(arc.range, arc.fov / 2, math.cos(arc.fov / 2))], records.ARC)
 
@@ -73,8 +78,7 @@ class Blueprint:
         self.counts = ("illegal_moves", *game.events)
         self.max_nodes = max(city.num_nodes for city in maps)
         self.max_moves = max(city.num_nodes + city.num_edges for city in maps)
-        most_exits = max(int(np.diff(city.first_edge).max()) for city in maps)
-        self.num_actions = max(MIN_ACTIONS, most_exits + 1)
+        self.num_actions = actions_for(maps)
         self.layout = game.layout(self.num_actions)
         self.output_shapes = [
             (num_games, len(self.agents), width) for width in (self.layout.size, self.num_actions)
@@ -165,11 +169,21 @@ class Blueprint:
         return self.game.perceive.compiled(*self._types, type_of(True), type_of(None))
 
     @cached_property
-    def read_sensors(self) -> Compiled:
-        """The kernel behind `Engine.sense`."""
+    def read_agents(self) -> Compiled:
+        """A kernel behind the exact readings."""
+        numbers = [type_of(0)] * 3
+        return sensing.read_agents.compiled(self._types[0], *numbers, type_of(self.all_games))
+
+    @cached_property
+    def read_pose(self) -> Compiled:
+        """The other."""
         world, _, scratch, *_ = self._types
-        number, flags = type_of(0), type_of(np.empty(1, np.bool_))
-        return sensing.read_sensors.compiled(world, scratch, number, number, flags)
+        return sensing.read_pose.compiled(world, scratch, *[type_of(0)] * 3)
+
+    @cached_property
+    def arcs_read(self) -> dict[tuple[int, int, int], Any]:
+        """The exact arc-map readings that have been asked for, by map, team and pose."""
+        return {}
 
     @cached_property
     def identity(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,20 +23,6 @@ _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 Outputs = tuple[Array, Array]
 """From `blank_outputs`. A method that takes them fills the rows of its games."""
-
-
-class Reading(NamedTuple):
-    """What one agent's three sensors read, exactly and in full."""
-
-    node: int
-    neighbours: list[int]
-    """Action k leads to `neighbours[k]`; `neighbours[0]` is `node`."""
-    nodes: list[int]
-    """The nodes in the arc-map sensor's arc, in rising order."""
-    edges: list[tuple[int, int]]
-    """The (source, target) edges with both ends in that arc."""
-    agents: dict[str, int]
-    """The node of each other agent in the agent-arc sensor's arc."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,25 +177,6 @@ class Engine:
     def map_of(self, game: int) -> RoadMap:
         """The map that a game is being played on."""
         return self.blueprint.maps[int(self.world.state.games["map"][game])]
-
-    def sense(self, game: int, name: str) -> Reading:
-        """One agent's exact readings."""
-        plan, number = self.blueprint, self.agent_number(name)
-        self.require_started("sense()")
-        seen = np.empty(len(plan.agents), np.bool_)
-        count = plan.read_sensors(self.world, self.scratch, game, number, seen)
-        first_move = plan.atlas.maps["first_move"][self.world.state.games["map"][game]]
-        moves = first_move + np.sort(self.scratch.moves[:count])
-        sources, targets = (plan.atlas.moves[end][moves].tolist() for end in ("source", "target"))
-        pairs = list(zip(sources, targets, strict=True))
-        nodes = self.world.state.agents["node"][game].tolist()
-        return Reading(
-            node=nodes[number],
-            neighbours=self.map_of(game).neighbours(nodes[number]),
-            nodes=[source for source, target in pairs if source == target],
-            edges=[(source, target) for source, target in pairs if source != target],
-            agents={plan.agents[other]: nodes[other] for other in seen.nonzero()[0].tolist()},
-        )
 
     def save(self) -> Snapshot:
         """Copy the state out."""

@@ -141,11 +141,21 @@ def fetch_ahead(scene: Scene, known: Array, tables: ArcTables, start: int, agent
 
 
 @Kernel
-def read_sensors(world: World, scratch: Scratch, game: int, number: int, seen: Array) -> int:
-    """One agent's exact readings: flag the agents that it sees, and run `read_arc`."""
-    scene = scene_of(world, game)
-    agent = scene.agents[number]
-    for other in range(len(seen)):
-        seen[other] = other != number and sees(scene, world.sides, agent, scene.agents[other])
-    arc = world.sides[agent.team].arc_map
-    return read_arc(world.atlas, scene.game.map, arc, agent.pose, scratch)
+def read_agents(world: World, game: int, first: int, size: int, found: Array) -> int:
+    """List some agents' nodes, then their poses, then each (seer, other, other's node)."""
+    scene, count = scene_of(world, game), 2 * size
+    for member in range(size):
+        agent = scene.agents[first + member]
+        found[member], found[size + member] = agent.node, agent.pose
+        for number in range(len(scene.agents) if agent.in_view else 0):
+            other = scene.agents[number]
+            if number != first + member and sees(scene, world.sides, agent, other):
+                found[count], found[count + 1], found[count + 2] = member, number, other.node
+                count += 3
+    return count
+
+
+@Kernel
+def read_pose(world: World, scratch: Scratch, map_number: int, team: int, pose: int) -> int:
+    """`read_arc`, with a team's arc-map sensor."""
+    return read_arc(world.atlas, map_number, world.sides[team].arc_map, pose, scratch)

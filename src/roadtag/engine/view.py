@@ -8,6 +8,7 @@ import numpy as np
 
 from roadtag.engine.engine import Engine, Outputs
 from roadtag.engine.layout import Layout
+from roadtag.engine.readings import Sensors
 from roadtag.engine.records import Array, Atlas
 
 _Views = TypeVar("_Views", bound=tuple[Any, ...])
@@ -45,6 +46,8 @@ class Seat(NamedTuple):
     layout: Layout
     observe: Callable[[Array], Outputs]
     """The team's observations and masks in the given games."""
+    sensors: Callable[[], Sensors]
+    """The team's exact readings."""
 
 
 Act = Callable[[Array, Array], None]
@@ -58,6 +61,10 @@ class Policy(Protocol):
     @property
     def label(self) -> str:
         """Its name in results."""
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that decides how it plays."""
 
     def join(self, seat: Seat) -> Act:
         """Take charge of a team."""
@@ -98,4 +105,5 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
         return observations[games, plan.members[team]], masks[games, plan.members[team]]
 
     briefing = _read_only(plan.game.briefing(engine.own, team))
-    return policy.join(Seat(_read_only(view), briefing, seed, plan.layout, observe))
+    sensors = cache(lambda: Sensors(engine, team, plan.members[team]))
+    return policy.join(Seat(_read_only(view), briefing, seed, plan.layout, observe, sensors))

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
-from roadtag.engine.engine import Reading
+from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
 from roadtag.envs.base import SEEDS, EngineFace, checked_seed
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
@@ -157,7 +157,7 @@ class BatchEnv(EngineFace):
 
     def sense(self, game: int, agent: str) -> Reading:
         """What one agent's three sensors read, exactly and in full."""
-        return self.engine.sense(whole_number("game", game, 0, self.num_envs - 1), agent)
+        return sense(self.engine, whole_number("game", game, 0, self.num_envs - 1), agent)
 
     def state(self) -> Array:
         """(games, features): each whole game as one vector, hiding nothing."""

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
-from roadtag.engine.engine import Reading, Snapshot
+from roadtag.engine.engine import Snapshot
+from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, Array
 from roadtag.engine.stepping import SOME_ENDED, SOME_REWARD
 from roadtag.envs.base import EngineFace, checked_seed
@@ -176,7 +177,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
 
     def sense(self, agent: str) -> Reading:
         """What the agent's three sensors read, exactly and in full."""
-        return self.engine.sense(0, agent)
+        return sense(self.engine, 0, agent)
 
     def state(self) -> Array:
         """The whole game as one vector, hiding nothing: for centralised critics."""

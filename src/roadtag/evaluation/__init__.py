@@ -1,6 +1,20 @@
 """Play policies against each other, and say who is better."""
 
-from roadtag.evaluation.harness import evaluate
-from roadtag.evaluation.results import Game, Results, Summary
+from roadtag.evaluation.checks import Findings, check_policy
+from roadtag.evaluation.games import Forfeit, Game
+from roadtag.evaluation.harness import evaluate, play_game
+from roadtag.evaluation.results import Rating, Results, Summary
+from roadtag.evaluation.tournament_files import load_tournament
 
-__all__ = ["Game", "Results", "Summary", "evaluate"]
+__all__ = [
+    "Findings",
+    "Forfeit",
+    "Game",
+    "Rating",
+    "Results",
+    "Summary",
+    "check_policy",
+    "evaluate",
+    "load_tournament",
+    "play_game",
+]

@@ -1,37 +1,26 @@
-"""One policy against several, on layouts drawn from a pool of maps."""
+"""One policy against several, in this process, on layouts drawn from a pool of maps."""
 
 from collections.abc import Mapping
-from threading import Event
 
-from roadtag.engine.blueprint import Blueprint
 from roadtag.engine.view import Policy
-from roadtag.evaluation.matches import batch_size, layout_seeds, play
-from roadtag.evaluation.results import Game, Results
-from roadtag.games.presets import load_maps
-from roadtag.games.scenario import Scenario
+from roadtag.evaluation.games import Game
+from roadtag.evaluation.matches import Arena, Match, layout_seeds, play
+from roadtag.evaluation.results import Results
 
 
 def run_gauntlet(
-    label: str,
-    policy: Policy,
-    opponents: Mapping[str, Policy],
-    scenario: Scenario,
-    pairs: int,
-    seed: int,
+    label: str, policy: Policy, opponents: Mapping[str, Policy], arena: Arena, pairs: int, seed: int
 ) -> Results:
     """Play side-swapped pairs. The maps count as one, which keeps the batches full."""
-    cities, rules, seeds = load_maps(scenario), scenario.game(), layout_seeds(seed, pairs)
-    size = batch_size(rules, pairs)
-    blueprint, players = Blueprint(rules, cities, size), {label: policy, **opponents}
-    pool = cities[0].name if len(cities) == 1 else f"{len(cities)} maps"
+    seeds, size, players = layout_seeds(seed, pairs), arena.batch_size, {label: policy, **opponents}
+    pool = arena.maps[0].name if len(arena.maps) == 1 else f"{len(arena.maps)} maps"
     games = [
-        Game(pool, layout, seeds[layout], red, blue, *outcome)
+        Game(arena.rules.name, pool, layout, seeds[layout], red, blue, *outcome)
         for opponent in opponents
         for red, blue in ((label, opponent), (opponent, label))
         for first in range(0, pairs, size)
         for layout, outcome in enumerate(
-            play(blueprint, (players[red], players[blue]), seeds[first : first + size], Event()),
-            first,
+            play(Match(arena, players[red], players[blue]), seeds[first : first + size], [0]), first
         )
     ]
-    return Results(tuple(players), (pool,), tuple(games))
+    return Results(tuple(players), tuple(games))

@@ -1,105 +1,178 @@
-"""`evaluate`: every pairing on every map, each layout played from both sides."""
+"""`evaluate`: hand a tournament's jobs to workers, and gather the games."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import combinations
+import uuid
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Annotated, Any
 
-from roadtag.engine.blueprint import Blueprint
+from pydantic import Field
+
+from roadtag.envs.base import checked_seed
 from roadtag.errors import SettingsError
-from roadtag.evaluation.matches import batch_size, layout_seeds, play
-from roadtag.evaluation.results import Game, Results
-from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
-from roadtag.policies.naming import PolicySource, load_policy
-from roadtag.settings import whole_number
+from roadtag.evaluation.games import Game
+from roadtag.evaluation.jobs import Job, close_sandboxes, run_job
+from roadtag.evaluation.journal import Journal
+from roadtag.evaluation.matches import Match, Outcome, global_streams_seeded, play
+from roadtag.evaluation.results import Results
+from roadtag.evaluation.tournament import Slot, Tournament
+from roadtag.files import StrPath, alone_in
+from roadtag.policies.naming import PolicySource
+from roadtag.settings import Finite, checked, whole_number
 
-MAX_GAMES = 1_000_000
+_JOBS_ON_AN_EXECUTOR = 128
 
 
 def evaluate(
-    policies: Sequence[PolicySource],
-    scenario: ScenarioSource = "ctf",
+    policies: Any,
+    scenario: Any = "ctf",
     *,
     maps: Any = None,
     games: int = 200,
     seed: int = 0,
-    workers: int = 1,
-    progress: Callable[[int, int], None] | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    turn_limit: float | None = 10.0,
+    out: StrPath | None = None,
+    progress: Callable[[int, int, int], None] | None = None,
     **settings: Any,
 ) -> Results:
     """Play every policy against every other.
 
     A random layout often favours one side, so each is played twice, with the sides swapped. All
-    pairings play the same layouts.
+    pairings play the same layouts. Results do not depend on the workers or the executor.
 
     Args:
-        policies: Two or more policies or their names.
-        scenario: A preset's name, a YAML file or a settings object.
-        maps: The maps to play on; by default the scenario's.
-        games: Games for each pairing and map. It is even, as games come in pairs.
+        policies: Two or more: a list, or `{name: policy}`. See docs/strategies.md.
+        scenario: A preset's name, a YAML file or a settings object; or a list or dict of them.
+        maps: The maps to play on; by default each scenario's.
+        games: Games for each pairing, scenario and map. It is even, as games come in pairs.
         seed: Decides the layouts.
-        workers: Threads. Results do not depend on it.
-        progress: Called with the games done and the games in all.
-        **settings: Override the scenario: `team_size`, `max_cycles` and so on.
+        workers: Jobs at once: by default 1, or 128 on an executor.
+        executor: Any `concurrent.futures` executor, such as Dask's.
+        turn_limit: A Python strategy forfeits a game if its team's turn takes more seconds.
+        out: A folder for the results. Games are kept there as they end, and a run that was
+            stopped goes on from them.
+        progress: Called with the games done, the games in all, and the forfeits.
+        **settings: Override the scenarios: `team_size`, `max_cycles` and so on.
     """
-    if isinstance(policies, str) or not isinstance(policies, Sequence) or len(policies) < 2:
-        raise SettingsError(f"Give a list of two policies or more (got {policies!r:.80}).")
-    loaded = [load_policy(policy) for policy in policies]
-    players = dict(zip(distinct([policy.label for policy in loaded]), loaded, strict=True))
-    games = whole_number("games", games, 2, MAX_GAMES)
-    if games % 2:
-        raise SettingsError(f"games should be even, as each layout is played twice (got {games}).")
-    seed = whole_number("seed", seed, 0, 2**64 - 1)
-    workers = whole_number("workers", workers, 1, 256)
-    if maps is not None and "map" in settings:
-        raise SettingsError("Give maps or map, not both.")
-    chosen = load_scenario(scenario, **settings, **({} if maps is None else {"map": maps}))
-    cities, rules = load_maps(chosen), chosen.game()
+    if executor is not None and not hasattr(executor, "submit"):
+        raise SettingsError(f"executor should have submit() (got {executor!r:.80}).")
+    default = _JOBS_ON_AN_EXECUTOR if executor else 1
+    workers = whole_number("workers", default if workers is None else workers, 1, 10_000)
+    turn_limit = checked("turn_limit", turn_limit, Annotated[Finite, Field(gt=0)] | None)
+    tournament = Tournament(policies, scenario, maps, games, seed, settings)
+    about = tournament.about()
+    about["settings"]["turn_limit"] = turn_limit
 
-    seeds = layout_seeds(seed, games // 2)
-    size = batch_size(rules, len(seeds))
-    names = distinct([city.name for city in cities])
-    blueprints = {
-        name: Blueprint(rules, [city], size) for name, city in zip(names, cities, strict=True)
-    }
-    jobs = [
-        (name, sides, first)
-        for name in names
-        for pairing in combinations(players, 2)
-        for first in range(0, len(seeds), size)
-        for sides in (pairing, pairing[::-1])
-    ]
-    stop = Event()
-
-    def run(job: tuple[str, tuple[str, ...], int]) -> list[Game]:
-        name, (red, blue), first = job
-        layouts = seeds[first : first + size]
-        outcomes = play(blueprints[name], (players[red], players[blue]), layouts, stop)
-        return [
-            Game(name, first + index, layouts[index], red, blue, *outcome)
-            for index, outcome in enumerate(outcomes)
-        ]
-
-    played: list[Game] = []
-    total = games * len(names) * len(players) * (len(players) - 1) // 2
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            for batch in pool.map(run, jobs):
-                played += batch
-                if progress:
-                    progress(len(played), total)
-        finally:
-            stop.set()
-    return Results(tuple(players), tuple(names), tuple(played))
+    with ExitStack() as stack:
+        journal = None
+        if out is not None:
+            stack.enter_context(alone_in(folder := Path(out).expanduser()))
+            journal = Journal(folder, about)
+        played = {_key(game): game for game in (journal.earlier if journal else ())}
+        forfeits = sum(bool(game.forfeit) for game in played.values())
+        to_play = (slot for slot in tournament.slots() if _keys(slot)[0] not in played)
+        finished = _play(tournament, to_play, executor, workers, turn_limit)
+        for batch in stack.enter_context(closing(finished)):
+            if journal:
+                journal.add(batch)
+            played |= {_key(game): game for game in batch}
+            forfeits += sum(bool(game.forfeit) for game in batch)
+            if progress:
+                progress(len(played), tournament.total, forfeits)
+        in_order = tuple(played[key] for slot in tournament.slots() for key in _keys(slot))
+        results = Results(tuple(tournament.players), in_order, journal.about if journal else about)
+        if journal:
+            journal.finish(results)
+    return results
 
 
-def distinct(names: list[str]) -> list[str]:
-    """Number the repeats: astar, astar#2."""
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return distinct
+def _key(game: Game) -> tuple[Any, ...]:
+    return game.scenario, game.map, game.red, game.blue, game.layout
+
+
+def _keys(slot: Slot) -> list[tuple[Any, ...]]:
+    return [(*slot[:4], layout) for layout in slot.layouts]
+
+
+def _play(
+    tournament: Tournament,
+    slots: Iterator[Slot],
+    executor: Executor | None,
+    workers: int,
+    turn_limit: float | None,
+) -> Generator[list[Game]]:
+    """Yields each job's games as it ends."""
+    run, stop = uuid.uuid4().hex, Event()
+    # Kernels release the GIL, and users' Python runs in child processes, so threads will do.
+    pool, work = executor or ThreadPoolExecutor(workers), partial(run_job, stop=stop)
+    waiting: dict[Future[list[Outcome]], Slot] = {}
+    try:
+        while True:
+            room = (workers if executor else 2 * workers) - len(waiting)
+            for slot in islice(slots, room):
+                job = _job(tournament, slot, run, turn_limit)
+                waiting[pool.submit(run_job if executor else work, job)] = slot
+            if not waiting:
+                return
+            for future in wait(waiting, return_when=FIRST_COMPLETED).done:
+                yield _games(tournament, waiting.pop(future), future.result())
+    finally:
+        stop.set()
+        for future in waiting:
+            future.cancel()
+        if not executor:
+            pool.shutdown()
+        close_sandboxes(run)
+
+
+def _job(tournament: Tournament, slot: Slot, run: str, turn_limit: float | None) -> Job:
+    players, strategies = tournament.players, tournament.strategies(slot.red, slot.blue)
+    return Job(
+        run=run,
+        parcels=(tournament.places[slot[:2]].arena, players[slot.red], players[slot.blue]),
+        seeds=[tournament.seeds[layout] for layout in slot.layouts],
+        isolated=bool(strategies),
+        singly=any(each.plays_singly for each in strategies),
+        turn_limit=turn_limit,
+    )
+
+
+def _games(tournament: Tournament, slot: Slot, outcomes: Iterable[Outcome]) -> list[Game]:
+    games = []
+    for layout, outcome in zip(slot.layouts, outcomes, strict=True):
+        seed = tournament.seeds[layout]
+        game = Game(slot.scenario, slot.map, layout, seed, slot.red, slot.blue, *outcome)
+        if game.forfeit:
+            game = replace(game, forfeit=replace(game.forfeit, command=tournament.command(game)))
+        games.append(game)
+    return games
+
+
+def play_game(
+    red: PolicySource, blue: PolicySource, scenario: Any = "ctf", *, seed: int = 0, **settings: Any
+) -> Game:
+    """Play one game in this process, as `evaluate` would, but let a policy's error through.
+
+    Args:
+        red: A policy, or its name.
+        blue: Likewise.
+        scenario: A preset's name, a YAML file or a settings object.
+        seed: A game's `seed`, from the results.
+        **settings: Override the scenario: `map`, `team_size` and so on.
+    """
+    seed, tournament = checked_seed(seed), Tournament([red, blue], scenario, None, 2, 0, settings)
+    if len(tournament.places) > 1:
+        raise SettingsError("One game needs one scenario and one map.")
+    (((name, city), place),), players = tournament.places.items(), tournament.players
+    match = Match(place.arena.content, *(each.content for each in players.values()))
+    with global_streams_seeded(seed):
+        (outcome,) = play(match, [seed], [0])
+    red_name, blue_name = players
+    return Game(name, city, 0, seed, red_name, blue_name, *outcome)

@@ -1,144 +1,150 @@
-"""The games that were played, and their statistics."""
+"""The games that were played, and what may be asked of them."""
 
-import math
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
-from statistics import NormalDist
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.console import Console, RenderableType
 
-from roadtag.errors import SettingsError, unknown
+from roadtag.errors import ResultsError, SettingsError, unknown
+from roadtag.evaluation import storage
+from roadtag.evaluation.games import Game
+from roadtag.evaluation.pairs import Pairs, Rating, Summary
+from roadtag.files import StrPath, atomic_write
 from roadtag.policies import load_policy
 
-
-class Game(NamedTuple):
-    """One game. `env.reset(seed=seed)` on its map gives its layout."""
-
-    map: str
-    layout: int
-    seed: int
-    red: str
-    blue: str
-    red_totals: dict[str, float]
-    """Points, and how often each event happened to the team."""
-    blue_totals: dict[str, float]
-
-
-class Summary(NamedTuple):
-    """How a policy fared against an opponent. A pair of games goes to the higher total."""
-
-    wins: int
-    draws: int
-    losses: int
-    win_rate: float
-    interval: tuple[float, float]
-    """Wilson's 95% interval for the win rate."""
-    points: float
-    """A game, as are the rest."""
-    captures: float
-    tags: float
-    """Opponents that it tagged."""
-
-
-def wilson_interval(rate: float, count: int) -> tuple[float, float]:
-    """The 95% score interval. Draws only lower the variance, so with them it errs wide."""
-    z = NormalDist().inv_cdf(0.975)
-    centre = rate + z * z / (2 * count)
-    spread = z * math.sqrt(rate * (1 - rate) / count + z * z / (4 * count * count))
-    scale = 1 + z * z / count
-    return min(rate, max(0.0, (centre - spread) / scale)), max(
-        rate, min(1.0, (centre + spread) / scale)
-    )
+__all__ = ["Rating", "Results", "Summary"]
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """What `evaluate` returns. Print it for a table."""
+    """What `evaluate` returns. Print it for a table. Two are equal if their games are.
+
+    Attributes:
+        about: The run's `settings`, the `hashes` of its maps and policies, and `versions`.
+    """
 
     policies: tuple[str, ...]
-    maps: tuple[str, ...]
     games: tuple[Game, ...]
+    about: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @cached_property
-    def _by_pairing(self) -> dict[tuple[str, frozenset[str]], list[Game]]:
-        grouped = defaultdict(list)
+    def _by_place(self) -> dict[tuple[str, str], list[Game]]:
+        grouped: dict[tuple[str, str], list[Game]] = {}
         for game in self.games:
-            grouped[game.map, frozenset((game.red, game.blue))].append(game)
+            grouped.setdefault((game.scenario, game.map), []).append(game)
         return grouped
+
+    @property
+    def places(self) -> tuple[tuple[str, str], ...]:
+        """Each (scenario, map) that was played."""
+        return tuple(self._by_place)
+
+    @property
+    def scenarios(self) -> tuple[str, ...]:
+        """The scenarios' names."""
+        return tuple(dict.fromkeys(scenario for scenario, _ in self.places))
+
+    @property
+    def maps(self) -> tuple[str, ...]:
+        """The maps' names."""
+        return tuple(dict.fromkeys(city for _, city in self.places))
+
+    @property
+    def pairings(self) -> tuple[tuple[str, str], ...]:
+        """Who played whom."""
+        return tuple(self._pairs(None, None).pairings)
+
+    @cached_property
+    def forfeits(self) -> tuple[Game, ...]:
+        """The games that a policy forfeited."""
+        return tuple(game for game in self.games if game.forfeit)
+
+    def _pairs(self, map: str | None, scenario: str | None) -> Pairs:
+        for kind, name, names in (("map", map, self.maps), ("scenario", scenario, self.scenarios)):
+            if name is not None and name not in names:
+                raise SettingsError(unknown(kind, name, names))
+        places = tuple(p for p in self.places if scenario in (None, p[0]) and map in (None, p[1]))
+        if not places:
+            raise SettingsError(f"{scenario} was not played on {map}.")
+        made: dict[Any, Pairs] = self.__dict__.setdefault("_made", {})
+        if places not in made:
+            if len(made) >= 4:  # Each holds thousands of replicates.
+                del made[next(reversed(made))]
+            games = [game for place in places for game in self._by_place[place]]
+            made[places] = Pairs(self.policies, games)
+        return made[places]
 
     def _label(self, name: str) -> str:
         """Accept a name as it was given to `evaluate`, whose label may be spelt otherwise."""
-        label = load_policy(name).label if name not in self.policies and ":" in name else name
+        label = str(getattr(name, "__name__", name))
+        if label not in self.policies and "=" in label:
+            label = load_policy(label).label
         if label not in self.policies:
-            raise SettingsError(unknown("policy", name, self.policies))
+            raise SettingsError(unknown("policy", label, self.policies))
         return label
 
-    def summary(self, policy: str, opponent: str, map: str | None = None) -> Summary:
-        """The figures of `policy` against `opponent`, on one map or on all."""
-        policy, opponent = self._label(policy), self._label(opponent)
-        if policy == opponent:
-            raise SettingsError(f"{policy} did not play itself. List it twice to get {policy}#2.")
-        if map is not None and map not in self.maps:
-            raise SettingsError(unknown("map", map, self.maps))
-        margins: dict[tuple[str, int], float] = defaultdict(float)
-        points = captures = tags = 0.0
-        for name in self.maps if map is None else (map,):
-            for game in self._by_pairing[name, frozenset((policy, opponent))]:
-                own, other = game.red_totals, game.blue_totals
-                if game.blue == policy:
-                    own, other = other, own
-                margins[name, game.layout] += own["points"] - other["points"]
-                points += own["points"]
-                captures += own["captures"]
-                tags += other["times_tagged"]
-        signs = Counter((margin > 0) - (margin < 0) for margin in margins.values())
-        if not (pairs := len(margins)):
-            raise SettingsError(f"{policy} did not play {opponent}.")
-        rate = (signs[1] + signs[0] / 2) / pairs
-        means = (total / (2 * pairs) for total in (points, captures, tags))
-        return Summary(signs[1], signs[0], signs[-1], rate, wilson_interval(rate, pairs), *means)
+    def summary(
+        self,
+        policy: str,
+        opponent: str | None = None,
+        map: str | None = None,
+        scenario: str | None = None,
+    ) -> Summary:
+        """The figures of `policy`. What is left as None is pooled: opponents, maps, scenarios."""
+        policy = self._label(policy)
+        opponents = self.policies if opponent is None else [self._label(opponent)]
+        if (summary := self._pairs(map, scenario).summary(policy, opponents)) is None:
+            hint = f" List it twice to get {policy}#2." * (opponents == [policy])
+            raise SettingsError(f"{policy} did not play {opponent}.{hint}")
+        return summary
 
-    def win_rate(self, policy: str, opponent: str, map: str | None = None) -> float:
+    def win_rate(
+        self,
+        policy: str,
+        opponent: str | None = None,
+        map: str | None = None,
+        scenario: str | None = None,
+    ) -> float:
         """The share of side-swapped pairs that `policy` won. A draw counts half."""
-        return self.summary(policy, opponent, map).win_rate
+        return self.summary(policy, opponent, map, scenario).win_rate
 
-    def margin(self, policy: str, opponent: str, map: str | None = None) -> float:
-        """`policy`'s points a game, less `opponent`'s."""
-        own, other = self.summary(policy, opponent, map), self.summary(opponent, policy, map)
-        return own.points - other.points
+    def better(
+        self, policy: str, opponent: str, map: str | None = None, scenario: str | None = None
+    ) -> bool:
+        """Whether the whole 95% interval of `policy`'s win rate lies above a half."""
+        return self.summary(policy, opponent, map, scenario).interval[0] > 0.5
 
-    def __rich__(self) -> Table:
-        table = Table(
-            box=box.SIMPLE_HEAD,
-            pad_edge=False,
-            collapse_padding=True,
-            caption="Win rate is over side-swapped pairs of games; the rest are means a game.",
-        )
-        table.add_column("Policy", overflow="fold")
-        for heading in ("Win rate", "95% interval", "W-D-L", "Points", "Captures", "Tags"):
-            table.add_column(heading, justify="right", no_wrap=True)
-        for pairing in combinations(self.policies, 2):
-            if not self._by_pairing[self.maps[0], frozenset(pairing)]:
-                continue
-            for name in (*self.maps, None) if len(self.maps) > 1 else self.maps:
-                table.add_row(Text(name or "all maps", style="bold"))
-                for policy, opponent in (pairing, pairing[::-1]):
-                    row = self.summary(policy, opponent, name)
-                    table.add_row(
-                        Text(f"  {policy}"),
-                        f"{row.win_rate:.1%}",
-                        f"{100 * row.interval[0]:.1f}-{row.interval[1]:.1%}",
-                        f"{row.wins}-{row.draws}-{row.losses}",
-                        *(f"{mean:.1f}" for mean in (row.points, row.captures, row.tags)),
-                    )
-                table.add_section()
-        return table
+    def ratings(self, map: str | None = None, scenario: str | None = None) -> dict[str, Rating]:
+        """Each policy's Bradley-Terry rating and Nash average, best first."""
+        return dict(self._pairs(map, scenario).ratings)
+
+    def save(self, path: StrPath) -> None:
+        """Write a .json, .csv, .tex, .md or .html file. `Results.load` reads the first."""
+        from roadtag.evaluation.outputs import WRITERS
+
+        suffix = Path(path).suffix.lower()
+        if suffix not in WRITERS:
+            raise ResultsError(unknown("ending for results", suffix, WRITERS))
+        content = WRITERS[suffix](self)
+        with atomic_write(path) as file:
+            file.write(content.encode(errors="backslashreplace"))
+
+    @staticmethod
+    def load(path: StrPath) -> "Results":
+        """Read a .json file of results, or the folder of a finished run."""
+        path = Path(path).expanduser()
+        path = path / storage.FILE if path.is_dir() else path
+        results = Results(*storage.read(path))
+        with storage.reading(path):
+            results._pairs(None, None)
+        return results
+
+    def __rich__(self) -> RenderableType:
+        from roadtag.evaluation.outputs.terminal import as_rich
+
+        return as_rich(self)
 
     def __repr__(self) -> str:
         console = Console(color_system=None, width=120, force_jupyter=False)

@@ -1,7 +1,17 @@
-"""The shipped baselines, and policy files."""
+"""The shipped baselines, policy files, and the strategies that users write."""
 
 from roadtag.policies.naming import POLICIES, load_policy
 from roadtag.policies.onnx_files import open_policy
 from roadtag.policies.player import Player, player
+from roadtag.policies.strategies import Agent, Memory, batched
 
-__all__ = ["POLICIES", "Player", "load_policy", "open_policy", "player"]
+__all__ = [
+    "POLICIES",
+    "Agent",
+    "Memory",
+    "Player",
+    "batched",
+    "load_policy",
+    "open_policy",
+    "player",
+]

@@ -1,5 +1,6 @@
 """What the shipped policies share."""
 
+import hashlib
 from functools import partial
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ from roadtag.engine.jit import Kernel, helper, strided_type_of, type_of
 from roadtag.engine.records import Array, Record, record
 from roadtag.engine.streams import scrambled
 from roadtag.engine.view import Act, Seat
+from roadtag.files import source_digest
 from roadtag.settings import Settings
 
 _MIND = record(stream="u8", seed="u8")
@@ -23,6 +25,11 @@ class Named(Settings):
     def label(self) -> str:
         """Its name, with any parameters that are not the defaults."""
         return self.label_as(self.name)
+
+    @property
+    def digest(self) -> str:
+        """A hash of its parameters and of the policies' code."""
+        return hashlib.sha256(f"{self!r} {source_digest('policies')}".encode()).hexdigest()
 
     def label_as(self, name: str) -> str:
         """The label that it has under another name."""

@@ -23,22 +23,29 @@ class Learned:
         logits: Maps (rows, features) observations to (rows, actions) scores.
         temperature: Legal actions are drawn by the softmax of score / temperature; 0 takes the
             best.
+        layout: Or, if that is not known, the numbers of features and of actions.
     """
 
     label: str
-    layout: Layout
+    layout: Layout | tuple[int, int]
     logits: Callable[[Array], Array]
     temperature: float = 1.0
+    digest: str = ""
+
+    def fitted_to(self, layout: Layout) -> "Learned":
+        """Itself, or an error if it cannot read this layout."""
+        if self.layout not in (layout, (layout.size, layout.num_actions)):
+            raise _wrong_layout(self.label, self.layout, layout)
+        return self
 
     def join(self, seat: Seat) -> Act:
         """Take charge of a team."""
-        if seat.layout != self.layout:
-            raise wrong_layout(self.label, self.layout, seat.layout)
+        self.fitted_to(seat.layout)
         view, minds = seat.view, new_streams(seat)
 
         def act(games: Array, actions: Array) -> None:
             observations, masks = seat.observe(games)
-            scores = self.logits(observations.reshape(-1, self.layout.size)).reshape(masks.shape)
+            scores = self.logits(observations.reshape(-1, seat.layout.size)).reshape(masks.shape)
             scores = np.where(masks, scores, -np.inf).astype(np.float64)
             if not np.isfinite(scores.max(axis=-1)).all():
                 raise PolicyError(f"{self.label} gave NaN or infinite scores. Train it again.")
@@ -51,8 +58,11 @@ class Learned:
         return act
 
 
-def wrong_layout(label: str, made_for: Layout, offered: Layout) -> PolicyError:
+def _wrong_layout(label: str, made_for: Layout | tuple[int, int], offered: Layout) -> PolicyError:
     """The error for a network that cannot read this game's observations."""
+    if isinstance(made_for, tuple):
+        sizes = "{} features and has {} actions".format(*made_for)
+        return PolicyError(f"{label} reads {sizes}, but this game has {offered}.")
     ours, theirs = (
         {f"{name}.{feature}" for name, block in layout.blocks.items() for feature in block.features}
         for layout in (made_for, offered)

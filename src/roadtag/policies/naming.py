@@ -1,53 +1,94 @@
-"""Find a policy by its name."""
+"""Find a policy by its name, or make one of an object."""
 
+import ast
 import os
 import re
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from roadtag.engine.view import Policy
 from roadtag.errors import SettingsError, unknown
-from roadtag.files import StrPath
 from roadtag.policies.astar import AStar
 from roadtag.policies.common import Named
+from roadtag.policies.learned import Learned
 from roadtag.policies.onnx_files import open_policy
 from roadtag.policies.potential import Potential
 from roadtag.policies.simple import Idle, Random
+from roadtag.policies.strategies import Strategy
+from roadtag.policies.strategies.sources import Source
 from roadtag.policies.trained import Ppo, Trained
 
-PolicySource = StrPath | Policy
+PolicySource = Any
+"""A name, a path, a strategy, an SB3 model or a policy. docs/strategies.md has them all."""
 POLICIES: dict[str, type[AStar | Ppo | Potential | Random | Idle]] = {
     kind.name: kind for kind in (AStar, Ppo, Potential, Random, Idle)
 }
-_FILE = re.compile(r"(.*\.onnx)(?::([^:]*))?", re.IGNORECASE | re.DOTALL)
+_PARAMETERS = r"(?::(?P<parameters>[^:]*))?"
+_FLAGS = re.IGNORECASE | re.DOTALL
+_NETWORK = re.compile(rf"(?P<file>.*\.onnx){_PARAMETERS}", _FLAGS)
+_SCRIPT = re.compile(rf"(?P<file>.*\.py)(?::(?P<name>\w+))?{_PARAMETERS}", _FLAGS)
+_MODULE = re.compile(rf"(?P<module>\w[\w.]*):(?P<name>\w+){_PARAMETERS}")
 _Kind = TypeVar("_Kind", bound=Named)
 
 
 def load_policy(source: PolicySource) -> Policy:
-    """Make the policy named like `astar`, `astar:horizon=12,caution=5` or `run/best.onnx`."""
-    if isinstance(source, Policy) and not isinstance(source, type):
+    """Make the policy named like `astar:horizon=12`, `best.onnx`, `mine.py:raid` or `mine:raid`,
+    or given as a function, a class, an object, a GAMMS module or an SB3 model."""
+    if isinstance(source, Named | Learned | Strategy) and isinstance(source, Policy):
         return source
-    text = os.fspath(source) if isinstance(source, str | os.PathLike) else repr(source)
-    if file := _FILE.fullmatch(text):
-        parameters = _with_parameters(Trained, file[1], file[2] or "")
-        return parameters.playing(open_policy(file[1]), parameters.label_as(file[1]))
+    if isinstance(source, str | os.PathLike):
+        return _named(os.fspath(source))
+    if hasattr(source, "get_vec_normalize_env") and not isinstance(source, type):
+        from roadtag.policies.export import sb3_policy
+
+        return sb3_policy(source)
+    return Strategy.of(source)
+
+
+def _named(text: str) -> Policy:
+    if found := _NETWORK.fullmatch(text):
+        parameters = _with_parameters(Trained, found["file"], found["parameters"] or "")
+        return parameters.playing(open_policy(found["file"]), parameters.label_as(found["file"]))
     name, _, given = text.partition(":")
-    if name not in POLICIES:
-        raise SettingsError(f"{unknown('policy', name, POLICIES)} Or give an .onnx file.")
-    return _with_parameters(POLICIES[name], name, given)
+    if name in POLICIES:
+        return _with_parameters(POLICIES[name], name, given)
+    if found := _SCRIPT.fullmatch(text):
+        path = Path(found["file"]).expanduser()
+        source = Source(path, found["name"], path.parent)
+    elif found := _MODULE.fullmatch(text):
+        source = Source.of_module(found["module"], found["name"])
+    else:
+        raise SettingsError(
+            f"{unknown('policy', name, POLICIES)} Or give file.onnx, file.py:name or module:name."
+        )
+    values = _pairs(text.rpartition(":")[0], found["parameters"] or "")
+    return Strategy(text, source, {key: _literal(value) for key, value in values.items()})
 
 
 def policy_beside(file: Path, source: object) -> object:
-    """A policy file that a settings file names lies beside it."""
-    is_file = isinstance(source, str) and _FILE.fullmatch(source)
+    """A policy's file that a settings file names lies beside it."""
+    is_file = isinstance(source, str) and (_NETWORK.fullmatch(source) or _SCRIPT.fullmatch(source))
     return str(file.parent / Path(str(source)).expanduser()) if is_file else source
 
 
-def _with_parameters(kind: type[_Kind], name: str, text: str) -> _Kind:
+def _pairs(name: str, text: str) -> dict[str, str]:
     pairs = [[part.strip() for part in item.split("=")] for item in text.split(",") if item.strip()]
     if any(len(pair) != 2 for pair in pairs) or len(dict(pairs)) != len(pairs):
         raise SettingsError(f"In {name}:{text}, give each parameter once, as in astar:horizon=12.")
+    return dict(pairs)
+
+
+def _literal(text: str) -> Any:
+    """A number, a flag or None if it reads as one; otherwise the text."""
     try:
-        return kind.parse(dict(pairs))
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _with_parameters(kind: type[_Kind], name: str, text: str) -> _Kind:
+    values = _pairs(name, text)
+    try:
+        return kind.parse(values)
     except SettingsError as error:
         raise SettingsError(f"Policy {name}: {error}") from None

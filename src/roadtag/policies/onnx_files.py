@@ -1,5 +1,6 @@
 """Policy files: an ONNX network, with its layout and its recipe in the metadata."""
 
+import hashlib
 import json
 import os
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from roadtag.engine.layout import Block, Layout
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError
 from roadtag.files import StrPath
+from roadtag.policies.learned import Learned
 from roadtag.settings import Finite
 
 # ONNX Runtime reports usage to its makers unless this is set before it loads.
@@ -38,6 +40,31 @@ def header_text(layout: Layout, temperature: float, recipe: Mapping[str, Any]) -
     return json.dumps(header | {"temperature": temperature, "recipe": recipe}, default=str)
 
 
+class Network:
+    """An ONNX network, ready to run. It pickles as its bytes, so a worker needs no file."""
+
+    def __init__(self, content: bytes) -> None:
+        import onnxruntime
+
+        # One thread: callers bring their own, and a forked child inherits none.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        self.content = content
+        self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+    def __call__(self, observations: Array) -> Array:
+        scores: Array = self.session.run(["logits"], {"observations": observations})[0]
+        return scores
+
+    def playing(self, label: str, layout: Layout | tuple[int, int], temperature: float) -> Learned:
+        """The network as a policy."""
+        digest = hashlib.sha256(self.content + repr(float(temperature)).encode()).hexdigest()
+        return Learned(label, layout, self, temperature, digest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.content,)
+
+
 class PolicyFile(NamedTuple):
     """An opened policy file."""
 
@@ -45,33 +72,28 @@ class PolicyFile(NamedTuple):
     temperature: float
     recipe: dict[str, Any]
     """How it was trained."""
-    session: Any
+    network: Network
 
     def logits(self, observations: Array) -> Array:
         """(rows, actions) scores for (rows, features) observations. Masks are not applied."""
-        scores: Array = self.session.run(["logits"], {"observations": observations})[0]
-        return scores
+        return self.network(observations)
 
 
 def open_policy(path: StrPath) -> PolicyFile:
     """Read a policy file, and check that its network does what its metadata says."""
-    import onnxruntime
-
     path = Path(path).expanduser()
     if not path.is_file():
         raise PolicyError(f"There is no policy file at {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise PolicyError(f"{path} is over 500 MB, the limit for a policy.")
-    # One thread: callers bring their own, and a forked child inherits none.
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    content = path.read_bytes()
     try:
-        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        network = Network(content)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise PolicyError(f"{path} is cut short, damaged or not an ONNX file: {error}") from None
-    header = _read_header(path, session.get_modelmeta().custom_metadata_map)
+    header = _read_header(path, network.session.get_modelmeta().custom_metadata_map)
     layout = Layout(header.layout, header.slices)
-    file = PolicyFile(layout, header.temperature, header.recipe, session)
+    file = PolicyFile(layout, header.temperature, header.recipe, network)
     try:
         shape = file.logits(np.ones((3, layout.size), np.float32)).shape
         if shape != (3, layout.num_actions):

@@ -1,8 +1,10 @@
 """Trained policies by name: a user's file, or the shipped `ppo`."""
 
+import hashlib
 from functools import cache
 from pathlib import Path
 
+from roadtag.engine.layout import Layout
 from roadtag.engine.view import Act, Seat
 from roadtag.errors import PolicyError
 from roadtag.policies.common import Named
@@ -24,7 +26,7 @@ class Trained(Named):
     def playing(self, file: PolicyFile, label: str) -> Learned:
         """The file's network, with these parameters."""
         temperature = file.temperature if self.temperature is None else self.temperature
-        return Learned(label, file.layout, file.logits, temperature)
+        return file.network.playing(label, file.layout, temperature)
 
 
 class Ppo(Trained):
@@ -32,13 +34,23 @@ class Ppo(Trained):
 
     name = "ppo"
 
+    @property
+    def digest(self) -> str:
+        """A hash of its parameters and its files."""
+        files = b"".join(file.network.content for file in _shipped())
+        return hashlib.sha256(repr(self).encode() + files).hexdigest()
+
+    def fitted_to(self, layout: Layout) -> Learned:
+        """The network for this layout."""
+        for file in _shipped():
+            if file.layout.name == layout.name:
+                return self.playing(file, self.label).fitted_to(layout)
+        names = " and ".join(file.layout.name for file in _shipped())
+        raise PolicyError(f"ppo is trained for the layouts {names}, not for {layout}.")
+
     def join(self, seat: Seat) -> Act:
         """Take charge of a team."""
-        for file in _shipped():
-            if file.layout.name == seat.layout.name:
-                return self.playing(file, self.label).join(seat)
-        names = " and ".join(file.layout.name for file in _shipped())
-        raise PolicyError(f"ppo is trained for the layouts {names}, not for {seat.layout}.")
+        return self.fitted_to(seat.layout).join(seat)
 
 
 @cache

@@ -11,7 +11,7 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from roadtag.errors import PolicyError, SettingsError
+from roadtag.errors import PolicyError
 from roadtag.files import atomic_write
 
 VERSION = 1
@@ -91,17 +91,3 @@ def load_checkpoint(path: Path) -> Checkpoint:
         f"{path} has checkpoint format {version}, and this roadtag reads up to {VERSION}. "
         "Upgrade roadtag."
     )
-
-
-def require_same(path: Path, saved: Mapping[str, Any], given: Mapping[str, Any]) -> None:
-    """A run goes on only with the settings that it began with."""
-    changes = [
-        f"{key} was {saved[key]!r:.200}, and is now {value!r:.200}"
-        for key, value in given.items()
-        if saved.get(key, value) != value
-    ]
-    if changes:
-        raise SettingsError(
-            f"{path.parent} holds a run with other settings: {'; '.join(changes)}. "
-            "Give the same settings to go on with it, or another folder with --out."
-        )

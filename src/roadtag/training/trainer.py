@@ -1,6 +1,5 @@
 """`train`: learn until the budget is spent, testing and saving on the way."""
 
-import json
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -12,21 +11,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
 from roadtag.errors import SettingsError, unknown
 from roadtag.evaluation import Results
 from roadtag.evaluation.gauntlet import run_gauntlet
-from roadtag.evaluation.harness import distinct
-from roadtag.files import StrPath
+from roadtag.evaluation.matches import Arena
+from roadtag.evaluation.tournament import distinct
+from roadtag.files import StrPath, alone_in
 from roadtag.games.presets import load_maps, load_scenario
 from roadtag.policies import load_policy
+from roadtag.policies.export import PolicyWriter
+from roadtag.settings import as_json, require_same
 from roadtag.training import checkpoints
 from roadtag.training.arenas import Arenas
 from roadtag.training.checkpoints import Checkpoint, Record, Standing
 from roadtag.training.curve import draw_curve
-from roadtag.training.export import PolicyWriter
 from roadtag.training.league import League, frozen
 from roadtag.training.learner import Learner
 from roadtag.training.recipe import Recipe, load_recipe
@@ -85,21 +85,10 @@ def train(
     if device == "cuda" and not torch.cuda.is_available():
         raise SettingsError("torch finds no GPU here. Use the device auto or cpu.")
     run = _Run(load_recipe(recipe, **settings), Path(out).expanduser())
-    with _alone_in(run.folder), _without_denormals():
+    with alone_in(run.folder), _without_denormals():
         run.prepare(device)
         run.learn(progress or (lambda _: None))
         return run.report()
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise SettingsError(f"Another run is training in {folder}. Choose another --out.") from None
-    with lock:
-        yield
 
 
 @contextmanager
@@ -118,6 +107,7 @@ class _Run:
         self._checkpoint, self._best = folder / "checkpoint.npz", folder / "best.onnx"
         scenario = recipe.training_scenario()
         self._scenario = load_scenario(scenario, map=load_maps(scenario))
+        self._arena = Arena(scenario.game(), tuple(self._scenario.map_sources))
         self._weights = {load_policy(each): part for each, part in recipe.opponents.items()}
         # Without their folders: policy files are shared, and their recipes with them.
         names = distinct([Path(each.label).name for each in self._weights])
@@ -132,15 +122,14 @@ class _Run:
             "maps": [f"{city.name} {city.digest[:8]}" for city in scenario.map_sources],
             "opponents": dict(zip(self._opponents, self._weights.values(), strict=True)),
         }
-        # JSON has no infinity, and a sensor's range may be one.
-        return dict(json.loads(json.dumps(settings), parse_constant=str))
+        return dict(as_json(settings))
 
     def prepare(self, device: str) -> None:
         """Build the games and the network, from the checkpoint if there is one."""
         saved, self._record = None, Record(settings=self._settings())
         if self._checkpoint.exists():
             saved = checkpoints.load_checkpoint(self._checkpoint)
-            checkpoints.require_same(self._checkpoint, saved.record.settings, self._record.settings)
+            require_same(self.folder, saved.record.settings, self._record.settings)
             self._record = saved.record
         elif any((self.folder / name).exists() for name in ("best.onnx", "last.onnx", "curve.png")):
             raise SettingsError(
@@ -157,7 +146,8 @@ class _Run:
             self._league.past = saved.past
         self._draw_opponents()
         self._arenas.set_bonuses(self.recipe.bonuses, self.recipe.early_bonuses)
-        self._writer = PolicyWriter(self._learner.network.actor(), self._arenas.layout)
+        layout = self._arenas.layout
+        self._writer = PolicyWriter(self._learner.network.actor(), layout.size, layout.num_actions)
 
     def _draw_opponents(self) -> None:
         network, layout = self._learner.network, self._arenas.layout
@@ -228,7 +218,7 @@ class _Run:
         record = self._record
         made = {"roadtag": version("roadtag"), "algorithm": "MaskablePPO", "steps": record.steps}
         recipe = made | {"minutes": round(record.seconds / 60, 1)} | record.settings
-        self._writer.write(path, recipe, self.recipe.temperature)
+        self._writer.write(path, self._arenas.layout, recipe, self.recipe.temperature)
 
     def _test(self, log: Any) -> None:
         """Always on the same layouts, so that two tests differ by the network alone."""
@@ -236,12 +226,12 @@ class _Run:
         record, recipe = self._record, self.recipe
         now = frozen(self._learner.network, "", self._arenas.layout, recipe.temperature)
         pairs = -(-recipe.test_pairs // 2)
-        results = run_gauntlet("", now, self._opponents, self._scenario, pairs, recipe.seed)
+        results = run_gauntlet("", now, self._opponents, self._arena, pairs, recipe.seed)
         test = Standing(
             steps=record.steps,
             seconds=record.seconds,
             win_rates={name: results.win_rate("", name) for name in self._opponents},
-            margins={name: results.margin("", name) for name in self._opponents},
+            margins={name: results.summary("", name).margin for name in self._opponents},
         )
         if all(test.merit >= earlier.merit for earlier in record.tests):
             self._write(self._best)
@@ -256,5 +246,5 @@ class _Run:
         """Test the best file on new layouts."""
         pairs, seed = self.recipe.test_pairs, self.recipe.seed + 2**32
         best = load_policy(self._best)
-        results = run_gauntlet(best.label, best, self._opponents, self._scenario, pairs, seed)
+        results = run_gauntlet(best.label, best, self._opponents, self._arena, pairs, seed)
         return Outcome(self._best, results, self._record.steps, self._record.seconds)

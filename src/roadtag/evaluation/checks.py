@@ -1,0 +1,117 @@
+"""`check_policy`: tell an author what is wrong with a policy before a tournament does."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from roadtag.errors import PolicyError
+from roadtag.evaluation.harness import evaluate
+from roadtag.evaluation.results import Results
+from roadtag.games.presets import ScenarioSource, load_scenario
+from roadtag.policies.naming import PolicySource, load_policy
+from roadtag.policies.strategies import Strategy
+
+_STEPS = 150
+_SLOW_MICROSECONDS, _SLOW_COPY_SECONDS = 1000, 0.05
+_NAME = "the policy"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What `check_policy` returns. Print it.
+
+    Attributes:
+        problems: What would forfeit games, or spoil results.
+        notes: What is allowed, but may not be meant.
+    """
+
+    problems: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether there are no problems."""
+        return not self.problems
+
+    def __str__(self) -> str:
+        lines = [f"Problem: {each}" for each in self.problems] or ["No problems found."]
+        return "\n\n".join([*lines, *(f"Note: {each}" for each in self.notes)])
+
+
+def check_policy(
+    policy: PolicySource, scenario: ScenarioSource = "ctf", turn_limit: float = 2.0, **settings: Any
+) -> Findings:
+    """Play short games as both colours, in the scenario and in awkward variants of it.
+
+    Args:
+        policy: Anything that `evaluate` takes.
+        scenario: A preset's name, a YAML file or a settings object.
+        turn_limit: A turn of more seconds counts as a hang.
+        **settings: Override the scenario: `map`, `team_size` and so on.
+    """
+    base = load_scenario(scenario, **settings)
+    base = load_scenario(base, map=base.map_sources[0], max_cycles=min(base.max_cycles, _STEPS))
+    try:
+        loaded = load_policy(policy)
+    except PolicyError as error:
+        return Findings((str(error),))
+    one_way = {"map": "helsinki", "map_settings": {"bidirectional": False}}
+    plain = {"map_settings": type(base.map_settings)()}
+    trials = {
+        "in this scenario": base,
+        "with one agent a team": load_scenario(base, team_size=1, map="grid:8"),
+        "with unequal teams on one-way streets": load_scenario(
+            load_scenario(base, **plain), team_size=(2, 7), **one_way
+        ),
+    }
+
+    def played(scenarios: Any) -> Results:
+        sides = {_NAME: policy, "potential": "potential"}
+        return evaluate(sides, scenarios, games=2, turn_limit=turn_limit)
+
+    results = played(trials)
+    if results.forfeits:
+        return Findings(_failures(results))
+    problems = []
+    if played(trials) != results:
+        problems.append(
+            "The same seed gave different games, so results could not be reproduced. Draw from "
+            "the `random` or `draws` that it is given, and not from the clock or its own stream."
+        )
+    return Findings(tuple(problems), _notes(results, loaded))
+
+
+def _failures(results: Results) -> tuple[str, ...]:
+    """Each different failure once."""
+    found: dict[str, str] = {}
+    for game in results.forfeits:
+        assert game.forfeit
+        forfeit = game.forfeit
+        where = "\n".join(line for line in forfeit.traceback.splitlines() if 'File "' in line)
+        found.setdefault(
+            where,
+            f"It forfeits at step {forfeit.step} as {forfeit.side}, {game.scenario}.\n"
+            f"{forfeit.traceback}\nTo play that game again: {forfeit.command}",
+        )
+    return tuple(found.values())
+
+
+def _notes(results: Results, policy: object) -> tuple[str, ...]:
+    summary, notes = results.summary(_NAME), []
+    if summary.illegal_moves:
+        notes.append(
+            f"It chooses {summary.illegal_moves:.0f} masked actions a game, which mean staying."
+        )
+    if not summary.captures:
+        notes.append("It captured no flag, not even on a small grid.")
+    if summary.microseconds > _SLOW_MICROSECONDS:
+        notes.append(f"It takes {summary.microseconds / 1000:.1f} ms for each agent's decision.")
+    if isinstance(policy, Strategy) and policy.plays_singly:
+        start = time.perf_counter()
+        policy.fresh()
+        if (seconds := time.perf_counter() - start) > _SLOW_COPY_SECONDS:
+            notes.append(
+                f"Each game gets its own copy of it, which takes {seconds:.2f} s to make. Move "
+                "costly set-up out of its file's top level, into an installed module."
+            )
+    return tuple(notes)

@@ -1,0 +1,83 @@
+"""Results as one HTML page, with no script and nothing to fetch."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from roadtag.evaluation.bootstrap import Interval
+from roadtag.evaluation.outputs import tables
+from roadtag.evaluation.results import Results
+
+_FORFEITS_LISTED = 50
+# Orange to blue through white, which colour-blind readers tell apart.
+_LOSS, _EVEN, _WIN = (230, 126, 34), (247, 247, 247), (33, 113, 181)
+
+
+def _heat(results: Results, policy: str, opponent: str, scenario: str) -> dict[str, Any] | None:
+    if not {(policy, opponent), (opponent, policy)} & set(results.pairings):
+        return None
+    summary = results.summary(policy, opponent, scenario=scenario)
+    far, share = _WIN if summary.win_rate > 0.5 else _LOSS, abs(2 * summary.win_rate - 1)
+    colour = tuple(round(even + share * (end - even)) for even, end in zip(_EVEN, far, strict=True))
+    return {
+        "rate": tables.figure(summary.win_rate, ".1%"),
+        "span": tables.span(summary.interval, ".0f", 100),
+        "colour": f"rgb{colour}",
+        "dark": summary.win_rate > 0.85,
+    }
+
+
+def _bar(name: str, value: float, interval: Interval, axis: Interval, text: str) -> dict[str, Any]:
+    def along(point: float) -> float:
+        return round(100 * (min(max(point, axis[0]), axis[1]) - axis[0]) / (axis[1] - axis[0]), 2)
+
+    low, high = map(along, interval)
+    return {"name": name, "at": along(value), "low": low, "high": high, "text": text}
+
+
+def _section(results: Results, scenario: str) -> dict[str, Any]:
+    ratings = results.ratings(scenario=scenario)
+    ends = (end for each in ratings.values() for end in (each.elo, *each.interval))
+    reach = 50 * math.ceil(max(1, *(abs(end) for end in ends if math.isfinite(end))) / 50)
+    section = {
+        "name": scenario,
+        "order": list(ratings),
+        "heat": [[_heat(results, row, each, scenario) for each in ratings] for row in ratings],
+        "axis": [f"-{reach}", "0", f"+{reach}"],
+        "ratings": [
+            _bar(name, each.elo, each.interval, (-reach, reach), tables.figure(each.elo, "+.0f"))
+            for name, each in ratings.items()
+        ],
+        "tables": [
+            tables.ratings_table(results, scenario),
+            tables.pairings_table(results, scenario),
+        ],
+    }
+    maps = {}
+    for city in (city for each, city in results.places if each == scenario):
+        summaries = {name: results.summary(name, None, city, scenario) for name in ratings}
+        maps[city] = [
+            _bar(name, each.win_rate, each.interval, (0, 1), tables.figure(each.win_rate, ".0%"))
+            for name, each in summaries.items()
+        ]
+    return section | {"maps": maps}
+
+
+def as_html(results: Results) -> str:
+    """The cross-play heat map, the ratings, a plot for each map, the forfeits and the settings."""
+    from jinja2 import Environment, StrictUndefined
+
+    templates = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    page = templates.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
+    return page.render(
+        method=tables.method(results),
+        policies=results.policies,
+        sections=[_section(results, scenario) for scenario in results.scenarios],
+        play=tables.play_table(results),
+        forfeits=results.forfeits[:_FORFEITS_LISTED],
+        forfeited=len(results.forfeits),
+        about=json.dumps(results.about, indent=2, ensure_ascii=False),
+    )

@@ -1,0 +1,57 @@
+"""Results for a terminal."""
+
+import re
+from itertools import groupby
+from operator import itemgetter
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from roadtag.evaluation.outputs.tables import Table, all_tables, first_forfeits, method
+from roadtag.evaluation.results import Results
+
+
+def _text(words: str, style: str = "") -> Text:
+    """Neither markup nor a terminal's escape codes mean anything in a name."""
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", words), style)
+
+
+def _stacked(table: Table) -> Table:
+    """Two columns of names do not fit a terminal, so the first becomes a heading."""
+    rows = []
+    for policy, group in groupby(table.rows, itemgetter(0)):
+        rows.append([policy] + [""] * (len(table.headings) - 2))
+        rows += [[f"  v {row[1]}", *row[2:]] for row in group]
+    return Table(table.title, [table.headings[0], *table.headings[2:]], rows)
+
+
+def _drawn(table: Table) -> RichTable:
+    table = _stacked(table) if table.names > 1 else table
+    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+    drawn.add_column(_text(table.headings[0]), overflow="fold")
+    for number, heading in enumerate(table.headings[1:], 1):
+        longest = max(len(row[number]) for row in table.rows)
+        drawn.add_column(_text(heading), justify="right", overflow="fold", min_width=longest)
+    for row in table.rows:
+        drawn.add_row(*map(_text, row))
+    return drawn
+
+
+def as_rich(results: Results) -> RenderableType:
+    """The tables, and then the forfeits, where they cannot be missed."""
+    parts: list[RenderableType] = []
+    for table in all_tables(results):
+        parts += [_text(table.title, "bold"), _drawn(table), ""]
+    parts.append(_text(method(results), "dim"))
+    for game, count in first_forfeits(results):
+        assert game.forfeit
+        heading = (
+            f"\n{game.loser_by_forfeit} forfeited {count:,} game{'s' * (count > 1)} "
+            f"({game.forfeit.reason}). The first, at step {game.forfeit.step} on {game.map}:"
+        )
+        again = _text(f"To play it again:\n{game.forfeit.command}")
+        again.no_wrap, again.overflow = True, "ignore"  # A wrapped command cannot be pasted.
+        parts += [_text(heading, "bold red"), _text(game.forfeit.traceback), again]
+    return Group(*parts)

@@ -1,0 +1,192 @@
+"""A child process that plays users' Python, so that a hang or a crash costs one game.
+
+It is started with `subprocess`: Dask's workers may have no children through `multiprocessing`,
+which would also run the user's script again. It guards against accidents, not against attacks.
+"""
+
+import faulthandler
+import mmap
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from typing import IO, Any
+
+from roadtag.errors import RoadtagError
+from roadtag.evaluation.games import Forfeit
+from roadtag.evaluation.matches import (
+    Match,
+    Outcome,
+    Stopped,
+    attempt,
+    forfeit_at,
+    global_streams_seeded,
+)
+from roadtag.evaluation.parcels import Parcel
+
+FIRST_TURN_SECONDS = 120.0
+"""The least that a game's first turn is given, since it imports and compiles."""
+_IDLE_SECONDS = 60.0
+_POLL_SECONDS = 0.05
+_TURN_BYTES = 8
+Parcels = tuple[Parcel[Any], Parcel[Any], Parcel[Any]]
+_Reply = list[Outcome] | Forfeit | Exception | None
+
+
+def _forward(pipe: IO[bytes], mailbox: "SimpleQueue[Any]") -> None:
+    """Pass on each message, and then None."""
+    try:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                mailbox.put(pickle.load(pipe))
+    finally:
+        mailbox.put(None)
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+class Sandbox:
+    """The parent's side. Its child starts when needed, and again after each death."""
+
+    def __init__(self) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        # One file holds whose turn it is, and after that the stack at the child's death.
+        self._notes = tempfile.NamedTemporaryFile(prefix="roadtag-", delete=False)  # noqa: SIM115
+        self._notes.write(bytes(_TURN_BYTES))
+        self._notes.flush()
+        self._turn = mmap.mmap(self._notes.fileno(), _TURN_BYTES)
+        # A fixed hash seed gives sets of names the same order in every process.
+        environment = {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+        child = subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                f"from {__name__} import serve; serve()",
+                self._notes.name,
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | environment,
+            start_new_session=True,  # Ctrl-C must stop the run, and not count as a crash.
+        )
+        self._mailbox: SimpleQueue[_Reply] = SimpleQueue()
+        self._held: Parcels | None = None
+        Thread(target=_forward, args=(child.stdout, self._mailbox), daemon=True).start()
+        return child
+
+    def attempt(
+        self, parcels: Parcels, seeds: Sequence[int], turn_limit: float, stop: Event | None
+    ) -> list[Outcome] | Forfeit:
+        """Play in the child. One death may be the machine's doing, so it takes two to forfeit."""
+        for _ in range(2):
+            reply = self._ask(parcels, seeds, turn_limit, stop)
+            if isinstance(reply, Exception):
+                raise reply
+            if reply is not None:
+                return reply
+            turn, status, stack = self._present_turn(), *self._end()
+        text = f"{stack}\nIts process ended with status {status}.".lstrip()
+        if not turn:
+            raise RoadtagError(f"Cannot play Python strategies here. {text}")
+        return forfeit_at(turn, "crash", text)
+
+    def _ask(
+        self, parcels: Parcels, seeds: Sequence[int], turn_limit: float, stop: Event | None
+    ) -> _Reply:
+        self._child = self._child or self._start()
+        assert self._child.stdin
+        with suppress(OSError):  # A dead child is noticed below.
+            _send(self._child.stdin, (None if parcels is self._held else parcels, seeds))
+        # Polls are counted, not the clock read, so that a suspended laptop forfeits nothing.
+        self._held, turn, waited = parcels, 0, 0.0
+        while not (stop and stop.is_set()):
+            with suppress(Empty):
+                return self._mailbox.get(timeout=_POLL_SECONDS)
+            before, turn = turn, self._present_turn()
+            waited = waited + _POLL_SECONDS if turn and turn == before else 0.0
+            limit = turn_limit if turn > 2 else max(turn_limit, FIRST_TURN_SECONDS)
+            if waited >= limit:
+                text = f"{self._end()[1]}\nIts turn took over {limit:g} seconds."
+                return forfeit_at(turn, "hang", text.lstrip())
+        raise Stopped
+
+    def _present_turn(self) -> int:
+        return int.from_bytes(self._turn[:], sys.byteorder)
+
+    def _end(self) -> tuple[int, str]:
+        """Stop the child. Returns its exit status, and the stack that it wrote as it died."""
+        child, self._child = self._child, None
+        assert child
+        assert child.stdin
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(2)
+        child.kill()
+        with suppress(OSError):
+            child.stdin.close()
+        with self._turn, self._notes as notes:
+            notes.seek(_TURN_BYTES)
+            stack = notes.read().decode(errors="replace")
+        Path(notes.name).unlink(missing_ok=True)
+        return child.wait(), _users_frames(stack)
+
+    def close(self) -> None:
+        """Stop the child, if there is one."""
+        if self._child:
+            self._end()
+
+
+def _users_frames(stack: str) -> str:
+    """The fault handler lists the latest call first; roadtag's own come after the user's."""
+    ours, lines = f'File "{Path(__file__).parents[1]}', stack.strip().splitlines()
+    theirs = [n for n, line in enumerate(lines) if 'File "' in line and ours not in line]
+    last = max((n for n in theirs if '"<string>"' not in lines[n]), default=len(lines))
+    return "\n".join(lines[: last + 1])
+
+
+def serve() -> None:
+    """The child's side: play what it is sent, until its parent goes or leaves it idle."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # What a strategy prints must not land among the replies.
+    sys.stdout = sys.stderr
+    notes = Path(sys.argv.pop()).open("a+b")  # noqa: SIM115
+    with suppress(OSError):  # Where open files can be unlinked, a killed run leaves nothing.
+        Path(notes.name).unlink()
+    turn = memoryview(mmap.mmap(notes.fileno(), _TURN_BYTES)).cast("q")
+    faulthandler.enable(notes, all_threads=False)
+    if hasattr(faulthandler, "register"):
+        faulthandler.register(signal.SIGTERM, notes, all_threads=False, chain=True)
+    mailbox: SimpleQueue[Any] = SimpleQueue()
+
+    def listen() -> None:
+        _forward(requests, mailbox)
+        os._exit(0)
+
+    Thread(target=listen, daemon=True).start()
+    held: Any = None
+    with suppress(Empty):
+        while request := mailbox.get(timeout=_IDLE_SECONDS):
+            held, seeds = request[0] or held, request[1]
+            reply: object
+            try:
+                with global_streams_seeded(seeds[0]):
+                    reply = attempt(Match(*(parcel.content for parcel in held)), seeds, turn)
+            except RoadtagError as error:
+                reply = error
+            turn[0] = 0
+            _send(replies, reply)
+    os._exit(0)

@@ -1,0 +1,46 @@
+"""A tournament as a YAML file."""
+
+from pathlib import Path
+from typing import Any
+
+from roadtag.errors import SettingsError
+from roadtag.files import StrPath
+from roadtag.games.presets import path_beside
+from roadtag.policies.naming import policy_beside
+from roadtag.settings import Finite, Settings, Whole, read_yaml
+
+
+class _File(Settings):
+    policies: Any = []
+    scenarios: Any = "ctf"
+    maps: Any = None
+    games: Whole = 200
+    seed: Whole = 0
+    turn_limit: Finite | None = 10.0
+
+
+def load_tournament(path: StrPath) -> dict[str, Any]:
+    """The arguments of `evaluate` that a file gives. Its paths start from its own folder."""
+    path = Path(path).expanduser()
+    values = read_yaml(path)
+    try:
+        given = _File.parse(values).model_dump(exclude_unset=True)
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+    def located(key: str, source: object) -> object:
+        beside = path_beside(path, key, source)
+        return policy_beside(path, source) if key == "policies" else beside
+
+    for key in given.keys() & {"policies", "scenarios", "maps"}:
+        if isinstance(listed := given[key], dict) and key != "maps":
+            given[key] = {name: located(key, each) for name, each in listed.items()}
+        else:
+            given[key] = [located(key, each) for each in _as_list(listed)]
+    if "scenarios" in given:
+        given["scenario"] = given.pop("scenarios")
+    return given
+
+
+def _as_list(given: object) -> list[Any]:
+    return given if isinstance(given, list) else [given]

@@ -1,0 +1,123 @@
+"""Run a strategy that was written for GAMMS's "realistic scenarios" tutorial."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import lru_cache
+from random import Random
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roadtag.engine.view import Seat
+from roadtag.errors import PolicyError
+from roadtag.games.ctf.sites import OURS, THEIRS, ground
+from roadtag.maps import RoadMap
+from roadtag.policies.strategies.crews import action_to
+
+
+class SensorType(Enum):
+    """GAMMS's names and numbers for the three sensors."""
+
+    NEIGHBOR = 1
+    ARC = 5
+    AGENT_ARC = 7
+
+
+class Node(NamedTuple):
+    """As GAMMS's, but it cannot be changed, so games can share it."""
+
+    id: int
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """As GAMMS's `OSMEdge`."""
+
+    id: int
+    source: int
+    target: int
+    length: float
+    _city: RoadMap = field(repr=False, compare=False)
+
+    @property
+    def linestring(self) -> Any:
+        """The road's course."""
+        import shapely
+
+        return shapely.LineString(self._city.shapes[self.id])
+
+
+class _Parts(dict[int, Any]):
+    """A map's nodes or edges, each made when it is first sensed."""
+
+    def __init__(self, make: Callable[[int], Any]) -> None:
+        self._make = make
+
+    def __missing__(self, number: int) -> Any:
+        self[number] = part = self._make(number)
+        return part
+
+
+@lru_cache(maxsize=4)
+def _parts_of(city: RoadMap) -> tuple[_Parts, _Parts]:
+    def edge(number: int) -> Edge:
+        source, target = city.edges[number].tolist()
+        return Edge(number, source, target, city.lengths.item(number), city)
+
+    return _Parts(lambda node: Node(node, *city.xy[node].tolist())), _Parts(edge)
+
+
+class GammsTeam:
+    """As in the tutorial, agents are named `agent_i`, with red's numbers before blue's."""
+
+    def __init__(self, fresh: Callable[[], Any], seat: Seat, game: int, _: Random) -> None:
+        self._sensors, self._game, self._map = seat.sensors(), game, int(seat.view.map[game])
+        city = self._sensors.maps[self._map]
+        self._nodes, self._edges = _parts_of(city)
+        self._first_edge, self._targets = city.first_edge.data, city.edges[:, 1].data
+        self._everyone = [f"agent_{number}" for number in range(len(self._sensors.everyone))]
+        names = [self._everyone[number] for number in self._sensors.numbers]
+        facts = seat.view.sites[game, : city.num_nodes]["facts"].astype(np.int64)
+        grounds = ground(SimpleNamespace(facts=facts))
+        ours, theirs = (set(np.flatnonzero(grounds == side).tolist()) for side in (OURS, THEIRS))
+        flags = seat.briefing.opposing_flags[game]["node"].tolist()
+        given = fresh()(names.copy(), ours, theirs, {node: self._nodes[node] for node in flags})
+        if not isinstance(given, Mapping) or not all(callable(given.get(name)) for name in names):
+            raise PolicyError(
+                f"mapper() should return a dict with a function for each name, not {given!r:.200}."
+            )
+        self._members = [
+            (name, given[name], f"neigh_{number}", f"map_{number}", f"agent_{number}")
+            for name, number in zip(names, self._sensors.numbers, strict=True)
+        ]
+        # A strategy that imports GAMMS compares against its types.
+        kinds = getattr(sys.modules.get("gamms.typing"), "SensorType", SensorType)
+        self._kinds = kinds.NEIGHBOR, kinds.ARC, kinds.AGENT_ARC
+
+    def __call__(self) -> list[int]:
+        standing, poses, sighted = self._sensors.read(self._game)
+        (neighbour, arc_map, agent_arc), actions = self._kinds, []
+        first, nodes, edges = self._first_edge, self._nodes, self._edges
+        for number, (name, strategy, neigh_key, map_key, agent_key) in enumerate(self._members):
+            node, arc = standing[number], self._sensors.arc(self._map, poses[number])
+            neighbours = (node, *self._targets[first[node] : first[node + 1]].tolist())
+            roads = {
+                "nodes": {each: nodes[each] for each in arc.nodes},
+                "edges": [edges[each] for each in arc.edge_numbers],
+            }
+            seen = {self._everyone[other]: at for other, at in sighted.get(number, {}).items()}
+            sensors = {
+                neigh_key: (neighbour, list(neighbours)),
+                map_key: (arc_map, roads),
+                agent_key: (agent_arc, seen),
+            }
+            strategy(state := {"curr_pos": node, "sensor": sensors})
+            if "action" not in state:
+                raise PolicyError(f'The strategy of {name} did not set state["action"].')
+            actions.append(action_to(name, neighbours, state["action"]))
+        return actions

@@ -1,0 +1,82 @@
+"""A strategy that is given as an object. Each copy has its own copy of the globals that it uses."""
+
+import hashlib
+import io
+import pickle
+import random
+import sys
+from functools import lru_cache, partial
+from operator import attrgetter
+from types import CodeType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from roadtag.errors import PolicyError
+
+_CACHED_FUNCTION = type(lru_cache(len))
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        # `from random import choice` must go on using the stream that each game seeds.
+        for module, stream in ((random, "random.__self__"), (np.random, "rand.__self__")):
+            if value is attrgetter(stream)(module):
+                return attrgetter(stream), (module,)
+        if isinstance(value, _CACHED_FUNCTION):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and getattr(reduced, "__len__", int)() == 6:
+            # Given the same id, cloudpickle would hand every copy the same class.
+            make, arguments, *rest = reduced
+            return make, (*arguments[:-2], None, arguments[-1]), *rest
+        return reduced
+
+
+class _Fingerprinter(_Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # A notebook's file names change with each kernel.
+            return tuple, ((value.co_code, value.co_consts, value.co_names),)
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
+def _dumped(kind: type[_Pickler], value: object) -> bytes:
+    kind(buffer := io.BytesIO()).dump(value)
+    return buffer.getvalue()
+
+
+class Snapshot:
+    """The object as it is now. The bytes never leave memory, but to go to a worker.
+
+    Attributes:
+        digest: A hash of its code and of the data that it refers to.
+    """
+
+    def __init__(self, strategy: Any, label: str) -> None:
+        inner = strategy.func if isinstance(strategy, partial) else strategy
+        name = getattr(inner, "__module__", None) or ""
+        own = sys.modules.get(name) if name.partition(".")[0] != "roadtag" else None
+        if own and name in cloudpickle.list_registry_pickle_by_value():
+            own = None
+        if own:
+            cloudpickle.register_pickle_by_value(own)
+        try:
+            self._bytes = _dumped(_Pickler, strategy)
+            self.digest = hashlib.sha256(_dumped(_Fingerprinter, strategy)).hexdigest()
+        except (pickle.PicklingError, TypeError, AttributeError) as error:
+            raise PolicyError(
+                f"{label} cannot be copied for each game: {error}. Make that object inside the "
+                "strategy, or name the strategy as file.py:name."
+            ) from None
+        finally:
+            if own:
+                cloudpickle.unregister_pickle_by_value(own)
+
+    def fresh(self) -> Any:
+        """A copy that shares no state with any other."""
+        return pickle.loads(self._bytes)

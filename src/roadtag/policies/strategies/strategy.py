@@ -1,0 +1,121 @@
+"""Tell what kind of strategy a user has written, and make a policy of it."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from roadtag.engine.view import Act, Seat
+from roadtag.errors import PolicyError
+from roadtag.policies.strategies import arrays
+from roadtag.policies.strategies.crews import Crew, EachAgent, WholeTeam
+from roadtag.policies.strategies.gamms import GammsTeam
+from roadtag.policies.strategies.snapshots import Snapshot
+from roadtag.policies.strategies.sources import Source
+
+_MINDS: dict[str, Any] = {"function": EachAgent, "team": WholeTeam, "gamms": GammsTeam}
+
+
+class _Call(NamedTuple):
+    """A call that will be made, and how its author should spell it."""
+
+    function: Callable[..., Any]
+    name: str
+    arguments: tuple[str, ...]
+
+
+class Strategy:
+    """A user's Python as a policy.
+
+    Attributes:
+        kind: "function", "team", "gamms", "batched", or "policy" for one with its own `join`.
+    """
+
+    def __init__(
+        self, label: str, origin: Source | Snapshot, parameters: Mapping[str, Any]
+    ) -> None:
+        self.label, self._origin, self._parameters = label, origin, dict(parameters)
+        self.kind = _kind_of(label, self.fresh())
+        self.digest = hashlib.sha256(f"{origin.digest} {parameters}".encode()).hexdigest()
+
+    @staticmethod
+    def of(strategy: Any) -> "Strategy":
+        """Take a function, a class, an object or a GAMMS module as it is now."""
+        inner = strategy.func if isinstance(strategy, partial) else strategy
+        label = getattr(strategy, "label", None)
+        if not isinstance(label, str):
+            label = getattr(inner, "__name__", type(inner).__name__)
+        if isinstance(strategy, ModuleType):
+            strategy = getattr(strategy, "mapper", strategy)
+        _kind_of(label, strategy)
+        return Strategy(label, Snapshot(strategy, label), {})
+
+    @property
+    def plays_singly(self) -> bool:
+        """Whether it gains nothing from a batch of games."""
+        return self.kind in _MINDS
+
+    def fresh(self) -> Any:
+        """A copy that shares no state with any other."""
+        copy = self._origin.fresh()
+        if self._parameters and not callable(copy):
+            raise PolicyError(f"{self.label} is an object, so it takes no parameters.")
+        return partial(copy, **self._parameters) if self._parameters else copy
+
+    def join(self, seat: Seat) -> Act:
+        """Take charge of a team."""
+        if self.kind in _MINDS:
+            return Crew(seat, partial(_MINDS[self.kind], self.fresh))
+        if self.kind == "batched":
+            return arrays.join_batched(self.fresh(), seat)
+        policy = self.fresh()
+        act: Act = (policy() if isinstance(policy, type | partial) else policy).join(seat)
+        return act
+
+
+def _kind_of(label: str, strategy: Any) -> str:
+    """Also checks that it can be called as its kind will be."""
+    inner = strategy.func if isinstance(strategy, partial) else strategy
+    is_class = isinstance(inner, type)
+    calls = [_Call(strategy, "__init__", ())] if is_class else []
+    if hasattr(inner, "join") and not isinstance(inner, str | bytes):
+        kind = "policy"
+    elif hasattr(inner, "act"):
+        kind, methods = (
+            "team",
+            {"act": ("agents", "memory", "random"), "reset": ("memory", "random")},
+        )
+        calls += [
+            _Call(getattr(inner, name), name, ("self",) * is_class + arguments)
+            for name, arguments in methods.items()
+            if hasattr(inner, name)
+        ]
+    elif is_class or not callable(inner) or hasattr(inner, "state_dict"):
+        raise PolicyError(
+            f"{label} is not a strategy. Give a function, a class with act(), a GAMMS module with "
+            "mapper(), or an SB3 model. For a torch network, write a file with export_policy()."
+        )
+    else:
+        name = getattr(inner, "__name__", "__call__")
+        arguments: tuple[str, ...]
+        kind, arguments = "function", ("agent", "memory", "random")
+        if hasattr(inner, arrays.MARK):
+            kind, arguments = "batched", ("observations", "masks", "layout", "draws")
+        elif name == "mapper":
+            kind, arguments = "gamms", ("names", "territory", "opposing_territory", "flags")
+        calls.append(_Call(strategy, name, arguments))
+    for call in calls:
+        _check(label, call)
+    return kind
+
+
+def _check(label: str, call: _Call) -> None:
+    try:
+        inspect.signature(call.function).bind(*call.arguments)
+    except (TypeError, ValueError) as error:
+        raise PolicyError(
+            f"{label} will be called as {call.name}({', '.join(call.arguments)}), but: "
+            f"{error.__cause__ or error}."
+        ) from None
