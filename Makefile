@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint peers bench
+.PHONY: demo test lint leaderboard peers bench
 
 demo: .venv/installed
 	$(BIN)/roadtag evaluate ppo astar potential --games 200 --workers 2
@@ -15,12 +15,17 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+leaderboard: .venv/installed
+	$(BIN)/python scripts/write_leaderboard.py
+
 peers: .peers/installed
 
-bench: .venv/installed peers
+bench: .venv/installed-dev peers
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/overheads.py
 	$(BIN)/python benchmarks/sensors_match_gamms.py
+	$(BIN)/python benchmarks/harness.py
+	$(BIN)/python benchmarks/training.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

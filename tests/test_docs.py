@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import roadtag
+from roadtag.evaluation.outputs.documents import as_markdown
 from roadtag.policies import POLICIES
 from roadtag.training.recipe import Recipe
 
@@ -59,6 +60,23 @@ def test_links_lead_somewhere(page):
 def test_every_setting_is_described(page, names):
     text = (ROOT / "docs" / f"{page}.md").read_text()
     assert [name for name in names if not re.search(rf"[`:]{name}[`=]", text)] == []
+
+
+def test_the_leaderboards_suite_has_not_changed():
+    suite = roadtag.load_tournament(ROOT / "configs" / "suite-1.yaml")
+    hashes = [roadtag.load_map(name).digest[:8] for name in suite["maps"]]
+    assert (
+        " ".join(hashes)
+        == "b16ecb8f 8c9853c3 9d43d172 654ec46f 4cf6626a 891b6cfc aa5b4dfd be15f1e4"
+    )
+    assert (suite["games"], suite["seed"], set(suite["policies"])) == (100, 1, set(POLICIES))
+
+
+def test_the_leaderboard_is_what_the_policies_do_today():
+    suite = roadtag.load_tournament(ROOT / "configs" / "suite-1.yaml")
+    results = roadtag.evaluate(**suite | {"policies": ["astar", "potential"], "scenario": "ctf"})
+    row = next(line for line in as_markdown(results).splitlines() if "| astar | potential" in line)
+    assert row in (ROOT / "docs" / "leaderboard.md").read_text()
 
 
 def test_the_table_of_slices_is_the_layout():

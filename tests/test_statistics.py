@@ -76,7 +76,7 @@ def test_intervals_cover_the_truth():
 
 
 def test_equals_are_seldom_told_apart():
-    assert coverage(600, [0, 0], maps=2, layouts=25, draw_width=0.3)["verdict"] <= 0.06
+    assert coverage(600, [0, 0], maps=2, layouts=25, draw_width=0.3)["verdict"] <= 0.05
 
 
 def test_bradley_terry_is_the_most_likely_strengths():

@@ -2,6 +2,7 @@
 
 import json
 import random
+import runpy
 import sys
 import time
 
@@ -19,10 +20,11 @@ def context(job: dict, sensors: dict):
     ctx = gamms.create_context(gamms.graph.Engine.SQLITE, logger_config={"level": "ERROR"})
     ctx.graph.attach_networkx_graph(graph)
     kinds = {"neigh": SensorType.NEIGHBOR, "map": SensorType.ARC, "agent": SensorType.AGENT_ARC}
-    for name, home in job["homes"].items():
+    for number, (name, home) in enumerate(job["homes"].items()):
         agent = ctx.agent.create_agent(name, start_node_id=home)
         for key, kind in kinds.items():
-            agent.register_sensor(key, ctx.sensor.create_sensor(f"{key}_{name}", kind, **sensors))
+            sensor = f"{key}_{number}"
+            agent.register_sensor(sensor, ctx.sensor.create_sensor(sensor, kind, **sensors))
     return ctx
 
 
@@ -32,9 +34,9 @@ def step_rate(job: dict) -> float:
     choose = random.Random(0).choice
 
     def step() -> None:
-        for agent in ctx.agent.create_iter():
+        for number, agent in enumerate(ctx.agent.create_iter()):
             state = agent.get_state()
-            state["action"] = choose(state["sensor"]["neigh"][1])
+            state["action"] = choose(state["sensor"][f"neigh_{number}"][1])
         for agent in ctx.agent.create_iter():
             agent.set_state()
 
@@ -42,6 +44,28 @@ def step_rate(job: dict) -> float:
     steps, start = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < job["seconds"]:
         step()
+        steps += 1
+    return steps / elapsed
+
+
+def strategy_rate(job: dict) -> float:
+    """Steps a second with both teams played by a file's strategy. Again it gets the rules free."""
+    homes = {f"agent_{number}": home for number, home in enumerate(job["homes"].values())}
+    ctx = context(job | {"homes": homes}, {"sensor_range": 250, "fov": 1.0})
+    half, node = len(homes) // 2, ctx.graph.graph.get_node
+    teams = list(homes)[:half], list(homes)[half:]
+    for (ours, theirs), grounds in ((teams, job["grounds"]), (teams[::-1], job["grounds"][::-1])):
+        flags = {homes[name]: node(homes[name]) for name in theirs}
+        strategies = runpy.run_path(job["file"])["mapper"](ours, *map(set, grounds), flags)
+        for name, strategy in strategies.items():
+            ctx.agent.get_agent(name).register_strategy(strategy)
+    steps, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < job["seconds"]:
+        states = [(agent, agent.get_state()) for agent in ctx.agent.create_iter()]
+        for agent, state in states:
+            agent.strategy(state)
+        for agent, _ in states:
+            agent.set_state()
         steps += 1
     return steps / elapsed
 
@@ -55,10 +79,8 @@ def readings(job: dict) -> list:
             agent = ctx.agent.get_agent(name)
             agent.prev_node_id, agent.current_node_id = previous, present
         for name in frame:
-            data = {
-                key: value
-                for key, (_, value) in ctx.agent.get_agent(name).get_state()["sensor"].items()
-            }
+            sensors = ctx.agent.get_agent(name).get_state()["sensor"]
+            data = {key.split("_")[0]: value for key, (_, value) in sensors.items()}
             edges = sorted([edge.source, edge.target] for edge in data["map"]["edges"])
             sensed.append(
                 [sorted(data["neigh"]), sorted(data["map"]["nodes"]), edges, data["agent"]]
@@ -81,5 +103,5 @@ def load_seconds(job: dict) -> float | str:
 
 if __name__ == "__main__":
     request = json.load(sys.stdin)
-    tasks = {"step_rate": step_rate, "readings": readings, "load_seconds": load_seconds}
+    tasks = {each.__name__: each for each in (step_rate, strategy_rate, readings, load_seconds)}
     print(json.dumps(tasks[request["task"]](request)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import gammaincinv, ndtr, stdtrit
+from scipy.special import erfinv, ndtr, stdtrit
 
 from roadtag.engine.records import Array
 
@@ -26,7 +26,7 @@ def _weights(layouts: int, random: np.random.Generator) -> Iterator[Array]:
 def half_pairs(*shape: int) -> Array:
     """Replicates of the weight of half a pair. Half a win and half a loss are added to each
     record, as in Jeffreys's interval, or 20 wins out of 20 would be called certain."""
-    evenly = gammaincinv(0.5, (np.arange(REPLICATES) + 0.5) / REPLICATES)
+    evenly = erfinv((np.arange(REPLICATES) + 0.5) / REPLICATES) ** 2  # a gamma of shape 1/2
     shuffled = np.random.default_rng(1).permuted(np.tile(evenly, (*shape, 1)), axis=-1)
     return np.moveaxis(shuffled, -1, 0)
 

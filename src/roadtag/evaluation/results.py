@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console, RenderableType
+from scipy.special import bdtr
 
 from roadtag.errors import ResultsError, SettingsError, unknown
 from roadtag.evaluation import storage
@@ -113,8 +114,10 @@ class Results:
     def better(
         self, policy: str, opponent: str, map: str | None = None, scenario: str | None = None
     ) -> bool:
-        """Whether the whole 95% interval of `policy`'s win rate lies above a half."""
-        return self.summary(policy, opponent, map, scenario).interval[0] > 0.5
+        """Whether `policy` wins more pairs than chance explains, at the 5% level: the interval
+        lies above a half, and an exact two-sided sign test agrees."""
+        row = self.summary(policy, opponent, map, scenario)
+        return row.interval[0] > 0.5 and bool(bdtr(row.losses, row.wins + row.losses, 0.5) < 0.025)
 
     def ratings(self, map: str | None = None, scenario: str | None = None) -> dict[str, Rating]:
         """Each policy's Bradley-Terry rating and Nash average, best first."""
@@ -149,5 +152,5 @@ class Results:
     def __repr__(self) -> str:
         console = Console(color_system=None, width=120, force_jupyter=False)
         with console.capture() as capture:
-            console.print(self)
-        return capture.get()
+            console.print(self, crop=False)
+        return "\n".join(line.rstrip() for line in capture.get().splitlines())

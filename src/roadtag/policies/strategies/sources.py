@@ -99,7 +99,7 @@ def _own_names(module: ModuleType) -> list[str]:
     return [
         name
         for name, value in vars(module).items()
-        if getattr(value, "__module__", None) == _MODULE and not name.startswith("_")
+        if getattr(value, "__module__", None) == _MODULE and callable(value) and name[0] != "_"
     ]
 
 
