@@ -41,8 +41,9 @@ def _atlas_of(city: RoadMap) -> Atlas:
     moves["length"] = length = np.sqrt(east * east + north * north)
     moves["east"], moves["north"] = np.stack([east, north]) / np.where(length, length, 1)
 
-    entries = np.argsort(moves["target"], kind="stable").astype(np.int32)
-    nodes["entries"] = np.bincount(moves["target"])
+    entries = np.zeros(len(moves), np.uint32)  # As long as `moves`, so that one offset finds both.
+    entries[: len(sources)] = sources[np.argsort(targets, kind="stable")]
+    nodes["entries"] = np.bincount(targets)
     nodes["first_entry"] = np.cumsum(nodes["entries"]) - nodes["entries"]
 
     info = np.zeros(1, MAP)

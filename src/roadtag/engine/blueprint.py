@@ -26,7 +26,7 @@ MAX_BATCH_BYTES = 16 * 2**30
 
 def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scratch:
     """Working space for maps of up to this many moves."""
-    size = max(max_moves, num_agents) + 1
+    size = max(max_moves, 2 * num_agents) + 1
     return Scratch(
         nodes=np.empty(size, np.int32),
         moves=np.empty(size, np.int32),

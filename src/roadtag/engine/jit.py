@@ -48,6 +48,8 @@ def routine(function: _Function) -> _Function:
 
 widened = cast("Callable[[Any], int]", np.int64)
 """An unsigned number as a signed one. Numba makes a float of a variable that may hold either."""
+unsigned = cast("Callable[[Any], int]", np.uint32)
+"""An index that is known not to be negative, which spares Numba a test at each use."""
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -88,7 +88,7 @@ class Atlas(NamedTuple):
     nodes: Array
     moves: Array
     entries: Array
-    """Each node's incoming moves."""
+    """For each node in turn, the nodes that have an edge to it."""
     cells: Array
     """A square grid over each map: where each cell begins in `cell_nodes`."""
     cell_nodes: Array

@@ -6,7 +6,7 @@ from roadtag.engine.arc_tables import WORD_GROUP, first_row
 from roadtag.engine.arcs import in_arc, read_arc
 from roadtag.engine.atlas import scene_of
 from roadtag.engine.cache_hints import prefetch
-from roadtag.engine.jit import Kernel, helper, pasted, widened
+from roadtag.engine.jit import Kernel, helper, pasted, unsigned, widened
 from roadtag.engine.nearest import keep_nearest
 from roadtag.engine.records import NEVER, ArcTables, Array, Record, Scene, Scratch, World
 
@@ -87,7 +87,7 @@ def _sort_west_to_east(agents: Array, by_x: Array) -> None:
 
 
 @helper
-def _sense_agents(scene: Scene, sides: Array, by_x: Array, slots: Array, sightings: Array) -> None:
+def _sense_agents(scene: Scene, sides: Array, by_x: Array, slots: Array, sightings: Array, places: Array) -> None:
     """A crowd is swept from west to east, so that agents far apart are never compared."""
     agents = scene.agents
     reach = max(sides[0].agent_arc.range, sides[len(sides) - 1].agent_arc.range)
@@ -95,21 +95,26 @@ def _sense_agents(scene: Scene, sides: Array, by_x: Array, slots: Array, sightin
     if len(agents) >= _WORTH_SORTING:
         _sort_west_to_east(agents, by_x)
         too_far_east = reach
-    for position in range(len(by_x)):
-        first = by_x[position]
-        x, y = agents[first].x, agents[first].y
-        for second in by_x[position + 1 :]:
-            east, north = agents[second].x - x, agents[second].y - y
+    count = len(by_x)
+    xs, ys = places[:count], places[count : 2 * count]
+    for position in range(count):
+        agent = agents[unsigned(by_x[position])]
+        xs[position], ys[position] = agent.x, agent.y
+    for position in range(count):
+        x, y = xs[position], ys[position]
+        for later in range(position + 1, count):
+            east, north = xs[unsigned(later)] - x, ys[unsigned(later)] - y
             if east > too_far_east:
                 break
             if east * east + north * north <= reach * reach:
+                first, second = unsigned(by_x[position]), unsigned(by_x[later])
                 for one, other in ((first, second), (second, first)):
                     if sees(scene, sides, agents[one], agents[other]):
                         _notice(scene, agents[one], slots[one], agents[other], sightings[other])
 
 
 @pasted
-def sense(scene: Scene, world: World, tables: ArcTables, game: int) -> None:
+def sense(scene: Scene, world: World, tables: ArcTables, scratch: Scratch, game: int) -> None:
     """Run all three sensors for every agent of a game."""
     state, step = world.state, scene.game.step
     for team, side in enumerate(world.sides):
@@ -125,7 +130,8 @@ def sense(scene: Scene, world: World, tables: ArcTables, game: int) -> None:
             learned |= _learn_arc(known, tables.words, poses[agent.pose])
         if learned:
             scene.teams[team].last_discovery = step
-    _sense_agents(scene, world.sides, state.by_x[game], state.in_view[game], state.sightings[game])
+    by_x, slots, sightings = state.by_x[game], state.in_view[game], state.sightings[game]
+    _sense_agents(scene, world.sides, by_x, slots, sightings, scratch.distances)
 
 
 @helper

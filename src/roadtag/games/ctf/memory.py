@@ -8,18 +8,19 @@ the nodes that it bears on, so the result is the shortest way in any order of ag
 import math
 
 from roadtag.engine.atlas import squared_distance
-from roadtag.engine.jit import helper, routine
+from roadtag.engine.jit import helper, routine, unsigned
 from roadtag.engine.records import Array, Record, Scene, Scratch
 from roadtag.engine.sensing import stride
 from roadtag.games.ctf.sites import (
     FARTHEST,
+    STEP,
+    eighths_left,
     estimate,
     has_opposing_flag,
     is_estimated,
     is_explored,
+    set_eighths_left,
     set_explored,
-    set_way_left,
-    way_left,
 )
 
 WINDING = 1.5
@@ -38,19 +39,16 @@ def nearest_of(place: Record, flags: Array) -> tuple[int, float]:
 
 
 @helper
-def _by_best_exit(nodes: Array, moves: Array, sites: Array, node: int) -> float:
-    best = FARTHEST - 1
-    for move in range(nodes[node].stay + 1, nodes[node].stay + 1 + nodes[node].exits):
-        best = min(best, way_left(sites[moves[move].target]))
-    return best + 1
+def _by_best_exit(nodes: Array, moves: Array, sites: Array, node: int) -> int:
+    best, first = FARTHEST - STEP, nodes[node].stay + 1
+    for move in range(first, first + nodes[node].exits):
+        best = min(best, eighths_left(sites[moves[unsigned(move)].target]))
+    return best + STEP
 
 
 @helper
-def _enqueue(scratch: Scratch, size: int, node: int) -> int:
-    if scratch.marks[node]:
-        return size
-    scratch.nodes[size % len(scratch.nodes)], scratch.marks[node] = node, 1
-    return size + 1
+def _next_slot(queue: Array, slot: int) -> int:
+    return slot + 1 if slot + 1 < len(queue) else 0
 
 
 @routine
@@ -62,22 +60,32 @@ def _carry_back(
     Estimates that no exit supports any more are withdrawn, and then all are lowered as far as
     they go. Raising them bit by bit would take quadratic time in a long dead end.
     """
+    queue, queued = scratch.nodes, scratch.marks
     for withdrawing in (True, False):
-        done, size = 0, 0
+        head, tail = 0, doubted
         for index in range(doubted):
-            size = _enqueue(scratch, size, scratch.moves[index])
-        while done < size:
-            node = scratch.nodes[done % len(scratch.nodes)]
-            done, scratch.marks[node] = done + 1, 0
-            held, due = way_left(sites[node]), _by_best_exit(nodes, moves, sites, node)
-            if held < due if withdrawing else held > due:
-                set_way_left(sites[node], FARTHEST if withdrawing else due)
-                scratch.moves[doubted] = node
-                doubted += withdrawing
-                for entry in range(nodes[node].entries):
-                    source = moves[entries[nodes[node].first_entry + entry]].source
-                    if source != node and is_explored(sites[source]):
-                        size = _enqueue(scratch, size, source)
+            queue[index] = scratch.moves[index]
+            queued[unsigned(queue[index])] = 1
+        while head != tail:
+            node, head = unsigned(queue[unsigned(head)]), _next_slot(queue, head)
+            queued[node] = 0
+            held, due = eighths_left(sites[node]), _by_best_exit(nodes, moves, sites, node)
+            if held >= due if withdrawing else held <= due:
+                continue
+            set_eighths_left(sites[node], FARTHEST if withdrawing else due)
+            scratch.moves[unsigned(doubted)] = node
+            doubted += withdrawing
+            # Only a node that is further off can have leant on this one, or gain by it.
+            further, first = held if withdrawing else due + STEP, nodes[node].first_entry
+            for entry in range(first, first + nodes[node].entries):
+                source = entries[unsigned(entry)]
+                site = sites[source]
+                wanted = is_explored(site) & (eighths_left(site) > further) & (queued[source] == 0)
+                wanted &= (eighths_left(site) < FARTHEST) | (not withdrawing)
+                # Written either way, and kept by moving the tail: a branch here is a coin toss.
+                queue[unsigned(tail)] = source
+                queued[source] |= wanted
+                tail = _next_slot(queue, tail) if wanted else tail
 
 
 @helper

@@ -151,7 +151,7 @@ def perceive(
         scene, following = scene_of(world, game), games[min(turn + 1, len(games) - 1)]
         upcoming = scene_of(world, following)
         if sensing:
-            sense(scene, world, tables, game)
+            sense(scene, world, tables, scratch, game)
         for team in range(2):
             side, others = world.sides[team], world.sides[1 - team]
             first, last = side.first, side.first + side.size

@@ -73,7 +73,7 @@ def _count_steps(scene: Scene, entries: Array, flags: Array, sites: Array, queue
     for position in range(len(scene.nodes)):
         node, reached = scene.nodes[queue[position]], sites[queue[position]]
         for entry in range(node.first_entry, node.first_entry + node.entries):
-            source = scene.moves[entries[entry]].source
+            source = entries[entry]
             if not is_estimated(sites[source]):
                 estimate(sites[source], nearest_flag(reached), way_left(reached) + 1)
                 queue[queued] = source

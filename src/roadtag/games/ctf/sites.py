@@ -4,14 +4,15 @@ Sites are most of a game's memory, and a step waits for them to load, so they ar
 four bytes. These helpers are the only code that knows how.
 """
 
-from roadtag.engine.jit import helper
+from roadtag.engine.jit import helper, widened
 from roadtag.engine.records import Record
 
 OURS, NEUTRAL, THEIRS = 1, 0, -1
 SITE_FIELDS = {"eighths_left": "u2", "facts": "u2"}
 
 _UNESTIMATED = 0xFFFF
-FARTHEST = (_UNESTIMATED - 1) / 8
+STEP, FARTHEST = 8, _UNESTIMATED - 1
+"""The way left is kept in eighths of a step."""
 _GROUND_BITS, _FLAG_BIT, _EXPLORED_BIT, _NEAREST_SHIFT = 0b11, 0b100, 0b1000, 4
 
 
@@ -68,8 +69,20 @@ def is_estimated(site: Record) -> bool:
 
 
 @helper
+def eighths_left(site: Record) -> int:
+    """`way_left` as it is kept."""
+    return widened(site.eighths_left)
+
+
+@helper
+def set_eighths_left(site: Record, eighths: int) -> None:
+    """At most FARTHEST."""
+    site.eighths_left = eighths
+
+
+@helper
 def way_left(site: Record) -> float:
-    """The steps to an opposing flag, as far as the team can tell. At most FARTHEST."""
+    """The steps to an opposing flag, as far as the team can tell."""
     steps: float = site.eighths_left * 0.125
     return steps
 
