@@ -77,7 +77,7 @@ def roads_of(atlas: Atlas, map_number: int) -> tuple[Array, Array]:
 
 @pasted
 def entries_of(atlas: Atlas, map_number: int) -> Array:
-    """One map's incoming moves, which each node's `first_entry` counts from."""
+    """One map's `entries`, which each node's `first_entry` counts from."""
     return atlas.entries[atlas.maps[map_number].first_move :]
 
 

@@ -87,7 +87,9 @@ def _sort_west_to_east(agents: Array, by_x: Array) -> None:
 
 
 @helper
-def _sense_agents(scene: Scene, sides: Array, by_x: Array, slots: Array, sightings: Array, places: Array) -> None:
+def _sense_agents(
+    scene: Scene, sides: Array, by_x: Array, slots: Array, sightings: Array, places: Array
+) -> None:
     """A crowd is swept from west to east, so that agents far apart are never compared."""
     agents = scene.agents
     reach = max(sides[0].agent_arc.range, sides[len(sides) - 1].agent_arc.range)

@@ -44,13 +44,17 @@ def _judge(scene: Scene, marks: Array, crossing_tags: bool, agent: Record) -> No
 @helper
 def _meet(scene: Scene, marks: Array, crossing_tags: bool) -> None:
     """Each team marks its nodes and edges, so that no pairs of agents need comparing."""
+    any_meeting = 0
     for agent in scene.agents:
         if not happened(agent, Event.CAPTURES.value):
-            marks[scene.nodes[agent.node].stay] |= 1 << agent.team
+            here, back = scene.nodes[agent.node].stay, scene.moves[agent.pose].reverse
+            any_meeting |= (marks[here] | marks[max(back, 0)] * (back >= 0)) & ~(1 << agent.team)
+            marks[here] |= 1 << agent.team
             marks[agent.pose] |= 1 << agent.team
-    for agent in scene.agents:
-        if not happened(agent, Event.CAPTURES.value):
-            _judge(scene, marks, crossing_tags, agent)
+    if any_meeting:
+        for agent in scene.agents:
+            if not happened(agent, Event.CAPTURES.value):
+                _judge(scene, marks, crossing_tags, agent)
     for agent in scene.agents:
         marks[scene.nodes[agent.node].stay] = marks[agent.pose] = 0
 
