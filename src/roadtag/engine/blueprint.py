@@ -139,12 +139,13 @@ class Blueprint:
         scratch, tables = type_of(new_scratch(0)), type_of(self.tables)
         numbers, actions = type_of(self.all_games), type_of(np.empty((1, 1), np.int64))
         rewards, flag = type_of(np.empty((1, 1))), type_of(True)
+        events = type_of(np.empty((1, 1), np.int32))
         self.begin = stepping.begin.compiled(world, numbers, flag, flag)
         self.setup = game.setup.compiled(world, own, scratch, numbers, numbers)
         self.first_outside = stepping.first_outside.compiled(actions, type_of(0))
         self.move = stepping.move.compiled(world, actions, numbers)
         self.rules = [rule.compiled(world, own, scratch, numbers) for rule in game.rules]
-        self.settle = stepping.settle.compiled(world, rewards, type_of(1.0), numbers)
+        self.settle = stepping.settle.compiled(world, rewards, events, type_of(1.0), numbers)
         self.sense_untabulated = self.encode_untabulated = None
         if not self.tables.poses["last"].all():
             inputs, outputs = (

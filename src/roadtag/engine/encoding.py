@@ -7,7 +7,7 @@ import numpy as np
 
 from roadtag.engine.arcs import ARC_SLOTS, ARC_UNIT, ArcNode
 from roadtag.engine.cache_hints import LINE_FLOATS, stream_line
-from roadtag.engine.jit import helper, widened
+from roadtag.engine.jit import helper, single, widened
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES, keep_nearest, squashed_offset
 from roadtag.engine.records import NEVER, Array, Record, Scene
@@ -108,7 +108,7 @@ def offsets_of(layout: Layout) -> Offsets:
 @helper
 def squashed(value: float, half_way: float) -> float:
     """Map any number into (-1, 1), and `half_way` to 0.5."""
-    return value / (abs(value) + half_way)
+    return single(value) / (abs(single(value)) + single(half_way))
 
 
 @helper
@@ -226,8 +226,8 @@ def encode_exit(
     """Write one block of the `neighbours` slice. `site` is where the move leads."""
     row[at + Exit.OPEN] = 1
     row[at + Exit.EAST], row[at + Exit.NORTH] = move.east, move.north
-    row[at + Exit.LENGTH] = move.length / (move.length + HALF_WAY_METRES)
+    row[at + Exit.LENGTH] = squashed(move.length, HALF_WAY_METRES)
     row[at + Exit.UNVISITED] = site.visited_at == NEVER
-    recency = HALF_WAY_STEPS / (step - site.visited_at + HALF_WAY_STEPS)
-    row[at + Exit.RECENCY] = recency * (site.visited_at != NEVER)
+    recency = single(HALF_WAY_STEPS) / (single(step - site.visited_at) + single(HALF_WAY_STEPS))
+    row[at + Exit.RECENCY] = recency if site.visited_at != NEVER else single(0)
     row[at + Exit.OPPONENT_NEAR] = _opponent_near(recalled, move)

@@ -49,6 +49,7 @@ class Engine:
         self.world, self.own = blueprint.carve(self._block)
         shape = blueprint.num_games, len(blueprint.agents)
         self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape)
+        self.events = np.zeros(shape, np.int32)
         self.scratch = new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size)
         self._more_scratch = [
             new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size)
@@ -81,12 +82,12 @@ class Engine:
         self.started = True
 
     def step(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
-        """Play `self.actions` and fill `self.rewards`. Returns SOME_REWARD | SOME_ENDED flags."""
+        """Play `self.actions` and fill `rewards` and `events`. Returns `settle`'s flags."""
         plan, world, own = self.blueprint, self.world, self.own
         plan.move(world, self.actions, games)
         for rule in plan.rules:
             rule(world, own, scratch, games)
-        news: int = plan.settle(world, self.rewards, plan.game.team_spirit, games)
+        news: int = plan.settle(world, self.rewards, self.events, plan.game.team_spirit, games)
         self._perceive(games, scratch, True, outputs)
         return news
 

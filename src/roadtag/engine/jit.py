@@ -50,6 +50,8 @@ widened = cast("Callable[[Any], int]", np.int64)
 """An unsigned number as a signed one. Numba makes a float of a variable that may hold either."""
 unsigned = cast("Callable[[Any], int]", np.uint32)
 """An index that is known not to be negative, which spares Numba a test at each use."""
+single = cast("Callable[[Any], float]", np.float32)
+"""An observation needs no more, and its roots and quotients take half the time."""
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -2,7 +2,7 @@
 
 import math
 
-from roadtag.engine.jit import helper
+from roadtag.engine.jit import helper, single
 from roadtag.engine.records import Array, Record
 
 HALF_WAY_METRES = 250.0
@@ -45,5 +45,5 @@ def keep_nearest(
 @helper
 def squashed_offset(spot: Record) -> tuple[float, float]:
     """The way to a spot, as a vector shorter than 1."""
-    scale = 1 / (math.sqrt(spot.squared_distance) + HALF_WAY_METRES)
-    return spot.east * scale, spot.north * scale
+    scale = single(1) / (math.sqrt(single(spot.squared_distance)) + single(HALF_WAY_METRES))
+    return single(spot.east) * scale, single(spot.north) * scale

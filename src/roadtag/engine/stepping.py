@@ -103,8 +103,9 @@ def lead_of(own: float, total: float) -> float:
 
 
 @Kernel
-def settle(world: World, rewards: Array, team_spirit: float, games: Array) -> int:
-    """Turn this step's points into scores and rewards, and read the clock. Returns what is new."""
+def settle(world: World, rewards: Array, events: Array, team_spirit: float, games: Array) -> int:
+    """Turn this step's points into scores and rewards, list the events, and read the clock.
+    Returns what is new."""
     news = 0
     for number in games:
         game, teams = world.state.games[number], world.state.teams[number]
@@ -123,6 +124,7 @@ def settle(world: World, rewards: Array, team_spirit: float, games: Array) -> in
                 # The shifts add up to nothing, so the team's mean reward stays its gain.
                 reward = gain + (1 - team_spirit) * (side.size * members[member].credit - credited)
                 rewards[number, side.first + member] = reward
+                events[number, side.first + member] = members[member].events
                 news |= SOME_REWARD * (reward != 0)
         if game.status == RUNNING and game.step >= min(game.deadline, game.max_cycles):
             game.status = TRUNCATED

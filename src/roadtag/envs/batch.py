@@ -121,14 +121,14 @@ class BatchEnv(EngineFace):
         observations, masks = outputs = engine.blank_outputs()
         engine.in_parallel(lambda games, scratch: engine.step(games, scratch, outputs), running)
         if len(over):
-            engine.rewards[over] = engine.world.state.agents["events"][over] = 0
+            engine.rewards[over] = engine.events[over] = 0
             (engine.observe if self.autoreset == "off" else engine.reset)(over, outputs)
         ended = status.nonzero()[0]
         step = Step(
             observations,
             masks,
             engine.rewards.astype(np.float32),
-            engine.world.state.agents["events"].copy(),
+            engine.events.copy(),
             status == TERMINATED,
             status == TRUNCATED,
             self.scores,

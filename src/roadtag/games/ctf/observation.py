@@ -5,15 +5,22 @@ from enum import IntEnum
 
 from roadtag.engine import encoding
 from roadtag.engine.arc_tables import first_row
-from roadtag.engine.atlas import entries_of, scene_of, squared_distance
+from roadtag.engine.atlas import entries_of, scene_of
 from roadtag.engine.encoding import HALF_WAY_STEPS, MEMORY_SLOTS, Exit, Own, Seen, squashed
-from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.jit import Kernel, helper, single
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
 from roadtag.engine.sensing import fetch_ahead, sense
 from roadtag.games.ctf.memory import learn_way_left
-from roadtag.games.ctf.sites import ground, has_opposing_flag, nearest_flag, way_left
+from roadtag.games.ctf.sites import (
+    STEP,
+    eighths_left,
+    ground,
+    has_opposing_flag,
+    nearest_flag,
+    way_left,
+)
 from roadtag.games.ctf.state import Ctf
 
 
@@ -76,10 +83,10 @@ _ROUTE_WIDTH = len(Route)
 
 @helper
 def _encode_flag(agent: Record, flag: Record, row: Array, at: int) -> None:
-    distance = math.sqrt(squared_distance(agent, flag))
-    scale = 1 / (distance + 1e-9)
-    row[at + Flag.EAST] = (flag.x - agent.x) * scale
-    row[at + Flag.NORTH] = (flag.y - agent.y) * scale
+    east, north = single(flag.x - agent.x), single(flag.y - agent.y)
+    distance = math.sqrt(east * east + north * north)
+    divisor = distance + single(1e-9)
+    row[at + Flag.EAST], row[at + Flag.NORTH] = east / divisor, north / divisor
     row[at + Flag.DISTANCE] = squashed(distance, HALF_WAY_METRES)
 
 
@@ -106,7 +113,7 @@ def _encode_place(
         there = sites[move.target]
         encoding.encode_exit(scene.game.step, move, there, recalled, row, at)
         row[at + CtfExit.GROUND], row[at + CtfExit.FLAG] = ground(there), has_opposing_flag(there)
-        row[at + CtfExit.PROGRESS] = squashed(way_left(here) - way_left(there), 1.0)
+        row[at + CtfExit.PROGRESS] = squashed(eighths_left(here) - eighths_left(there), STEP)
 
 
 @helper
