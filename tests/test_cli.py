@@ -50,6 +50,8 @@ def test_game_and_check(run, tmp_path):
     assert "red (astar): points" in run("game astar idle --map kotka --seed 3").out
     (tmp_path / "bad.py").write_text("def f(agent, memory, random): return 1")
     assert "not an action's number" in run("check bad.py", status=1).out
+    (tmp_path / "lost.py").write_text("def f(agent, memory, random): memory.position(10**6)")
+    assert 'lost.py", line 1, in f' in run("game lost.py idle", status=2).err
     assert "No problems" in run("check astar").out
 
 

@@ -99,10 +99,12 @@ def test_a_tournament_file(tmp_path):
     (tmp_path / "cup.yaml").write_text(
         "policies:\n  Mine: mine.py:stay\n  A*: astar:horizon=9\n"
         "scenarios: short.yaml\nmaps: [blocks.roadmap, kotka]\ngames: 4\nseed: 7\n"
+        "settings: {team_size: 2}\n"
     )
     results = roadtag.evaluate(**roadtag.load_tournament(tmp_path / "cup.yaml"))
     assert (results.policies, results.maps) == (("Mine", "A*"), ("grid:6x6", "kotka"))
     assert results.about["settings"]["scenarios"]["short"]["max_cycles"] == 30
+    assert results.about["settings"]["scenarios"]["short"]["team_size"]["red"] == 2
     assert (len(results.games), results.about["settings"]["seed"]) == (8, 7)
     (tmp_path / "cup.yaml").write_text("policy: [astar, idle]")
     with pytest.raises(roadtag.SettingsError, match=r"cup\.yaml.*Did you mean 'policies'"):

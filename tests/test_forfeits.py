@@ -107,6 +107,19 @@ def test_a_slow_first_turn_is_not_a_hang(tmp_path):
     assert not roadtag.evaluate([tmp_path / "slow.py", "idle"], **settings).forfeits
 
 
+def test_a_strategy_that_always_hangs_gets_the_first_turns_extra_time_once(monkeypatch):
+    def stuck(agent, memory, random):
+        while memory.team == "red":
+            pass
+        return agent.node
+
+    roadtag.play_game("idle", stuck, max_cycles=1)  # compiles
+    monkeypatch.setattr("roadtag.evaluation.sandbox._FIRST_TURN_SECONDS", 3)
+    results = roadtag.evaluate([stuck, "idle"], turn_limit=0.4, **SMALL | {"games": 4})
+    limits = [game.forfeit.traceback.split()[-2] for game in results.forfeits]
+    assert limits == ["3", "0.4"]
+
+
 def test_a_process_that_dies_once_forfeits_nothing(tmp_path):
     mark = tmp_path / "died"
 

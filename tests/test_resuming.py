@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -85,12 +86,22 @@ def test_a_scripts_own_strategies_resume_in_a_new_process_with_no_main_guard(tmp
         "import roadtag\n"
         "class Team:\n"
         "    def act(self, agents, *_): return {a.name: a.node for a in agents}\n"
-        "def one(agent, memory, random): return agent.node\n"
+        "def one(agent, *_): return agent.neighbours[agent.name in {'red_0', 'a', 'b', 'c'}]\n"
         "print(len(roadtag.evaluate([Team, one], games=2, max_cycles=5, out='out').games))\n"
     )
     for _ in range(2):
         run = subprocess.run([sys.executable, "job.py"], cwd=tmp_path, capture_output=True)
         assert run.stdout == b"2\n", run.stderr
+
+
+def test_an_executor_that_loses_a_job_is_named():
+    class Lossy(Executor):
+        def submit(self, *_):
+            (future := Future()).set_exception(ConnectionError("gone"))
+            return future
+
+    with pytest.raises(roadtag.RoadtagError, match=r"executor lost a job.*gone"):
+        roadtag.evaluate(["idle", "idle"], executor=Lossy())
 
 
 def free_port():

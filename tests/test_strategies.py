@@ -1,5 +1,6 @@
 """Each kind of strategy: what it is told, that no state leaks, and what is refused."""
 
+import importlib
 import sys
 from functools import lru_cache, partial
 from pathlib import Path
@@ -148,6 +149,9 @@ class Counting:
     def reset(self, memory, random):
         self.turns = 0
 
+    def join(self, friend):
+        """A name of the author's own."""
+
     def act(self, agents, memory, random):
         assert Counting.shared == type(self).shared == self.turns == len(calls) == memory.step
         Counting.shared, self.turns = Counting.shared + 1, self.turns + 1
@@ -189,6 +193,46 @@ def test_a_files_state_does_not_leak_and_each_author_gets_their_own_neighbours(w
     before = load_policy("ann/team.py").digest
     write("ann/utils.py", "AUTHOR, calls = 'somebody else', []")
     assert load_policy("ann/team.py").digest != before
+
+
+def test_a_neighbour_in_a_bare_folder_or_already_imported_is_copied_and_hashed(write, monkeypatch):
+    write("lib/brain.py", "calls = []")
+    write("aid.py", "calls = []")
+    code = """
+        import aid
+        from lib import brain
+        def play(agent, memory, random):
+            assert len(aid.calls) == len(brain.calls) == 5 * memory.step + agent.number
+            aid.calls.append(0), brain.calls.append(0)
+            return agent.node
+    """
+    name = write("team.py", code)
+    monkeypatch.syspath_prepend(Path.cwd())
+    aid = importlib.import_module("aid")
+
+    def uses_aid(agent, memory, random):
+        return aid.calls
+
+    before = [load_policy(each).digest for each in (name, uses_aid)]
+    assert roadtag.play_game(name, name, max_cycles=5).winner is None
+    write("aid.py", "calls = [] # edited")
+    after = [load_policy(each).digest for each in (name, uses_aid)]
+    assert (sys.modules.pop("aid"), aid.calls, "lib" in sys.modules) == (aid, [], False)
+    assert not set(before) & set(after)
+
+
+def test_a_seed_that_one_file_sets_does_not_fix_the_others_draws(write):
+    write("seeder.py", "import random\nrandom.seed(42)\ndef f(agent, *_): return agent.node")
+    write("walker.py", "import random\ndef f(agent, *_): raise KeyError(random.random())")
+    results = roadtag.evaluate(["seeder.py", "walker.py"], **QUICK | {"games": 8})
+    assert len({game.forfeit.traceback for game in results.games if game.blue == "walker.py"}) == 4
+
+
+@pytest.mark.parametrize("name", ["a.py:f", "a.py", "a:f"])
+@pytest.mark.parametrize("file", ["model.onnx", "C:/w.yaml", "b.py"])
+def test_a_parameter_may_name_a_file(write, name, file):
+    write("a.py", "def f(agent, memory, random, weights): ...")
+    assert load_policy(f"{name}:weights={file}").fresh().keywords == {"weights": file}
 
 
 def test_a_module_in_a_package_with_parameters(write):
@@ -268,6 +312,7 @@ def test_a_strategy_can_be_an_opponent_in_training():
         ("a.py", "x = (\ndef f(): ...", r"(?s)line 1.*SyntaxError"),
         ("a.py", "\nimport nowhere", r"(?s)a\.py\", line 2.*No module named 'nowhere'"),
         ("a.py", "raise SystemExit(3)", "SystemExit: 3"),
+        ("a.py", "import roadtag\nroadtag.evaluate(['a.py:f', 'idle'])", "Put that under"),
     ],
 )
 def test_what_cannot_be_played_is_refused_before_any_game(write, name, code, message):

@@ -110,6 +110,17 @@ def test_other_settings_are_refused_and_nothing_is_touched(folder):
     assert contents(folder) == before
 
 
+def test_another_opponent_of_the_same_name_is_another_run(finished, tmp_path, monkeypatch):
+    (tmp_path / "response").mkdir()
+    monkeypatch.chdir(tmp_path / "response")
+    victim = shutil.copy(finished[0] / "best.onnx", tmp_path)
+    settings = TINY | {"opponents": victim, "steps": 1, "out": "."}
+    assert roadtag.train(**settings).results.policies == ("best.onnx#2", "best.onnx")
+    shutil.copy("last.onnx", victim)
+    with pytest.raises(roadtag.SettingsError, match="opponent_hashes was"):
+        roadtag.train(**settings)
+
+
 def test_a_policy_without_a_checkpoint_is_not_overwritten(folder):
     (folder / "checkpoint.npz").unlink()
     with pytest.raises(roadtag.SettingsError, match="no checkpoint"):
@@ -146,6 +157,8 @@ def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
 def test_a_scenarios_own_maps_and_team_spirit_hold():
     plain = load_recipe().training_scenario()
     assert (plain.map, plain.team_spirit) == (POOL, 0)
+    chosen = roadtag.load_scenario(map="la-serena")
+    assert load_recipe(scenario=chosen).training_scenario().map == "la-serena"
     own = load_recipe(scenario=CONFIGS / "many-cities.yaml").training_scenario()
     assert (len(own.map), own.team_spirit) == (6, 0.5)
 

@@ -6,6 +6,7 @@ import typer
 
 from roadtag.cli import evaluate, maps, train
 from roadtag.errors import RoadtagError
+from roadtag.policies.strategies.sources import strategys_part
 
 app = typer.Typer(
     help="Multi-agent games on real street maps.",
@@ -21,9 +22,9 @@ app.add_typer(maps.app, name="map")
 
 
 def main() -> None:
-    """Run the command line. Bad input gets a message, not a traceback."""
+    """Run the command line. Bad input gets a message, not a traceback of ours."""
     try:
         app(prog_name="roadtag")
     except (RoadtagError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(strategys_part(error) or f"Error: {error}", file=sys.stderr)
         sys.exit(2)

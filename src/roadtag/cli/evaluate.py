@@ -1,5 +1,7 @@
 """`roadtag evaluate`, `roadtag game` and `roadtag check`."""
 
+import re
+import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from typer import Argument, Exit, Option
 from roadtag.errors import MissingExtraError, SettingsError
 from roadtag.evaluation import check_policy, evaluate, load_tournament, play_game
 from roadtag.evaluation.journal import OUTPUTS
+from roadtag.evaluation.tournament import distinct
 from roadtag.settings import parse_yaml
 
 _NAMES = "ppo, astar, potential, random, idle; astar:horizon=12, best.onnx, mine.py:raid"
@@ -53,13 +56,11 @@ def evaluate_command(
 ) -> None:
     """Play policies against each other, each layout from both sides."""
     arguments: dict[str, Any] = {"policies": policies}
-    if policies[0].lower().endswith((".yaml", ".yml")):
+    if policies[0].lower().endswith((".yaml", ".yml")) and not re.search(r":\w+=", policies[0]):
         arguments = load_tournament(policies[0])
-        listed, more = arguments.get("policies", []), policies[1:]
-        named = isinstance(listed, dict)
-        arguments["policies"] = (
-            listed | dict(zip(more, more, strict=True)) if named else listed + more
-        )
+        listed, more = arguments.get("policies", {}), policies[1:]
+        names = distinct([*map(str, listed), *more])
+        arguments["policies"] = dict(zip(names, [*listed.values(), *more], strict=True))
     arguments |= _given(changes, team_size=team_size, max_cycles=max_cycles, maps=maps, seed=seed)
     arguments |= _given(None, scenario=scenario, games=games, turn_limit=turn_limit)
     console = Console(highlight=False, markup=False)
@@ -102,6 +103,8 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
     except (OSError, ValueError) as error:
         raise SettingsError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
+        if not client.nthreads():
+            print("The scheduler has no workers yet, so the run waits for one.", file=sys.stderr)
         yield client.get_executor(pure=False)
 
 
@@ -126,6 +129,7 @@ def check_command(
     changes: Changes = None,
 ) -> None:
     """Say what is wrong with a policy. The exit status is 1 if anything is."""
+    print("Playing a few short games...", file=sys.stderr)
     findings = check_policy(policy, scenario, **_given(changes, map=city))
     print(findings)
     raise Exit(0 if findings.ok else 1)

@@ -6,12 +6,14 @@ from roadtag.engine.view import Policy
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.matches import Arena, Match, layout_seeds, play
 from roadtag.evaluation.results import Results
+from roadtag.evaluation.tournament import distinct
 
 
 def run_gauntlet(
     label: str, policy: Policy, opponents: Mapping[str, Policy], arena: Arena, pairs: int, seed: int
 ) -> Results:
     """Play side-swapped pairs. The maps count as one, which keeps the batches full."""
+    label = distinct([*opponents, label])[-1]
     seeds, size, players = layout_seeds(seed, pairs), arena.batch_size, {label: policy, **opponents}
     pool = arena.maps[0].name if len(arena.maps) == 1 else f"{len(arena.maps)} maps"
     games = [

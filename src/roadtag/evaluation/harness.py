@@ -1,5 +1,6 @@
 """`evaluate`: hand a tournament's jobs to workers, and gather the games."""
 
+import math
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -14,15 +15,17 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from roadtag.envs.base import checked_seed
-from roadtag.errors import SettingsError
+from roadtag.errors import RoadtagError, SettingsError
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.jobs import Job, close_sandboxes, run_job
 from roadtag.evaluation.journal import Journal
-from roadtag.evaluation.matches import Match, Outcome, global_streams_seeded, play
+from roadtag.evaluation.matches import Match, Outcome, play
 from roadtag.evaluation.results import Results
+from roadtag.evaluation.sandbox import Limits
 from roadtag.evaluation.tournament import Slot, Tournament
 from roadtag.files import StrPath, alone_in
 from roadtag.policies.naming import PolicySource
+from roadtag.policies.strategies.streams import global_streams
 from roadtag.settings import Finite, checked, whole_number
 
 _JOBS_ON_AN_EXECUTOR = 128
@@ -122,7 +125,11 @@ def _play(
             if not waiting:
                 return
             for future in wait(waiting, return_when=FIRST_COMPLETED).done:
-                yield _games(tournament, waiting.pop(future), future.result())
+                yield _games(
+                    tournament,
+                    waiting.pop(future),
+                    _result(future) if executor else future.result(),
+                )
     finally:
         stop.set()
         for future in waiting:
@@ -132,15 +139,28 @@ def _play(
         close_sandboxes(run)
 
 
+def _result(future: "Future[list[Outcome]]") -> list[Outcome]:
+    try:
+        return future.result()
+    except RoadtagError:
+        raise
+    except Exception as error:  # Each kind of executor has errors of its own.
+        raise RoadtagError(
+            f"The executor lost a job ({error!r}). Check its scheduler and workers; a run with a "
+            "folder for its results goes on when it is started again."
+        ) from error
+
+
 def _job(tournament: Tournament, slot: Slot, run: str, turn_limit: float | None) -> Job:
     players, strategies = tournament.players, tournament.strategies(slot.red, slot.blue)
+    sides = players[slot.red].content, players[slot.blue].content
+    digests = tuple(each.digest if each in strategies else None for each in sides)
     return Job(
         run=run,
         parcels=(tournament.places[slot[:2]].arena, players[slot.red], players[slot.blue]),
         seeds=[tournament.seeds[layout] for layout in slot.layouts],
-        isolated=bool(strategies),
         singly=any(each.plays_singly for each in strategies),
-        turn_limit=turn_limit,
+        limits=Limits(turn_limit or math.inf, digests),
     )
 
 
@@ -172,7 +192,7 @@ def play_game(
         raise SettingsError("One game needs one scenario and one map.")
     (((name, city), place),), players = tournament.places.items(), tournament.players
     match = Match(place.arena.content, *(each.content for each in players.values()))
-    with global_streams_seeded(seed):
+    with global_streams(seed):
         (outcome,) = play(match, [seed], [0])
     red_name, blue_name = players
     return Game(name, city, 0, seed, red_name, blue_name, *outcome)

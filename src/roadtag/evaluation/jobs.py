@@ -1,6 +1,5 @@
 """A job: some games of one match, played wherever a worker happens to be."""
 
-import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from roadtag.evaluation.games import Forfeit
 from roadtag.evaluation.matches import Match, Outcome, attempt
-from roadtag.evaluation.sandbox import Parcels, Sandbox
+from roadtag.evaluation.sandbox import Limits, Parcels, Sandbox
 
 
 class Job(NamedTuple):
@@ -19,21 +18,19 @@ class Job(NamedTuple):
     parcels: Parcels
     """The arena, red and blue."""
     seeds: Sequence[int]
-    isolated: bool
-    """Whether a side is a user's Python."""
     singly: bool
-    turn_limit: float | None
+    limits: Limits
 
 
 def run_job(job: Job, stop: Event | None = None) -> list[Outcome]:
     """One outcome for each seed. A batch that fails is played again game by game, to find which
     of them are forfeited."""
-    with _sandbox_of(job.run) if job.isolated else nullcontext() as sandbox:
+    with _sandbox_of(job.run) if any(job.limits.strategies) else nullcontext() as sandbox:
 
         def outcomes(seeds: Sequence[int]) -> list[Outcome]:
             if len(seeds) == 1 or not job.singly:
                 if sandbox:
-                    played = sandbox.attempt(job.parcels, seeds, job.turn_limit or math.inf, stop)
+                    played = sandbox.attempt(job.parcels, seeds, job.limits, stop)
                 else:
                     match = Match(*(parcel.content for parcel in job.parcels))
                     played = attempt(match, seeds, [0], stop)

@@ -1,9 +1,7 @@
 """Play a set of layouts to the end, noting whose turn it is."""
 
-import random
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from threading import Event
@@ -138,16 +136,3 @@ def attempt(
         if not turn[0]:
             raise
         return forfeit_at(turn[0], "error", users_part(error))
-
-
-@contextmanager
-def global_streams_seeded(seed: int) -> Iterator[None]:
-    """Strategies for GAMMS draw from `random`, and many others from `numpy.random`."""
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002

@@ -5,6 +5,7 @@ which would also run the user's script again. It guards against accidents, not a
 """
 
 import faulthandler
+import math
 import mmap
 import os
 import pickle
@@ -17,27 +18,29 @@ from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from roadtag.errors import RoadtagError
 from roadtag.evaluation.games import Forfeit
-from roadtag.evaluation.matches import (
-    Match,
-    Outcome,
-    Stopped,
-    attempt,
-    forfeit_at,
-    global_streams_seeded,
-)
+from roadtag.evaluation.matches import Match, Outcome, Stopped, attempt, forfeit_at
 from roadtag.evaluation.parcels import Parcel
+from roadtag.policies.strategies.streams import global_streams
 
-FIRST_TURN_SECONDS = 120.0
-"""The least that a game's first turn is given, since it imports and compiles."""
+# A game's first turn imports and compiles, so it gets this many turns' time, and at least this.
+_FIRST_TURNS, _FIRST_TURN_SECONDS = 6, 30.0
 _IDLE_SECONDS = 60.0
 _POLL_SECONDS = 0.05
 _TURN_BYTES = 8
 Parcels = tuple[Parcel[Any], Parcel[Any], Parcel[Any]]
 _Reply = list[Outcome] | Forfeit | Exception | None
+
+
+class Limits(NamedTuple):
+    """How long a turn may take."""
+
+    seconds: float
+    strategies: tuple[str | None, ...]
+    """For red and blue, a strategy's digest. A shipped policy or a network has no limit."""
 
 
 def _forward(pipe: IO[bytes], mailbox: "SimpleQueue[Any]") -> None:
@@ -60,6 +63,7 @@ class Sandbox:
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
+        self._hung_at_once: set[str | None] = set()
 
     def _start(self) -> "subprocess.Popen[bytes]":
         # One file holds whose turn it is, and after that the stack at the child's death.
@@ -88,11 +92,11 @@ class Sandbox:
         return child
 
     def attempt(
-        self, parcels: Parcels, seeds: Sequence[int], turn_limit: float, stop: Event | None
+        self, parcels: Parcels, seeds: Sequence[int], limits: Limits, stop: Event | None
     ) -> list[Outcome] | Forfeit:
         """Play in the child. One death may be the machine's doing, so it takes two to forfeit."""
         for _ in range(2):
-            reply = self._ask(parcels, seeds, turn_limit, stop)
+            reply = self._ask(parcels, seeds, limits, stop)
             if isinstance(reply, Exception):
                 raise reply
             if reply is not None:
@@ -104,7 +108,7 @@ class Sandbox:
         return forfeit_at(turn, "crash", text)
 
     def _ask(
-        self, parcels: Parcels, seeds: Sequence[int], turn_limit: float, stop: Event | None
+        self, parcels: Parcels, seeds: Sequence[int], limits: Limits, stop: Event | None
     ) -> _Reply:
         self._child = self._child or self._start()
         assert self._child.stdin
@@ -117,11 +121,21 @@ class Sandbox:
                 return self._mailbox.get(timeout=_POLL_SECONDS)
             before, turn = turn, self._present_turn()
             waited = waited + _POLL_SECONDS if turn and turn == before else 0.0
-            limit = turn_limit if turn > 2 else max(turn_limit, FIRST_TURN_SECONDS)
-            if waited >= limit:
+            step, side = divmod(turn - 1, 2)
+            if turn and waited >= (limit := self._limit(limits, step, side)):
+                if step == 0:
+                    self._hung_at_once.add(limits.strategies[side])
                 text = f"{self._end()[1]}\nIts turn took over {limit:g} seconds."
                 return forfeit_at(turn, "hang", text.lstrip())
         raise Stopped
+
+    def _limit(self, limits: Limits, step: int, side: int) -> float:
+        """A strategy that has used up a first turn's extra time does not get it again."""
+        if limits.strategies[side] is None:
+            return math.inf
+        if step or limits.strategies[side] in self._hung_at_once:
+            return limits.seconds
+        return max(_FIRST_TURNS * limits.seconds, _FIRST_TURN_SECONDS)
 
     def _present_turn(self) -> int:
         return int.from_bytes(self._turn[:], sys.byteorder)
@@ -183,7 +197,7 @@ def serve() -> None:
             held, seeds = request[0] or held, request[1]
             reply: object
             try:
-                with global_streams_seeded(seeds[0]):
+                with global_streams(seeds[0]):
                     reply = attempt(Match(*(parcel.content for parcel in held)), seeds, turn)
             except RoadtagError as error:
                 reply = error

@@ -20,6 +20,7 @@ from roadtag.games.scenario import Scenario
 from roadtag.policies.learned import Learned
 from roadtag.policies.naming import load_policy
 from roadtag.policies.strategies import Strategy
+from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.policies.trained import Ppo
 from roadtag.settings import as_json, whole_number
 
@@ -64,6 +65,7 @@ class Tournament:
     def __init__(
         self, policies: Any, scenarios: Any, maps: Any, games: int, seed: int, settings: Any
     ) -> None:
+        require_not_importing()
         games = whole_number("games", games, 2, MAX_GAMES)
         if games % 2:
             raise SettingsError(f"games should be even: each layout is played twice (got {games}).")

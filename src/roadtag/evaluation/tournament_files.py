@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from roadtag.errors import SettingsError
+from roadtag.errors import SettingsError, unknown
+from roadtag.evaluation.tournament import distinct
 from roadtag.files import StrPath
-from roadtag.games.presets import path_beside
+from roadtag.games.presets import PRESETS, path_beside
 from roadtag.policies.naming import policy_beside
 from roadtag.settings import Finite, Settings, Whole, read_yaml
 
@@ -17,6 +18,7 @@ class _File(Settings):
     games: Whole = 200
     seed: Whole = 0
     turn_limit: Finite | None = 10.0
+    settings: dict[str, Any] = {}
 
 
 def load_tournament(path: StrPath) -> dict[str, Any]:
@@ -32,6 +34,10 @@ def load_tournament(path: StrPath) -> dict[str, Any]:
         beside = path_beside(path, key, source)
         return policy_beside(path, source) if key == "policies" else beside
 
+    if not isinstance(listed := given.get("policies", {}), dict):
+        # Named as they are typed, so that results do not depend on the working directory.
+        listed = _as_list(listed)
+        given["policies"] = dict(zip(distinct(list(map(str, listed))), listed, strict=True))
     for key in given.keys() & {"policies", "scenarios", "maps"}:
         if isinstance(listed := given[key], dict) and key != "maps":
             given[key] = {name: located(key, each) for name, each in listed.items()}
@@ -39,7 +45,13 @@ def load_tournament(path: StrPath) -> dict[str, Any]:
             given[key] = [located(key, each) for each in _as_list(listed)]
     if "scenarios" in given:
         given["scenario"] = given.pop("scenarios")
-    return given
+    allowed = {
+        key: None for kind, _ in PRESETS.values() for key in kind.model_fields if key != "map"
+    }
+    for key in given.get("settings", {}).keys() - allowed.keys():
+        raise SettingsError(f"{path}: {unknown('setting under settings', key, allowed)}")
+    overrides: dict[str, Any] = given.pop("settings", {})
+    return given | overrides
 
 
 def _as_list(given: object) -> list[Any]:

@@ -23,11 +23,12 @@ PolicySource = Any
 POLICIES: dict[str, type[AStar | Ppo | Potential | Random | Idle]] = {
     kind.name: kind for kind in (AStar, Ppo, Potential, Random, Idle)
 }
-_PARAMETERS = r"(?::(?P<parameters>[^:]*))?"
-_FLAGS = re.IGNORECASE | re.DOTALL
-_NETWORK = re.compile(rf"(?P<file>.*\.onnx){_PARAMETERS}", _FLAGS)
-_SCRIPT = re.compile(rf"(?P<file>.*\.py)(?::(?P<name>\w+))?{_PARAMETERS}", _FLAGS)
-_MODULE = re.compile(rf"(?P<module>\w[\w.]*):(?P<name>\w+){_PARAMETERS}")
+_PARAMETERS = r"(?::(?P<parameters>.*))?"
+# The file ends at the first ending that fits, since a parameter may name a file too.
+_FILE = re.compile(
+    rf"(?P<file>.*?\.(?P<ending>onnx|py))(?::(?P<name>\w+))?{_PARAMETERS}", re.I | re.DOTALL
+)
+_MODULE = re.compile(rf"(?P<module>\w[\w.]*(?<!\.py)(?<!\.onnx)):(?P<name>\w+){_PARAMETERS}", re.I)
 _Kind = TypeVar("_Kind", bound=Named)
 
 
@@ -46,17 +47,18 @@ def load_policy(source: PolicySource) -> Policy:
 
 
 def _named(text: str) -> Policy:
-    if found := _NETWORK.fullmatch(text):
-        parameters = _with_parameters(Trained, found["file"], found["parameters"] or "")
-        return parameters.playing(open_policy(found["file"]), parameters.label_as(found["file"]))
     name, _, given = text.partition(":")
     if name in POLICIES:
         return _with_parameters(POLICIES[name], name, given)
-    if found := _SCRIPT.fullmatch(text):
+    if found := _MODULE.fullmatch(text):
+        source = Source.of_module(found["module"], found["name"])
+    elif (found := _FILE.fullmatch(text)) and found["ending"].lower() == "onnx":
+        file = found["file"]
+        parameters = _with_parameters(Trained, file, text[len(file) + 1 :])
+        return parameters.playing(open_policy(file), parameters.label_as(file))
+    elif found:
         path = Path(found["file"]).expanduser()
         source = Source(path, found["name"], path.parent)
-    elif found := _MODULE.fullmatch(text):
-        source = Source.of_module(found["module"], found["name"])
     else:
         raise SettingsError(
             f"{unknown('policy', name, POLICIES)} Or give file.onnx, file.py:name or module:name."
@@ -67,8 +69,14 @@ def _named(text: str) -> Policy:
 
 def policy_beside(file: Path, source: object) -> object:
     """A policy's file that a settings file names lies beside it."""
-    is_file = isinstance(source, str) and (_NETWORK.fullmatch(source) or _SCRIPT.fullmatch(source))
-    return str(file.parent / Path(str(source)).expanduser()) if is_file else source
+    if not isinstance(source, str) or _MODULE.fullmatch(source):
+        return source
+    found = _FILE.fullmatch(source)
+    return (
+        f"{file.parent / Path(found['file']).expanduser()}{source[found.end('file') :]}"
+        if found
+        else source
+    )
 
 
 def _pairs(name: str, text: str) -> dict[str, str]:

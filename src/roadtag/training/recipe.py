@@ -87,7 +87,9 @@ class Recipe(Settings):
     def training_scenario(self) -> Scenario:
         """The scenario, with the maps and the credit that training uses."""
         scenario = load_scenario(self.scenario)
-        maps = self.maps or (POOL if scenario.map == DEFAULT_MAP else scenario.map)
+        # A file's maps come as a tuple, so the bare default means that it names none.
+        names_no_map = scenario.map == DEFAULT_MAP and not isinstance(self.scenario, Scenario)
+        maps = self.maps or (POOL if names_no_map else scenario.map)
         spirit = self.team_spirit
         if spirit is None:
             spirit = scenario.team_spirit if scenario.team_spirit < 1 else 0.0

@@ -21,7 +21,9 @@ from roadtag.evaluation.tournament import distinct
 from roadtag.files import StrPath, alone_in
 from roadtag.games.presets import load_maps, load_scenario
 from roadtag.policies import load_policy
+from roadtag.policies.common import Named
 from roadtag.policies.export import PolicyWriter
+from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.settings import as_json, require_same
 from roadtag.training import checkpoints
 from roadtag.training.arenas import Arenas
@@ -80,6 +82,7 @@ def train(
         progress: Called after each update.
         **settings: Override the recipe: `minutes`, `maps`, `opponents` and so on.
     """
+    require_not_importing()
     if device not in _DEVICES:
         raise SettingsError(unknown("device", device, _DEVICES))
     if device == "cuda" and not torch.cuda.is_available():
@@ -111,6 +114,7 @@ class _Run:
         self._weights = {load_policy(each): part for each, part in recipe.opponents.items()}
         # Without their folders: policy files are shared, and their recipes with them.
         names = distinct([Path(each.label).name for each in self._weights])
+        self._names = {each.label: name for each, name in zip(self._weights, names, strict=True)}
         self._opponents = dict(zip(names, self._weights, strict=True))
         self._margins: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_GAMES))
 
@@ -121,6 +125,11 @@ class _Run:
             "scenario": scenario.model_dump(exclude={"map"}),
             "maps": [f"{city.name} {city.digest[:8]}" for city in scenario.map_sources],
             "opponents": dict(zip(self._opponents, self._weights.values(), strict=True)),
+            "opponent_hashes": {
+                name: policy.digest[:12]
+                for name, policy in self._opponents.items()
+                if not isinstance(policy, Named)
+            },
         }
         return dict(as_json(settings))
 
@@ -189,7 +198,7 @@ class _Run:
         record.steps += self._learner.steps_an_update
         while self._arenas.outcomes:
             opponent, margin = self._arenas.outcomes.popleft()
-            self._margins[Path(opponent).name].append(margin)
+            self._margins[self._names.get(opponent, opponent)].append(margin)
         met = sorted(self._margins.items())
         standing = Standing(
             steps=record.steps,

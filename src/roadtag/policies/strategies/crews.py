@@ -12,6 +12,7 @@ from roadtag.engine.records import Array
 from roadtag.engine.view import Seat
 from roadtag.errors import PolicyError
 from roadtag.policies.strategies.knowledge import Agent, Memory
+from roadtag.policies.strategies.streams import global_streams
 
 
 class Mind(Protocol):
@@ -37,7 +38,8 @@ class Crew:
             token, held = view.token.item(game), self._minds.get(game)
             if held is None or held[0] != token or not view.step.item(game):
                 random = Random(f"{token} {self._seat.seed} {view.team}")
-                held = self._minds[game] = token, self._make_mind(self._seat, game, random)
+                with global_streams():  # A seed that it sets must not fix its opponent's draws.
+                    held = self._minds[game] = token, self._make_mind(self._seat, game, random)
             actions[game] = held[1]()
 
     @property

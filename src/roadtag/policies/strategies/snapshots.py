@@ -7,13 +7,14 @@ import random
 import sys
 from functools import lru_cache, partial
 from operator import attrgetter
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from roadtag.errors import PolicyError
+from roadtag.policies.strategies.neighbours import users_file
 
 _CACHED_FUNCTION = type(lru_cache(len))
 
@@ -35,9 +36,23 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Fingerprinter(_Pickler):
+    """Its bytes are the same in every process, and are only ever hashed."""
+
+    def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, set | frozenset):
+            return repr(sorted(map(repr, value)))
+        return None
+
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # A notebook's file names change with each kernel.
             return tuple, ((value.co_code, value.co_consts, value.co_names),)
+        # What comes from another of the user's modules is pickled as a mere name.
+        is_code = isinstance(value, type | FunctionType)
+        module = sys.modules.get(value.__module__) if is_code else value
+        if isinstance(module, ModuleType) and (file := users_file(module)) and file.is_file():
+            copied = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+            if module.__name__ not in copied:
+                return tuple, ((value.__name__, file.read_bytes()),)
         return super().reducer_override(value)
 
 
@@ -54,7 +69,7 @@ class Snapshot:
     """The object as it is now. The bytes never leave memory, but to go to a worker.
 
     Attributes:
-        digest: A hash of its code and of the data that it refers to.
+        digest: A hash of its code, and of the data and the user's modules that it refers to.
     """
 
     def __init__(self, strategy: Any, label: str) -> None:

@@ -5,17 +5,19 @@ import importlib.util
 import linecache
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 from roadtag.errors import PolicyError, unknown
+from roadtag.policies.strategies.neighbours import importing_from
+from roadtag.policies.strategies.streams import global_streams
 
 MAX_BYTES = 10_000_000
 _MODULE = "_roadtag_strategy"
+_importing = ContextVar("importing", default=False)
 
 
 class Source:
@@ -46,7 +48,7 @@ class Source:
     @staticmethod
     def of_module(module: str, name: str) -> "Source":
         """Look in the working directory first, as `python -m` does."""
-        with _importing_from(Path.cwd()):
+        with importing_from(Path.cwd()):
             try:
                 spec = importlib.util.find_spec(module)
             except (ImportError, ValueError) as error:
@@ -58,8 +60,12 @@ class Source:
     def _run(self) -> tuple[ModuleType, list[Path]]:
         module = sys.modules[_MODULE] = ModuleType(_MODULE)  # dataclasses look it up there
         module.__file__, module.__package__ = self._path, self._package
-        with _importing_from(self._folder) as neighbours:
-            exec(_compiled(self._text, self._path), module.__dict__)
+        outer = _importing.set(True)
+        try:
+            with importing_from(self._folder) as neighbours, global_streams():
+                exec(_compiled(self._text, self._path), module.__dict__)
+        finally:
+            _importing.reset(outer)
         return module, neighbours
 
     def fresh(self) -> Any:
@@ -76,23 +82,13 @@ def _compiled(text: bytes, path: str) -> CodeType:
     return compile(text, path, "exec", dont_inherit=True)
 
 
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[list[Path]]:
-    """Modules in the folder are forgotten afterwards, since they may hold state too, and since
-    two authors may each have a `utils`. Yields a list that then holds their files."""
-    before, files = set(sys.modules), list[Path]()
-    sys.path.insert(0, str(folder))
-    try:
-        yield files
-    finally:
-        sys.path.remove(str(folder))
-        for name in sorted(sys.modules.keys() - before):
-            file, top = getattr(sys.modules[name], "__file__", None), name.partition(".")[0]
-            if isinstance(file, str) and file.endswith(".py") and top != "roadtag":
-                path = Path(file)
-                if path == folder / f"{top}.py" or path.is_relative_to(folder / top):
-                    files.append(path)
-                    del sys.modules[name]
+def require_not_importing() -> None:
+    """A file that starts a run as it is imported would start one for each of its copies."""
+    if _importing.get():
+        raise PolicyError(
+            "A strategy's file is run again for each game, so it cannot start a run at its top "
+            'level. Put that under `if __name__ == "__main__":`.'
+        )
 
 
 def _own_names(module: ModuleType) -> list[str]:
@@ -109,6 +105,14 @@ def _only_name(path: Path, module: ModuleType) -> str:
         listed = ", ".join(names) or "none"
         raise PolicyError(f"Name the strategy, as in {path}:NAME. Its functions are: {listed}.")
     return names[0]
+
+
+def strategys_part(error: BaseException) -> str | None:
+    """An error's traceback from where it enters a strategy's file, if it does."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__") != _MODULE:
+        frames = frames.tb_next
+    return users_part(error.with_traceback(frames)) if frames else None
 
 
 def users_part(error: BaseException) -> str:

@@ -80,7 +80,7 @@ def _kind_of(label: str, strategy: Any) -> str:
     inner = strategy.func if isinstance(strategy, partial) else strategy
     is_class = isinstance(inner, type)
     calls = [_Call(strategy, "__init__", ())] if is_class else []
-    if hasattr(inner, "join") and not isinstance(inner, str | bytes):
+    if hasattr(inner, "join") and not hasattr(inner, "act") and not isinstance(inner, str | bytes):
         kind = "policy"
     elif hasattr(inner, "act"):
         kind, methods = (
