@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 os.environ.setdefault("ROADTAG_CACHE", str(ROOT / "build" / "test-cache"))
 # Building an RLlib Algorithm would start Ray, which looks up cloud metadata and public addresses.
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+os.environ["OMP_NUM_THREADS"] = "1"  # Two test processes share the cores.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile(

@@ -61,7 +61,7 @@ def test_a_process_pool_gives_the_same_results(method):
 def test_scenarios_share_layouts_and_are_told_apart():
     results = roadtag.evaluate(
         {"planner": "astar", "field": "potential"},
-        ["ctf", "ctf-open", ROOT / "configs" / "night-raid.yaml"],
+        ["ctf", "ctf-open", ROOT / "configs/scenarios/night-raid.yaml"],
         games=4,
         max_cycles=60,
     )

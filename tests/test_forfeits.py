@@ -115,9 +115,9 @@ def test_a_strategy_that_always_hangs_gets_the_first_turns_extra_time_once(monke
 
     roadtag.play_game("idle", stuck, max_cycles=1)  # compiles
     monkeypatch.setattr("roadtag.evaluation.sandbox._FIRST_TURN_SECONDS", 3)
-    results = roadtag.evaluate([stuck, "idle"], turn_limit=0.4, **SMALL | {"games": 4})
+    results = roadtag.evaluate([stuck, "idle"], turn_limit=1, **SMALL | {"games": 4})
     limits = [game.forfeit.traceback.split()[-2] for game in results.forfeits]
-    assert limits == ["3", "0.4"]
+    assert limits == ["6", "1"]
 
 
 def test_a_process_that_dies_once_forfeits_nothing(tmp_path):

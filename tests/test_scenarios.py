@@ -8,7 +8,7 @@ import pytest
 import roadtag
 from roadtag import SettingsError, load_scenario
 
-CONFIGS = sorted((Path(__file__).parent.parent / "configs").glob("*.yaml"))
+CONFIGS = sorted((Path(__file__).parent.parent / "configs/scenarios").glob("*.yaml"))
 
 
 def from_text(tmp_path, text, encoding="utf-8"):

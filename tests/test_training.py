@@ -151,7 +151,10 @@ def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
 
     assert learners() == [("red_4", 60)]
     assert learners(team_sizes=[3, 10]) == [("red_2", 30), ("red_9", 30)]
-    assert learners(scenario=CONFIGS / "night-raid.yaml") == [("blue_5", 30), ("red_2", 30)]
+    assert learners(scenario=CONFIGS / "scenarios/night-raid.yaml") == [
+        ("blue_5", 30),
+        ("red_2", 30),
+    ]
 
 
 def test_a_scenarios_own_maps_and_team_spirit_hold():
@@ -159,7 +162,7 @@ def test_a_scenarios_own_maps_and_team_spirit_hold():
     assert (plain.map, plain.team_spirit) == (POOL, 0)
     chosen = roadtag.load_scenario(map="la-serena")
     assert load_recipe(scenario=chosen).training_scenario().map == "la-serena"
-    own = load_recipe(scenario=CONFIGS / "many-cities.yaml").training_scenario()
+    own = load_recipe(scenario=CONFIGS / "scenarios/many-cities.yaml").training_scenario()
     assert (len(own.map), own.team_spirit) == (6, 0.5)
 
 

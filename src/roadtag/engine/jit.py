@@ -6,10 +6,10 @@ a call from 4 µs to 0.4 µs. An entry point checks nothing, so only arrays that
 itself are ever passed to one.
 """
 
+import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from tempfile import TemporaryFile
 from threading import Lock
 from typing import Any, TypeVar, cast
@@ -71,13 +71,16 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self._dispatchers: dict[tuple[Any, ...], Any] = {}
         self.__doc__ = function.__doc__
 
-    @cached_property
-    def _dispatcher(self) -> Any:
+    def _dispatcher(self, signature: tuple[Any, ...]) -> Any:
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
         checked = "-boundscheck" if numba.config.BOUNDSCHECK else ""
         folder = cache_folder() / "kernels" / f"{_SOURCE}-numba{numba.__version__}{checked}"
+        # Numba numbers a function's cached signatures with no lock, so two processes that compile
+        # different ones at once could cross them. A folder for each keeps them apart.
+        folder /= hashlib.sha256(repr(signature).encode()).hexdigest()[:12]
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=folder).close()
@@ -91,7 +94,9 @@ class Kernel:
     def compiled(self, *signature: Any) -> Compiled:
         """The entry point for arguments of these Numba types."""
         with _lock, event.install_listener("numba:compile", _CompileNotice()):
-            entry: Compiled = self._dispatcher.compile(signature)
+            if signature not in self._dispatchers:
+                self._dispatchers[signature] = self._dispatcher(signature)
+            entry: Compiled = self._dispatchers[signature].compile(signature)
         return entry
 
     def __call__(self, *arguments: Any) -> Any:

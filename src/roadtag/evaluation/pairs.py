@@ -112,7 +112,9 @@ class Pairs:
             return np.sum(parts, axis=-1)
 
         totals, sums = own(self._totals), own(self._sums)
-        for_it, against = self._halves[:, columns[0], :: 1 if first[0] else -1].T
+        # Each record gets its half pairs, scaled to bear on the pool as they would on one record.
+        halves = self._halves[:, columns] / np.sqrt(len(met))
+        for_it, against = np.where(first[:, None], halves, halves[..., ::-1]).sum(axis=1).T
         rate, rates = (
             totals[_WON] / totals[_PAIRS],
             (sums[_WON] + for_it) / (sums[_PAIRS] + for_it + against),

@@ -25,8 +25,9 @@ def _lies_in(folder: Path, top: str) -> bool:
     if file := users_file(module):
         return file.absolute() in (folder / f"{top}.py", folder / top / "__init__.py")
     namespace = getattr(module, "__dict__", {})
-    is_bare_folder = namespace.get("__file__") is None
-    return is_bare_folder and list(namespace.get("__path__", ())) == [str(folder / top)]
+    # A folder with no __init__.py has no file, and may have parts in several places.
+    parts = list(namespace.get("__path__", ())) if namespace.get("__file__") is None else []
+    return str(folder / top) in parts and not any(part.startswith(_INSTALLED) for part in parts)
 
 
 def _take_out(folder: Path) -> dict[str, ModuleType]:

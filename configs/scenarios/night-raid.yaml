@@ -1,5 +1,5 @@
 # Three far-sighted raiders against six who see all round, but not far.
-#   roadtag evaluate astar potential --scenario configs/night-raid.yaml
+#   roadtag evaluate astar potential --scenario configs/scenarios/night-raid.yaml
 preset: ctf
 map: coquimbo
 team_size: {red: 3, blue: 6}
