@@ -159,7 +159,7 @@ class Counting:
         return {agent.name: random.choice(agent.neighbours) for agent in agents}
 
 
-@pytest.mark.parametrize("strategy", [counting, Counting, Counting()], ids=str)
+@pytest.mark.parametrize("strategy", [counting, Counting, Counting()], ids="f class new".split())
 def test_an_objects_state_leaks_neither_between_games_nor_teams_nor_back(strategy):
     settings = QUICK | {"maps": "grid:4", "games": 20}
     results = roadtag.evaluate([strategy, strategy], **settings)
