@@ -82,6 +82,7 @@ def test_csv_has_a_row_a_game_and_no_formula(results, tmp_path):
 def test_latex_has_no_command_from_a_name_and_even_rows(results, tmp_path):
     text = saved(results, tmp_path, "t.tex")
     ours = "usepackage begin end centering caption toprule midrule bottomrule mu"
+    ours += " small setlength tabcolsep"
     commands = set(re.findall(r"\\([a-zA-Z]+)", text))
     assert {each for each in commands if not each.startswith("text")} == set(ours.split())
     assert r"{[}b]\_a\&b\%\#\$\textbackslash{}input\{x\}\textbar{}" in text

@@ -149,9 +149,6 @@ class Counting:
     def reset(self, memory, random):
         self.turns = 0
 
-    def join(self, friend):
-        """A name of the author's own."""
-
     def act(self, agents, memory, random):
         assert Counting.shared == type(self).shared == self.turns == len(calls) == memory.step
         Counting.shared, self.turns = Counting.shared + 1, self.turns + 1

@@ -69,7 +69,7 @@ def _latex_table(table: Table, note: str) -> str:
     return "\n".join(
         [
             r"\begin{table}[htbp]",
-            r"\centering",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{_latex(f'{table.title}. {note}'.strip())}}}",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",

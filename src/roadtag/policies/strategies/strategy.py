@@ -30,7 +30,7 @@ class Strategy:
     """A user's Python as a policy.
 
     Attributes:
-        kind: "function", "team", "gamms", "batched", or "policy" for one with its own `join`.
+        kind: "function", "team", "gamms" or "batched".
     """
 
     def __init__(
@@ -44,9 +44,7 @@ class Strategy:
     def of(strategy: Any) -> "Strategy":
         """Take a function, a class, an object or a GAMMS module as it is now."""
         inner = strategy.func if isinstance(strategy, partial) else strategy
-        label = getattr(strategy, "label", None)
-        if not isinstance(label, str):
-            label = getattr(inner, "__name__", type(inner).__name__)
+        label = getattr(inner, "__name__", type(inner).__name__)
         if isinstance(strategy, ModuleType):
             strategy = getattr(strategy, "mapper", strategy)
         _kind_of(label, strategy)
@@ -68,11 +66,7 @@ class Strategy:
         """Take charge of a team."""
         if self.kind in _MINDS:
             return Crew(seat, partial(_MINDS[self.kind], self.fresh))
-        if self.kind == "batched":
-            return arrays.join_batched(self.fresh(), seat)
-        policy = self.fresh()
-        act: Act = (policy() if isinstance(policy, type | partial) else policy).join(seat)
-        return act
+        return arrays.join_batched(self.fresh(), seat)
 
 
 def _kind_of(label: str, strategy: Any) -> str:
@@ -80,9 +74,7 @@ def _kind_of(label: str, strategy: Any) -> str:
     inner = strategy.func if isinstance(strategy, partial) else strategy
     is_class = isinstance(inner, type)
     calls = [_Call(strategy, "__init__", ())] if is_class else []
-    if hasattr(inner, "join") and not hasattr(inner, "act") and not isinstance(inner, str | bytes):
-        kind = "policy"
-    elif hasattr(inner, "act"):
+    if hasattr(inner, "act"):
         kind, methods = (
             "team",
             {"act": ("agents", "memory", "random"), "reset": ("memory", "random")},
