@@ -36,6 +36,14 @@ class MissingExtraError(RoadtagError, ImportError):
     """This part of roadtag needs packages that are not installed."""
 
 
+def too_new(path: object, kind: str, version: object, readable: int) -> str:
+    """Word the complaint about a file that a later roadtag wrote."""
+    return (
+        f"{path} has {kind} format {version}, and this roadtag reads up to {readable}. "
+        "Upgrade roadtag."
+    )
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """Word the complaint about a name that is not among `choices`."""
     choices = list(choices)

@@ -43,12 +43,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @classmethod
-    def parse(cls, values: Mapping[str, Any]) -> Self:
-        """Validate `values`, naming each bad key in the error."""
+    def parse(cls, values: Mapping[str, Any], source: object = None) -> Self:
+        """Validate `values`. The error names each bad key, and their `source` if one is given."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise SettingsError(_explain(error, cls)) from None
+            where = "" if source is None else f"{source}: "
+            raise SettingsError(where + _explain(error, cls)) from None
 
 
 def checked(name: str, value: object, kind: Any) -> Any:

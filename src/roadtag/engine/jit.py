@@ -27,7 +27,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _lock = Lock()
 # Numba's own check misses edits to helpers in other files, so the cache's folder carries a hash.
 # It is taken now, while the files still hold what is being imported.
-_SOURCE = source_digest("engine", "games", "policies")
+SOURCE_HASH = source_digest("engine", "games", "policies")
 
 
 def helper(function: _Function) -> _Function:
@@ -77,7 +77,7 @@ class Kernel:
     def _dispatcher(self, signature: tuple[Any, ...]) -> Any:
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
         checked = "-boundscheck" if numba.config.BOUNDSCHECK else ""
-        folder = cache_folder() / "kernels" / f"{_SOURCE}-numba{numba.__version__}{checked}"
+        folder = cache_folder() / "kernels" / f"{SOURCE_HASH}-numba{numba.__version__}{checked}"
         # Numba numbers a function's cached signatures with no lock, so two processes that compile
         # different ones at once could cross them. A folder for each keeps them apart.
         folder /= hashlib.sha256(repr(signature).encode()).hexdigest()[:12]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -54,7 +54,6 @@ Act = Callable[[Array, Array], None]
 """`act(games, actions)` fills those games' rows of the team's (games, agents) actions."""
 
 
-@runtime_checkable
 class Policy(Protocol):
     """A way to play. It holds settings only, so one policy can play many teams at once."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from benchmarl.environments import TaskClass
@@ -10,7 +9,7 @@ from torchrl.data import Composite
 from torchrl.envs import EnvBase
 
 from roadtag.envs.torchrl import RoadtagTorchEnv
-from roadtag.games.presets import ScenarioSource
+from roadtag.games.presets import ScenarioSource, scenario_name
 
 
 def _by_team(env: EnvBase, key: str) -> Composite:
@@ -26,8 +25,8 @@ class RoadtagTask(TaskClass):  # type: ignore[misc]
     """
 
     def __init__(self, scenario: ScenarioSource = "ctf", **settings: Any) -> None:
-        name = Path(scenario).stem if isinstance(scenario, str | Path) else "custom"
-        super().__init__(name, {"scenario": scenario, "return_state": True} | settings)
+        config = {"scenario": scenario, "return_state": True} | settings
+        super().__init__(scenario_name(scenario), config)
 
     @staticmethod
     def env_name() -> str:

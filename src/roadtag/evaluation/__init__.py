@@ -3,7 +3,8 @@
 from roadtag.evaluation.checks import Findings, check_policy
 from roadtag.evaluation.games import Forfeit, Game
 from roadtag.evaluation.harness import evaluate, play_game
-from roadtag.evaluation.results import Rating, Results, Summary
+from roadtag.evaluation.pairs import Rating, Summary
+from roadtag.evaluation.results import Results
 from roadtag.evaluation.tournament_files import load_tournament
 
 __all__ = [

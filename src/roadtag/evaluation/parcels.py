@@ -5,11 +5,11 @@ from functools import cached_property, lru_cache
 from importlib.metadata import version
 from typing import Any, Generic, TypeVar
 
+from roadtag.engine.jit import SOURCE_HASH
 from roadtag.errors import RoadtagError
-from roadtag.files import source_digest
 
 _Content = TypeVar("_Content")
-_EDITION = f"{version('roadtag')} ({source_digest('engine', 'games', 'policies')})"
+_EDITION = f"{version('roadtag')} ({SOURCE_HASH})"
 
 
 class Parcel(Generic[_Content]):

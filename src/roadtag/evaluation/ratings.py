@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import entr, expit
 
 from roadtag.engine.records import Array
 
@@ -15,8 +16,6 @@ def bradley_terry(wins: Array) -> Array:
 
     Each pairing that was played needs some wins on both sides, or a rating would be infinite.
     """
-    from scipy.special import expit
-
     played, size = wins + wins.swapaxes(-1, -2), wins.shape[-1]
     strengths = np.zeros(wins.shape[:-1])
     for _ in range(200):
@@ -42,7 +41,6 @@ def nash_mixture(win_rates: Array) -> Array:
     """
     from scipy.linalg import null_space
     from scipy.optimize import linprog, minimize
-    from scipy.special import entr
 
     edge, size = win_rates - 0.5, len(win_rates)
     # Some equilibrium has each policy either in the mixture or strictly beaten by it. Finding

@@ -15,8 +15,6 @@ from roadtag.evaluation.pairs import Pairs, Rating, Summary
 from roadtag.files import StrPath, atomic_write
 from roadtag.policies import load_policy
 
-__all__ = ["Rating", "Results", "Summary"]
-
 
 @dataclass(frozen=True, repr=False)
 class Results:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from roadtag.errors import ResultsError
+from roadtag.errors import ResultsError, too_new
 from roadtag.evaluation.games import Game
 
 VERSION = 1
@@ -64,10 +64,7 @@ def about_in(path: Path, values: Mapping[str, Any]) -> dict[str, Any]:
     if values["format"] != _FORMAT:
         raise ValueError(f"its format is {values['format']!r}")
     if values["version"] > VERSION:
-        raise ResultsError(
-            f"{path} has results format {values['version']}, and this roadtag reads up to "
-            f"{VERSION}. Upgrade roadtag."
-        )
+        raise ResultsError(too_new(path, "results", values["version"], VERSION))
     return {part: dict(values[part]) for part in _PARTS if part in values}
 
 

@@ -8,14 +8,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import combinations, product
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from roadtag.errors import SettingsError
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.matches import Arena, layout_seeds
 from roadtag.evaluation.parcels import Parcel
-from roadtag.games.presets import load_maps, load_scenario
+from roadtag.games.presets import load_maps, load_scenario, scenario_name
 from roadtag.games.scenario import Scenario
 from roadtag.policies.learned import Learned
 from roadtag.policies.naming import load_policy
@@ -182,5 +181,5 @@ def _named_scenarios(given: Any) -> dict[str, Any]:
     if isinstance(given, Mapping):
         return {str(name): each for name, each in given.items()}
     listed = given if isinstance(given, list | tuple) else [given]
-    names = [Path(each).stem if isinstance(each, str | Path) else "custom" for each in listed]
+    names = [scenario_name(each) for each in listed]
     return dict(zip(distinct(names), listed, strict=True))

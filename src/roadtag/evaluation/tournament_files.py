@@ -24,11 +24,7 @@ class _File(Settings):
 def load_tournament(path: StrPath) -> dict[str, Any]:
     """The arguments of `evaluate` that a file gives. Its paths start from its own folder."""
     path = Path(path).expanduser()
-    values = read_yaml(path)
-    try:
-        given = _File.parse(values).model_dump(exclude_unset=True)
-    except SettingsError as error:
-        raise SettingsError(f"{path}: {error}") from None
+    given = _File.parse(read_yaml(path), path).model_dump(exclude_unset=True)
 
     def located(key: str, source: object) -> object:
         beside = path_beside(path, key, source)

@@ -58,10 +58,12 @@ def _from_file(path: Path) -> Scenario:
         sources = values["map"] if isinstance(values["map"], list) else [values["map"]]
         values["map"] = [path_beside(path, "map", source) for source in sources]
     base = load_scenario(preset)
-    try:
-        return base.parse(_merged(base, values))
-    except SettingsError as error:
-        raise SettingsError(f"{path}: {error}") from None
+    return base.parse(_merged(base, values), path)
+
+
+def scenario_name(source: object) -> str:
+    """What results and experiments call a scenario."""
+    return Path(source).stem if isinstance(source, str | Path) else "custom"
 
 
 def path_beside(file: Path, key: str, source: object) -> object:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roadtag.errors import MapError
+from roadtag.errors import MapError, too_new
 from roadtag.files import StrPath, atomic_write
 from roadtag.maps.lines import Lines
 from roadtag.maps.roadmap import RoadMap
@@ -51,10 +51,7 @@ def open_map(path: Path) -> RoadMap:
             if header["format"] != _FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
             if header["version"] > VERSION:
-                raise MapError(
-                    f"{path} has map format {header['version']}, and this roadtag reads up to "
-                    f"{VERSION}. Upgrade roadtag."
-                )
+                raise MapError(too_new(path, "map", header["version"], VERSION))
             lonlat = arrays["lonlat"]
             return RoadMap(
                 arrays["xy"],

@@ -4,7 +4,7 @@ import ast
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from roadtag.engine.view import Policy
 from roadtag.errors import SettingsError, unknown
@@ -20,9 +20,8 @@ from roadtag.policies.trained import Ppo, Trained
 
 PolicySource = Any
 """A name, a path, a strategy, an SB3 model or a policy. docs/strategies.md has them all."""
-POLICIES: dict[str, type[AStar | Ppo | Potential | Random | Idle]] = {
-    kind.name: kind for kind in (AStar, Ppo, Potential, Random, Idle)
-}
+_Shipped = AStar | Ppo | Potential | Random | Idle
+POLICIES: dict[str, type[_Shipped]] = {kind.name: kind for kind in get_args(_Shipped)}
 _PARAMETERS = r"(?::(?P<parameters>.*))?"
 # The file ends at the first ending that fits, since a parameter may name a file too.
 _FILE = re.compile(
@@ -35,7 +34,7 @@ _Kind = TypeVar("_Kind", bound=Named)
 def load_policy(source: PolicySource) -> Policy:
     """Make the policy named like `astar:horizon=12`, `best.onnx`, `mine.py:raid` or `mine:raid`,
     or given as a function, a class, an object, a GAMMS module or an SB3 model."""
-    if isinstance(source, Named | Learned | Strategy) and isinstance(source, Policy):
+    if isinstance(source, _Shipped | Learned | Strategy):
         return source
     if isinstance(source, str | os.PathLike):
         return _named(os.fspath(source))
@@ -95,8 +94,4 @@ def _literal(text: str) -> Any:
 
 
 def _with_parameters(kind: type[_Kind], name: str, text: str) -> _Kind:
-    values = _pairs(name, text)
-    try:
-        return kind.parse(values)
-    except SettingsError as error:
-        raise SettingsError(f"Policy {name}: {error}") from None
+    return kind.parse(_pairs(name, text), f"Policy {name}")

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from roadtag.engine.layout import Block, Layout
 from roadtag.engine.records import Array
-from roadtag.errors import PolicyError
+from roadtag.errors import PolicyError, too_new
 from roadtag.files import StrPath
 from roadtag.policies.learned import Learned
 from roadtag.settings import Finite
@@ -112,7 +112,4 @@ def _read_header(path: Path, metadata: Mapping[str, str]) -> _Header:
             return _Header.model_validate(values)
     except (KeyError, TypeError, ValueError, ValidationError) as error:
         raise PolicyError(f"The metadata of {path} is damaged: {error}") from None
-    raise PolicyError(
-        f"{path} has policy format {version}, and this roadtag reads up to {VERSION}. "
-        "Upgrade roadtag."
-    )
+    raise PolicyError(too_new(path, "policy", version, VERSION))

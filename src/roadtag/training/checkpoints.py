@@ -11,7 +11,7 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from roadtag.errors import PolicyError
+from roadtag.errors import PolicyError, too_new
 from roadtag.files import atomic_write
 
 VERSION = 1
@@ -87,7 +87,4 @@ def load_checkpoint(path: Path) -> Checkpoint:
         raise PolicyError(
             f"{path} is damaged or not a checkpoint ({error}). Train into another folder."
         ) from None
-    raise PolicyError(
-        f"{path} has checkpoint format {version}, and this roadtag reads up to {VERSION}. "
-        "Upgrade roadtag."
-    )
+    raise PolicyError(too_new(path, "checkpoint", version, VERSION))

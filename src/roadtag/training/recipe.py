@@ -7,7 +7,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from roadtag.errors import SettingsError
 from roadtag.files import StrPath
 from roadtag.games.presets import load_scenario, path_beside
 from roadtag.games.scenario import Scenario, Size
@@ -107,11 +106,7 @@ def load_recipe(source: StrPath | Recipe | None = None, /, **overrides: Any) -> 
 
 
 def _from_file(path: Path) -> Recipe:
-    values = read_yaml(path)
-    try:
-        recipe = Recipe.parse(values)
-    except SettingsError as error:
-        raise SettingsError(f"{path}: {error}") from None
+    recipe = Recipe.parse(read_yaml(path), path)
     return recipe.model_copy(
         update={
             "scenario": path_beside(path, "scenario", recipe.scenario),

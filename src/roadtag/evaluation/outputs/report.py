@@ -14,9 +14,7 @@ _FORFEITS_LISTED = 50
 _LOSS, _EVEN, _WIN = (230, 126, 34), (247, 247, 247), (33, 113, 181)
 
 
-def _heat(results: Results, policy: str, opponent: str, scenario: str) -> dict[str, Any] | None:
-    if not {(policy, opponent), (opponent, policy)} & set(results.pairings):
-        return None
+def _heat(results: Results, policy: str, opponent: str, scenario: str) -> dict[str, Any]:
     summary = results.summary(policy, opponent, scenario=scenario)
     far, share = _WIN if summary.win_rate > 0.5 else _LOSS, abs(2 * summary.win_rate - 1)
     colour = tuple(round(even + share * (end - even)) for even, end in zip(_EVEN, far, strict=True))
@@ -40,10 +38,17 @@ def _section(results: Results, scenario: str) -> dict[str, Any]:
     ratings = results.ratings(scenario=scenario)
     ends = (end for each in ratings.values() for end in (each.elo, *each.interval))
     reach = 50 * math.ceil(max(1, *(abs(end) for end in ends if math.isfinite(end))) / 50)
+    met = {sides for pairing in results.pairings for sides in (pairing, pairing[::-1])}
     section = {
         "name": scenario,
         "order": list(ratings),
-        "heat": [[_heat(results, row, each, scenario) for each in ratings] for row in ratings],
+        "heat": [
+            [
+                _heat(results, row, each, scenario) if (row, each) in met else None
+                for each in ratings
+            ]
+            for row in ratings
+        ],
         "axis": [f"-{reach}", "0", f"+{reach}"],
         "ratings": [
             _bar(name, each.elo, each.interval, (-reach, reach), tables.figure(each.elo, "+.0f"))
