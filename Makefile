@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint leaderboard peers bench
+.PHONY: demo test lint leaderboard animation peers bench
 
 demo: .venv/installed
 	$(BIN)/roadtag evaluate ppo astar potential --games 200 --workers 2
@@ -18,6 +18,10 @@ lint: .venv/installed-dev
 leaderboard: .venv/installed
 	$(BIN)/python scripts/write_leaderboard.py
 
+animation: .venv/installed
+	$(BIN)/roadtag play ppo astar --map las-companias --seed 3 --size 900x560 --steps 60:130 \
+		--out docs/game.gif
+
 peers: .peers/installed
 
 bench: .venv/installed-dev peers
@@ -25,6 +29,7 @@ bench: .venv/installed-dev peers
 	$(BIN)/python benchmarks/overheads.py
 	$(BIN)/python benchmarks/sensors_match_gamms.py
 	$(BIN)/python benchmarks/harness.py
+	$(BIN)/python benchmarks/drawing.py
 	$(BIN)/python benchmarks/training.py
 
 $(BIN)/python:

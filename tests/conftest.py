@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ os.environ.setdefault("ROADTAG_CACHE", str(ROOT / "build" / "test-cache"))
 # Building an RLlib Algorithm would start Ray, which looks up cloud metadata and public addresses.
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 os.environ["OMP_NUM_THREADS"] = "1"  # Two test processes share the cores.
+os.environ["SDL_VIDEODRIVER"] = "dummy"  # No test opens a window on the real screen.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile(
@@ -22,6 +24,19 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as driver:
+        # Nothing but local files is wanted, so no name resolves.
+        flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        with driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags) as opened:
+            yield opened
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -101,17 +100,10 @@ def test_markdown_and_the_terminal_keep_names_as_text(results, tmp_path):
     assert "\x1b" not in str(results)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_the_report_in_a_browser(results, tmp_path):
-    from playwright.sync_api import sync_playwright
-
+def test_the_report_in_a_browser(results, tmp_path, browser):
     results.save(tmp_path / "report.html")
     address, happenings = (tmp_path / "report.html").as_uri(), []
-    with sync_playwright() as driver:
-        # Nothing but the file is wanted, so no name resolves.
-        flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 390, "height": 800})
+    with browser.new_page(viewport={"width": 390, "height": 800}) as page:
         for event in ("request", "dialog", "console", "pageerror"):
             page.on(event, lambda what: happenings.append(getattr(what, "url", what)))
         page.goto(address)
@@ -135,4 +127,3 @@ def test_the_report_in_a_browser(results, tmp_path):
 
         page.get_by_role("alert").get_by_role("link").click()
         assert "</pre><script>alert(3)</script>" in page.locator("details[open]").inner_text()
-        browser.close()

@@ -1,6 +1,7 @@
 """GAMMS's side of the benchmarks. Runs in the peers' environment: JSON in, JSON out."""
 
 import json
+import os
 import random
 import runpy
 import sys
@@ -12,12 +13,13 @@ import networkx as nx
 from gamms.typing import SensorType
 
 
-def context(job: dict, sensors: dict):
+def context(job: dict, sensors: dict, **options):
     """The job's graph in GAMMS's faster store, and an agent with three sensors on each home."""
     graph = nx.DiGraph()
     graph.add_nodes_from((node, {"x": x, "y": y}) for node, (x, y) in enumerate(job["xy"]))
     graph.add_edges_from((*edge, {"id": number}) for number, edge in enumerate(job["edges"]))
-    ctx = gamms.create_context(gamms.graph.Engine.SQLITE, logger_config={"level": "ERROR"})
+    options = {"graph_engine": gamms.graph.Engine.SQLITE} | options
+    ctx = gamms.create_context(logger_config={"level": "ERROR"}, **options)
     ctx.graph.attach_networkx_graph(graph)
     kinds = {"neigh": SensorType.NEIGHBOR, "map": SensorType.ARC, "agent": SensorType.AGENT_ARC}
     for number, (name, home) in enumerate(job["homes"].items()):
@@ -70,6 +72,35 @@ def strategy_rate(job: dict) -> float:
     return steps / elapsed
 
 
+def frame_rate(job: dict) -> float:
+    """Frames a second at 1280 x 720 of the roads, the agents and what their sensors see, with the
+    faster of its two stores. Sensing and moving are not timed."""
+    os.environ["SDL_VIDEODRIVER"] = "dummy"
+    return max(_frame_rate(job, store) for store in gamms.graph.Engine)
+
+
+def _frame_rate(job: dict, store) -> float:
+    sensors = {"sensor_range": 250, "fov": 1.0}
+    ctx = context(job, sensors, graph_engine=store, vis_engine=gamms.visual.Engine.PYGAME)
+    ctx.visual.set_graph_visual()
+    camera = ctx.visual._render_manager
+    camera.camera_size = job["metres_across"] / 2
+    for number, name in enumerate(job["homes"]):
+        ctx.visual.set_agent_visual(name)
+        for key in ("neigh", "map", "agent"):
+            ctx.visual.set_sensor_visual(f"{key}_{number}")
+    times = []
+    for nodes in job["nodes"]:
+        for agent, node in zip(ctx.agent.create_iter(), nodes, strict=True):
+            agent.prev_node_id, agent.current_node_id = agent.current_node_id, node
+        for agent in ctx.agent.create_iter():
+            agent.get_state()
+        start = time.perf_counter()
+        ctx.visual.handle_single_draw()
+        times.append(time.perf_counter() - start)
+    return len(times[2:]) / sum(times[2:])  # The first fill its caches, and have no headings.
+
+
 def readings(job: dict) -> list:
     """What each agent senses in each frame, a frame giving everyone's previous and present node."""
     ctx = context(job, job["sensors"])
@@ -103,5 +134,5 @@ def load_seconds(job: dict) -> float | str:
 
 if __name__ == "__main__":
     request = json.load(sys.stdin)
-    tasks = {each.__name__: each for each in (step_rate, strategy_rate, readings, load_seconds)}
-    print(json.dumps(tasks[request["task"]](request)))
+    tasks = step_rate, strategy_rate, frame_rate, readings, load_seconds
+    print(json.dumps({each.__name__: each for each in tasks}[request["task"]](request)))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import pettingzoo
 
+from roadtag.drawing import Canvas, Frame, Layer
 from roadtag.envs.aec import env
 from roadtag.envs.batch import batch_env
 from roadtag.envs.parallel import parallel_env
@@ -16,14 +17,24 @@ from roadtag.errors import (
     MissingExtraError,
     OrderError,
     PolicyError,
+    ReplayError,
     ResultsError,
     RoadtagError,
     SettingsError,
 )
-from roadtag.evaluation import Results, check_policy, evaluate, load_tournament, play_game
+from roadtag.evaluation import (
+    Results,
+    check_policy,
+    evaluate,
+    load_tournament,
+    play_game,
+    record_game,
+    watch,
+)
 from roadtag.games.presets import PRESETS, load_scenario
 from roadtag.maps import RoadMap, city_map, grid_map, load_map
 from roadtag.policies import Agent, Memory, batched, open_policy, player
+from roadtag.render import Replay, Scene
 
 if TYPE_CHECKING:
     from roadtag.envs.sb3 import sb3_env as sb3_env
@@ -34,14 +45,20 @@ __version__ = version("roadtag")
 __all__ = [
     "ActionError",
     "Agent",
+    "Canvas",
+    "Frame",
+    "Layer",
     "MapError",
     "Memory",
     "OrderError",
     "PolicyError",
+    "Replay",
+    "ReplayError",
     "Results",
     "ResultsError",
     "RoadMap",
     "RoadtagError",
+    "Scene",
     "SettingsError",
     "batch_env",
     "batched",
@@ -57,6 +74,8 @@ __all__ = [
     "parallel_env",
     "play_game",
     "player",
+    "record_game",
+    "watch",
 ]
 # Imported on first use, since they load torch.
 _NEED_TORCH = {

@@ -24,6 +24,10 @@ class ResultsError(RoadtagError, ValueError):
     """Results cannot be read or written."""
 
 
+class ReplayError(RoadtagError, ValueError):
+    """A replay file cannot be read."""
+
+
 class ActionError(RoadtagError, ValueError):
     """An action is missing or outside the action space. The game is unchanged."""
 

@@ -12,27 +12,16 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument, Exit, Option
 
+from roadtag.cli.options import NAMES, Changes, Map, Scenario, given
 from roadtag.errors import MissingExtraError, SettingsError
 from roadtag.evaluation import check_policy, evaluate, load_tournament, play_game
+from roadtag.evaluation.highlights import FOLDER
 from roadtag.evaluation.journal import OUTPUTS
 from roadtag.evaluation.tournament import distinct
-from roadtag.settings import parse_yaml
-
-_NAMES = "ppo, astar, potential, random, idle; astar:horizon=12, best.onnx, mine.py:raid"
-Scenario = Annotated[str, Option(help="ctf, ctf-open, tutorial or a YAML file.")]
-Map = Annotated[str | None, Option("--map", help="A bundled name, a file or a place.")]
-Changes = Annotated[
-    str | None, Option("--set", help="Scenario settings as YAML: '{agent_arc: {range: 400}}'.")
-]
-
-
-def _given(changes: str | None, **options: Any) -> dict[str, Any]:
-    settings = parse_yaml(changes, "--set") if changes else {}
-    return settings | {key: value for key, value in options.items() if value is not None}
 
 
 def evaluate_command(
-    policies: Annotated[list[str], Argument(help=f"{_NAMES}. Or first a tournament's YAML file.")],
+    policies: Annotated[list[str], Argument(help=f"{NAMES}. Or first a tournament's YAML file.")],
     maps: Annotated[
         list[str] | None,
         Option("--map", help="A bundled name, a file or a place. Repeat it for several maps."),
@@ -53,6 +42,9 @@ def evaluate_command(
     out: Annotated[
         Path | None, Option("--out", "-o", help="A folder for the results; a stopped run goes on.")
     ] = None,
+    replays: Annotated[
+        int, Option(help="Save so many layouts of each pairing and map, in --out, as replays.")
+    ] = 0,
 ) -> None:
     """Play policies against each other, each layout from both sides."""
     arguments: dict[str, Any] = {"policies": policies}
@@ -61,8 +53,8 @@ def evaluate_command(
         listed, more = arguments.get("policies", {}), policies[1:]
         names = distinct([*map(str, listed), *more])
         arguments["policies"] = dict(zip(names, [*listed.values(), *more], strict=True))
-    arguments |= _given(changes, team_size=team_size, max_cycles=max_cycles, maps=maps, seed=seed)
-    arguments |= _given(None, scenario=scenario, games=games, turn_limit=turn_limit)
+    arguments |= given(changes, team_size=team_size, max_cycles=max_cycles, maps=maps, seed=seed)
+    arguments |= given(None, scenario=scenario, games=games, turn_limit=turn_limit)
     console = Console(highlight=False, markup=False)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     try:
@@ -77,14 +69,16 @@ def evaluate_command(
                 bar.update(task, completed=done, total=total, description=text)
 
             arguments |= {"workers": workers, "executor": executor, "out": out, "progress": show}
-            results = evaluate(**arguments)
+            results = evaluate(**arguments, replays=replays)
     except KeyboardInterrupt:
         hint = f"The same command goes on from {out}." if out else "With --out, a run can go on."
         console.print(f"Stopped. {hint}", soft_wrap=True)
         raise Exit(130) from None
     console.print(results, crop=False)
     if out:
-        console.print(f"\nIn {out}: {', '.join(OUTPUTS)}", soft_wrap=True)
+        console.print(
+            f"\nIn {out}: {', '.join([*OUTPUTS, *[FOLDER] * bool(replays)])}", soft_wrap=True
+        )
 
 
 @contextmanager
@@ -109,7 +103,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
 
 
 def game_command(
-    red: Annotated[str, Argument(help=_NAMES)],
+    red: Annotated[str, Argument(help=NAMES)],
     blue: str,
     scenario: Scenario = "ctf",
     city: Map = None,
@@ -117,19 +111,19 @@ def game_command(
     changes: Changes = None,
 ) -> None:
     """Play one game in this process, with no time limit: for errors, print() and breakpoint()."""
-    game = play_game(red, blue, scenario, **_given(changes, map=city, seed=seed))
+    game = play_game(red, blue, scenario, **given(changes, map=city, seed=seed))
     for side, name, totals in (("red", red, game.red_totals), ("blue", blue, game.blue_totals)):
         print(f"{side} ({name}): " + ", ".join(f"{key} {value}" for key, value in totals.items()))
 
 
 def check_command(
-    policy: Annotated[str, Argument(help=_NAMES)],
+    policy: Annotated[str, Argument(help=NAMES)],
     scenario: Scenario = "ctf",
     city: Map = None,
     changes: Changes = None,
 ) -> None:
     """Say what is wrong with a policy. The exit status is 1 if anything is."""
     print("Playing a few short games...", file=sys.stderr)
-    findings = check_policy(policy, scenario, **_given(changes, map=city))
+    findings = check_policy(policy, scenario, **given(changes, map=city))
     print(findings)
     raise Exit(0 if findings.ok else 1)

@@ -1,6 +1,7 @@
 """Lay maps out for kernels, and find the nodes near a point."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def _atlas_of(city: RoadMap) -> Atlas:
     numbers = np.arange(city.num_nodes)
     nodes = np.zeros(city.num_nodes, NODE)
     nodes["x"], nodes["y"] = city.xy.T
-    nodes["stay"] = city.first_edge[:-1] + numbers
+    nodes["stay"] = _stays(city)
     nodes["exits"] = np.diff(city.first_edge)
 
     sources, targets = city.edges.T
@@ -49,6 +50,17 @@ def _atlas_of(city: RoadMap) -> Atlas:
     info = np.zeros(1, MAP)
     info["nodes"], info["moves"] = len(nodes), len(moves)
     return Atlas(info, nodes, moves, entries, *_index_cells(city.xy, info))
+
+
+def edges_of(city: RoadMap, moves: Array) -> Array:
+    """The rows of the map's `edges` that these moves take. None of them may be a stay."""
+    edges: Array = moves - np.searchsorted(_stays(city), moves, side="right")
+    return edges
+
+
+@lru_cache(maxsize=4)
+def _stays(city: RoadMap) -> Array:
+    return city.first_edge[:-1] + np.arange(city.num_nodes)
 
 
 def _index_cells(xy: Array, info: Any) -> tuple[Array, Array]:

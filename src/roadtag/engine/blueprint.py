@@ -44,7 +44,8 @@ def actions_for(maps: Sequence[RoadMap]) -> int:
     return max(MIN_ACTIONS, *(int(np.diff(city.first_edge).max()) + 1 for city in maps))
 
 
-def _arc_record(arc: Arc) -> Array:
+def arc_record(arc: Arc) -> Array:
+    """A sensor as kernels take it, in an array of one."""
     return np.array([(arc.range, arc.fov / 2, math.cos(arc.fov / 2))], records.ARC)
 
 
@@ -62,7 +63,7 @@ class _SameRoads(tuple[RoadMap, ...]):
 def _terrain(maps: _SameRoads, arcs: tuple[Arc, ...]) -> tuple[Atlas, ArcTables]:
     atlas = build_atlas(maps)
     scratch = new_scratch(int(atlas.maps["moves"].max()))
-    return atlas, build_arc_tables(atlas, [_arc_record(arc) for arc in arcs], scratch)
+    return atlas, build_arc_tables(atlas, [arc_record(arc) for arc in arcs], scratch)
 
 
 class Blueprint:
@@ -93,8 +94,8 @@ class Blueprint:
             side["first"], side["size"] = members.start, team.size
             side["first_pose"] = arcs.index(team.arc_map) * len(self.atlas.moves)
             side["arc_map"], side["agent_arc"] = (
-                _arc_record(team.arc_map)[0],
-                _arc_record(team.agent_arc)[0],
+                arc_record(team.arc_map)[0],
+                arc_record(team.agent_arc)[0],
             )
         self._compile()
 
@@ -115,7 +116,8 @@ class Blueprint:
         fields = [shared[name] for name in State._fields]
         self._parts: list[tuple[tuple[int, ...], np.dtype[Any], int]] = []
         self.state_bytes = 0
-        for shape, kind in [*fields, *self.game.fields(self.max_nodes).values()]:
+        self.own_fields = self.game.fields(self.max_nodes)
+        for shape, kind, _ in [*fields, *self.own_fields.values()]:
             self._parts.append(((self.num_games, *shape), np.dtype(kind), self.state_bytes))
             size = self.num_games * math.prod(shape) * np.dtype(kind).itemsize
             self.state_bytes += -(-size // LINE_BYTES) * LINE_BYTES
@@ -132,6 +134,11 @@ class Blueprint:
         shared = len(State._fields)
         world = World(self.atlas, self.sides, State(*arrays[:shared]))
         return world, self.game.bind(arrays[shared:])
+
+    def own_arrays(self, block: Array) -> dict[str, Array]:
+        """The game's own state in a block, by name."""
+        parts = zip(self.own_fields, self._parts[len(State._fields) :], strict=True)
+        return {name: np.ndarray(shape, kind, block, start) for name, (shape, kind, start) in parts}
 
     def _compile(self) -> None:
         game = self.game

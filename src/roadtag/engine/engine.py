@@ -13,6 +13,7 @@ import numpy as np
 from roadtag.engine.blueprint import Blueprint, new_scratch
 from roadtag.engine.placement import UNPLACED
 from roadtag.engine.records import Array, Scratch
+from roadtag.engine.tape import Tape
 from roadtag.errors import ActionError, MapError, OrderError, SettingsError, unknown
 from roadtag.maps import RoadMap
 from roadtag.maps.routes import checked_node
@@ -31,6 +32,7 @@ class Snapshot:
 
     identity: str = field(repr=False)
     data: bytes = field(repr=False)
+    bookmarks: dict[int, tuple[int, int]] | None = field(default=None, repr=False, compare=False)
 
 
 @cache
@@ -42,8 +44,15 @@ def _thread_pool(process: int, size: int) -> ThreadPoolExecutor:
 class Engine:
     """Owns the state. Methods take `games`, an int64 array of the games to work on."""
 
-    def __init__(self, blueprint: Blueprint, threads: int = 1, block: Array | None = None) -> None:
-        self.blueprint, self.threads = blueprint, threads
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        threads: int = 1,
+        block: Array | None = None,
+        tape: Tape | None = None,
+    ) -> None:
+        """Whoever steps an engine with a `tape` then calls its `note`, outside any threads."""
+        self.blueprint, self.threads, self.tape = blueprint, threads, tape
         self.started = block is not None
         self._block = np.zeros(blueprint.state_bytes, np.uint8) if block is None else block
         self.world, self.own = blueprint.carve(self._block)
@@ -57,6 +66,8 @@ class Engine:
         ]
         if block is None:
             self.world.state.games["max_cycles"] = blueprint.game.max_cycles
+        if tape:
+            tape.attach(self.world, blueprint.own_arrays(self._block), self.actions, self.rewards)
 
     def reset(
         self,
@@ -79,6 +90,8 @@ class Engine:
             self._perceive(part, scratch, True, outputs)
 
         self.in_parallel(start, games)
+        if self.tape:
+            self.tape.begin(games, seeds)
         self.started = True
 
     def step(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
@@ -182,7 +195,8 @@ class Engine:
     def save(self) -> Snapshot:
         """Copy the state out."""
         self.require_started("save_state()")
-        return Snapshot(self.blueprint.identity, self._block.tobytes())
+        bookmarks = self.tape.bookmarks() if self.tape else None
+        return Snapshot(self.blueprint.identity, self._block.tobytes(), bookmarks)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Copy a saved state back in."""
@@ -191,11 +205,14 @@ class Engine:
         if snapshot.identity != self.blueprint.identity:
             raise SettingsError("This state is from an env with other settings, maps or size.")
         self._block.data[:] = snapshot.data
+        if self.tape:
+            self.tape.rewind(snapshot.bookmarks or {})
         self.started = True
 
     def copy(self) -> Self:
         """An engine with the same state, which shares only what never changes."""
-        twin = type(self)(self.blueprint, self.threads, self._block.copy())
+        tape = self.tape.copy() if self.tape else None
+        twin = type(self)(self.blueprint, self.threads, self._block.copy(), tape)
         twin.started = self.started
         return twin
 
@@ -203,5 +220,5 @@ class Engine:
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = self.blueprint, self.threads, self._block.copy()
+        arguments = self.blueprint, self.threads, self._block.copy(), self.tape
         return type(self), arguments, {"started": self.started}

@@ -30,6 +30,8 @@ class Field(NamedTuple):
 
     shape: tuple[int, ...]
     dtype: Any
+    fixed: bool = False
+    """Whether set-up alone writes it, so that a replay needs it only once."""
 
 
 class Game(ABC):
@@ -54,7 +56,11 @@ class Game(ABC):
     setup: ClassVar[Kernel]
     rules: ClassVar[Sequence[Kernel]]
     perceive: ClassVar[Kernel]
+    layers: ClassVar[Sequence[Any]] = ()
+    """What it adds to the scene."""
 
+    settings: Mapping[str, Any]
+    """For replays to show."""
     teams: tuple[TeamSpec, ...]
     max_cycles: int
     roads_known: bool

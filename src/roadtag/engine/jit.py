@@ -25,9 +25,9 @@ Compiled = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _lock = Lock()
-# Numba's own check misses edits to helpers in other files, so the cache's folder carries a hash.
-# It is taken now, while the files still hold what is being imported.
 SOURCE_HASH = source_digest("engine", "games", "policies")
+"""Of all the code that decides how a game goes."""
+_BUILDS_ON = {"policies": ("games",), "analysis": ("games", "policies")}
 
 
 def helper(function: _Function) -> _Function:
@@ -71,13 +71,17 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        # Numba's own check misses edits to helpers in other files, so the cache's folder carries
+        # a hash. It is taken now, while the files still hold what is being imported.
+        package = function.__module__.split(".")[1]
+        self._hash = source_digest("engine", *_BUILDS_ON.get(package, ()), package)
         self._dispatchers: dict[tuple[Any, ...], Any] = {}
         self.__doc__ = function.__doc__
 
     def _dispatcher(self, signature: tuple[Any, ...]) -> Any:
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
         checked = "-boundscheck" if numba.config.BOUNDSCHECK else ""
-        folder = cache_folder() / "kernels" / f"{SOURCE_HASH}-numba{numba.__version__}{checked}"
+        folder = cache_folder() / "kernels" / f"{self._hash}-numba{numba.__version__}{checked}"
         # Numba numbers a function's cached signatures with no lock, so two processes that compile
         # different ones at once could cross them. A folder for each keeps them apart.
         folder /= hashlib.sha256(repr(signature).encode()).hexdigest()[:12]

@@ -10,6 +10,7 @@ from roadtag.engine.engine import Engine, Outputs
 from roadtag.engine.layout import Layout
 from roadtag.engine.readings import Sensors
 from roadtag.engine.records import Array, Atlas
+from roadtag.engine.tape import Sketch, Tape
 
 _Views = TypeVar("_Views", bound=tuple[Any, ...])
 
@@ -36,6 +37,25 @@ class TeamView(NamedTuple):
     sites: Array
 
 
+class Sketchbook:
+    """Where a policy leaves drawings of its own. It is false unless a game is being recorded."""
+
+    def __init__(self, tape: Tape | None, team: int) -> None:
+        self._tape, self._team = tape, team
+
+    def __bool__(self) -> bool:
+        return self._tape is not None
+
+    def wanted(self, games: Array) -> list[int]:
+        """Those of these games that are recorded."""
+        return self._tape.among(games) if self._tape else []
+
+    def add(self, game: int, layer: str, sketch: Sketch) -> None:
+        """Keep `sketch(canvas)` as this step's drawing in a layer."""
+        if self._tape and game in self._tape.games:
+            self._tape.sketch(game, self._team, layer, sketch)
+
+
 class Seat(NamedTuple):
     """All that a policy gets when it takes charge of a team."""
 
@@ -48,6 +68,7 @@ class Seat(NamedTuple):
     """The team's observations and masks in the given games."""
     sensors: Callable[[], Sensors]
     """The team's exact readings."""
+    sketchbook: Sketchbook
 
 
 Act = Callable[[Array, Array], None]
@@ -105,4 +126,5 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
 
     briefing = _read_only(plan.game.briefing(engine.own, team))
     sensors = cache(lambda: Sensors(engine, team, plan.members[team]))
-    return policy.join(Seat(_read_only(view), briefing, seed, plan.layout, observe, sensors))
+    book = Sketchbook(engine.tape, team)
+    return policy.join(Seat(_read_only(view), briefing, seed, plan.layout, observe, sensors, book))

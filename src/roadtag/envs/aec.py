@@ -10,7 +10,8 @@ from roadtag.errors import ActionError, OrderError
 from roadtag.games.presets import ScenarioSource
 
 _FROM_THE_GAME = frozenset(
-    "counts engine homes layout map positions scenario scores sense steps teams".split()
+    """counts engine homes layout map positions replay scenario scene scores sense steps
+    teams""".split()
 )
 
 

@@ -1,5 +1,6 @@
 """What the single and the batched env have in common."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from roadtag.engine.blueprint import Blueprint
 from roadtag.engine.engine import Engine, Outputs, Snapshot
 from roadtag.engine.layout import Layout
 from roadtag.engine.records import Array
+from roadtag.engine.tape import Tape
+from roadtag.envs.watching import Record, Watcher, recorded_games
 from roadtag.errors import SettingsError, unknown
 from roadtag.games.presets import load_maps
 from roadtag.games.scenario import MAX_CYCLES, Scenario
@@ -28,9 +31,21 @@ def checked_seed(seed: object) -> int:
 class EngineFace:
     """Holds an engine, and offers what needs no knowledge of how results are laid out."""
 
-    def __init__(self, scenario: Scenario, num_games: int, threads: int) -> None:
-        self.scenario = scenario
-        self.engine = Engine(Blueprint(scenario.game(), load_maps(scenario), num_games), threads)
+    def __init__(
+        self,
+        scenario: Scenario,
+        num_games: int,
+        threads: int,
+        render_mode: str | None,
+        record: Record,
+        record_games: Iterable[int] | None = None,
+    ) -> None:
+        self.scenario, self.render_mode = scenario, render_mode
+        games = recorded_games(record_games, num_games)
+        plan = Blueprint(scenario.game(), load_maps(scenario), num_games)
+        recording = record or render_mode or record_games is not None
+        self.engine = Engine(plan, threads, tape=Tape(plan, games) if recording else None)
+        self.watcher = Watcher(self.engine, render_mode, record)
         self.possible_agents = list(self.engine.blueprint.agents)
 
     @property
@@ -96,7 +111,12 @@ class EngineFace:
         """An independent env in the same state. It shares the maps and the spaces."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__, engine=self.engine.copy())
+        twin.watcher = self.watcher.following(twin.engine)
         return twin
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self.watcher.close()
 
     def __copy__(self) -> Self:
         return self.copy()

@@ -1,6 +1,6 @@
 """Many games at once, as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike
 
 from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
+from roadtag.engine.stepping import SOME_ENDED
 from roadtag.envs.base import SEEDS, EngineFace, checked_seed
+from roadtag.envs.watching import Record
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource, load_scenario
 from roadtag.games.scenario import Scenario
+from roadtag.render import Replay, Scene
 from roadtag.settings import whole_number
 
 MAX_ENVS, MAX_THREADS = 1_000_000, 256
@@ -58,13 +61,20 @@ class BatchEnv(EngineFace):
     """Make one with `roadtag.batch_env`. The agents axis follows `possible_agents`."""
 
     def __init__(
-        self, scenario: Scenario, num_envs: int, seed: Seeds, threads: int, autoreset: Autoreset
+        self,
+        scenario: Scenario,
+        num_envs: int,
+        seed: Seeds,
+        threads: int,
+        autoreset: Autoreset,
+        *watching: Any,
     ) -> None:
         if autoreset not in get_args(Autoreset):
             raise SettingsError(unknown("autoreset", autoreset, get_args(Autoreset)))
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self.autoreset, self._first_seeds = autoreset, self._seeds(seed)
-        super().__init__(scenario, self.num_envs, whole_number("threads", threads, 1, MAX_THREADS))
+        threads = whole_number("threads", threads, 1, MAX_THREADS)
+        super().__init__(scenario, self.num_envs, threads, *watching)
         self.observation_space = self._new_observation_space()
         self.action_space: Discrete[Any] = Discrete(self.engine.blueprint.num_actions)
 
@@ -96,6 +106,8 @@ class BatchEnv(EngineFace):
         games, outputs = chosen.nonzero()[0], engine.blank_outputs()
         engine.reset(games, outputs, seeds and [seeds[game] for game in games], homes)
         engine.observe((~chosen).nonzero()[0], outputs)
+        if self.render_mode == "human":
+            self.render()
         return outputs
 
     def _chosen(self, mask: object) -> Array:
@@ -119,7 +131,11 @@ class BatchEnv(EngineFace):
         status = engine.world.state.games["status"]
         running, over = (status == RUNNING).nonzero()[0], status.nonzero()[0]
         observations, masks = outputs = engine.blank_outputs()
-        engine.in_parallel(lambda games, scratch: engine.step(games, scratch, outputs), running)
+        news = engine.in_parallel(
+            lambda part, scratch: engine.step(part, scratch, outputs), running
+        )
+        if engine.tape:
+            self.watcher.after_step(running, news & SOME_ENDED)
         if len(over):
             engine.rewards[over] = engine.events[over] = 0
             (engine.observe if self.autoreset == "off" else engine.reset)(over, outputs)
@@ -164,6 +180,19 @@ class BatchEnv(EngineFace):
         self.engine.require_started("state()")
         return self._global_state()
 
+    def render(self, game: int | None = None) -> Array | None:
+        """As in the single env. `game` is one of `record_games`; by default the first."""
+        return self.watcher.render(game)
+
+    def replay(self, game: int | None = None) -> Replay:
+        """That game so far or, until it has had a step, the one before: so the one just ended."""
+        return self.watcher.replay(game)
+
+    @property
+    def scene(self) -> Scene:
+        """What `render` draws of the first recorded game."""
+        return self.watcher.scene()
+
 
 def batch_env(
     scenario: ScenarioSource = "ctf",
@@ -172,6 +201,9 @@ def batch_env(
     seed: Seeds = None,
     threads: int = 1,
     autoreset: Autoreset = "same-step",
+    render_mode: str | None = None,
+    record: Record = False,
+    record_games: Iterable[int] | None = None,
     **settings: Any,
 ) -> BatchEnv:
     """Make a batch of games.
@@ -183,6 +215,10 @@ def batch_env(
         threads: How many threads share a step. Results do not depend on it.
         autoreset: "same-step" starts a new game in the step that ends one. "next-step" does so
             in the step after, ignoring that game's actions. "off" leaves it standing.
+        render_mode: As in `parallel_env`.
+        record: Likewise.
+        record_games: Which games those two apply to; by default game 0.
         **settings: Override the scenario: `map`, `team_size`, `max_cycles` and so on.
     """
-    return BatchEnv(load_scenario(scenario, **settings), num_envs, seed, threads, autoreset)
+    chosen = load_scenario(scenario, **settings)
+    return BatchEnv(chosen, num_envs, seed, threads, autoreset, render_mode, record, record_games)

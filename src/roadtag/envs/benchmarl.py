@@ -48,8 +48,8 @@ class RoadtagTask(TaskClass):  # type: ignore[misc]
         return True
 
     def has_render(self, env: EnvBase) -> bool:
-        """The batched env draws nothing."""
-        return False
+        """Whether the task was given `render_mode="rgb_array"`."""
+        return bool(env.versus.batch.render_mode == "rgb_array")
 
     def max_steps(self, env: EnvBase) -> int:
         """The longest that a game lasts."""

@@ -12,7 +12,8 @@ from gymnasium.vector.utils import batch_space
 from roadtag.engine.records import Array
 from roadtag.envs.base import checked_seed
 from roadtag.envs.batch import Autoreset, Seeds, Step, batch_env, checked_actions
-from roadtag.envs.versus import SELF_PLAY, Pool, Versus
+from roadtag.envs.versus import SELF_PLAY, Pool, Versus, Watchable
+from roadtag.envs.watching import METADATA
 from roadtag.errors import OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource
 from roadtag.policies.naming import PolicySource
@@ -25,7 +26,7 @@ _AUTORESETS: dict[AutoresetMode, Autoreset] = {
 }
 
 
-class _OneLearner:
+class _OneLearner(Watchable):
     """Gymnasium sees one learner: an agent as it is, or a team with an axis over its agents."""
 
     def __init__(
@@ -39,16 +40,13 @@ class _OneLearner:
         opponent: Pool = "astar",
         teammates: PolicySource = "astar",
         bonuses: Mapping[str, float] | None = None,
-        render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        if render_mode is not None:
-            raise SettingsError(unknown("render_mode", render_mode, []))
         if opponent == SELF_PLAY:
             raise SettingsError("Gymnasium has one learner. For self-play, use roadtag.sb3_env.")
         batch = batch_env(scenario, num_envs=num_envs, autoreset=autoreset, **settings)
         self.versus = Versus(batch, learner, opponent, teammates, bonuses)
-        self.layout = batch.layout
+        self.layout, self.render_mode = batch.layout, batch.render_mode
         self._agents_axis = (len(self.versus.agents),) if learner in batch.teams else ()
 
     def _spaces(self) -> tuple[Box, Space[Any]]:
@@ -79,8 +77,10 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
         opponent: A policy, or a list or `{policy: weight}` to draw one from for each game.
         teammates: Plays the rest of a single agent's team.
         bonuses: As in `roadtag.sb3_env`.
-        **settings: Override the scenario: `map`, `team_size`, `max_cycles` and so on.
+        **settings: `render_mode`, `record`, and what overrides the scenario: `map` and so on.
     """
+
+    metadata = METADATA
 
     def __init__(self, scenario: ScenarioSource = "ctf", **settings: Any) -> None:
         super().__init__(scenario, 1, "off", **settings)
@@ -118,6 +118,8 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
     It takes `RoadtagEnv`'s arguments, `threads`, and any of Gymnasium's `autoreset_mode`s.
     """
 
+    metadata = METADATA
+
     def __init__(
         self,
         scenario: ScenarioSource = "ctf",
@@ -130,7 +132,7 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         if (mode := modes.get(name)) is None:
             raise SettingsError(unknown("autoreset_mode", name, modes))
         super().__init__(scenario, num_envs, _AUTORESETS[mode], **settings)
-        self.metadata = {"autoreset_mode": mode, "render_modes": []}
+        self.metadata = METADATA | {"autoreset_mode": mode}
         self.num_envs = self.versus.batch.num_envs
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -154,6 +156,13 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
                 info = {"final_obs": final, "final_info": {"action_mask": mask} | info}
             infos = self._add_info(infos, info, game)
         return step.obs, step.rewards, step.terminated, step.truncated, infos
+
+    def render(self, mode: str | None = None) -> Any:
+        """With "rgb_array", a picture of each of `record_games`."""
+        batch = self.versus.batch
+        if self.render_mode == "rgb_array" and batch.engine.tape:
+            return tuple(map(batch.render, batch.engine.tape.games))
+        return batch.render()
 
     def _with_masks(self, masks: Array) -> Info:
         return {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}

@@ -13,10 +13,12 @@ from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, Array
 from roadtag.engine.stepping import SOME_ENDED, SOME_REWARD
 from roadtag.envs.base import EngineFace, checked_seed
-from roadtag.errors import ActionError, OrderError, SettingsError, unknown
+from roadtag.envs.watching import METADATA, Record
+from roadtag.errors import ActionError, OrderError, unknown
 from roadtag.games.presets import ScenarioSource, load_scenario
 from roadtag.games.scenario import Scenario
 from roadtag.maps import RoadMap
+from roadtag.render import Replay, Scene
 
 Observations = dict[str, Array]
 Infos = dict[str, dict[str, Any]]
@@ -33,15 +35,13 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "roadtag_v0",
-        "render_modes": [],
         "is_parallelizable": True,
-    }
+    } | METADATA
 
-    def __init__(self, scenario: Scenario, render_mode: str | None = None) -> None:
-        if render_mode is not None:
-            raise SettingsError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
-        super().__init__(scenario, num_games=1, threads=1)
-        self.render_mode = render_mode
+    def __init__(
+        self, scenario: Scenario, render_mode: str | None = None, record: Record = False
+    ) -> None:
+        super().__init__(scenario, 1, 1, render_mode, record)
         self.agents: list[str] = []
         self._names = names = tuple(self.possible_agents)
         actions = self.engine.blueprint.num_actions
@@ -69,6 +69,8 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         outputs = self.engine.blank_outputs()
         self.engine.reset(self.engine.blueprint.all_games, outputs, seeds, self._homes_in(options))
         self.agents = list(self._names)
+        if self.render_mode == "human":
+            self.render()
         return self._by_name(*outputs)
 
     def step(self, actions: Mapping[str, Any]) -> StepResult:
@@ -98,6 +100,8 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
             (terminations if terminated else truncations).update(dict.fromkeys(names, True))
             self._add_outcome(infos)
             self.agents = []
+        if engine.tape:
+            self.watcher.after_step(engine.blueprint.all_games, news & SOME_ENDED)
         return observations, rewards, terminations, truncations, infos
 
     def observe(self) -> tuple[Observations, Infos]:
@@ -197,18 +201,33 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         twin.agents = self.agents.copy()
         return twin
 
-    def render(self, mode: str | None = None) -> None:
-        """Without a render mode there is nothing to draw. RLlib passes `mode`."""
+    def render(self, mode: str | None = None) -> Array | None:
+        """With "rgb_array", a picture. With "human", each step calls this. RLlib passes `mode`."""
+        return self.watcher.render()
+
+    def replay(self) -> Replay:
+        """The game so far or, until that has had a step, the one before."""
+        return self.watcher.replay()
+
+    @property
+    def scene(self) -> Scene:
+        """What `render` draws: its layers, size, view and camera. It lasts through resets."""
+        return self.watcher.scene()
 
 
 def parallel_env(
-    scenario: ScenarioSource = "ctf", *, render_mode: str | None = None, **settings: Any
+    scenario: ScenarioSource = "ctf",
+    *,
+    render_mode: str | None = None,
+    record: Record = False,
+    **settings: Any,
 ) -> RoadtagParallelEnv:
     """Make a PettingZoo parallel env.
 
     Args:
         scenario: A preset's name, a YAML file or a settings object.
-        render_mode: None.
+        render_mode: "human" for a window, or "rgb_array", which needs no display.
+        record: True keeps the game for `replay()`. A folder also gets each game that ends.
         **settings: Override the scenario: `map`, `team_size`, `max_cycles` and so on.
     """
-    return RoadtagParallelEnv(load_scenario(scenario, **settings), render_mode)
+    return RoadtagParallelEnv(load_scenario(scenario, **settings), render_mode, record)

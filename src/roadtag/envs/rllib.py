@@ -13,14 +13,14 @@ from roadtag.engine.layout import Layout
 from roadtag.engine.records import Array
 from roadtag.envs.base import checked_seed
 from roadtag.envs.batch import batch_env
-from roadtag.envs.versus import SELF_PLAY, Versus
+from roadtag.envs.versus import SELF_PLAY, Versus, Watchable
 from roadtag.errors import ActionError
 
 ByAgent = dict[str, Any]
 _FORBIDDEN = -1e8
 
 
-class RoadtagMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
+class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
     """`config.environment(RoadtagMultiAgentEnv, env_config={"map": "coquimbo"})`.
 
     The config takes `scenario`, the `opponent`, `learner` and `bonuses` of `roadtag.sb3_env`,
@@ -34,7 +34,7 @@ class RoadtagMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         bonuses = settings.pop("bonuses", None)
         batch = batch_env(autoreset="off", **settings)
         self.versus = Versus(batch, learner, opponent, bonuses=bonuses)
-        self.layout = batch.layout
+        self.layout, self.render_mode = batch.layout, batch.render_mode
         self.possible_agents, self.agents = list(self.versus.agents), list(self.versus.agents)
         self.observation_spaces = dict.fromkeys(self.agents, batch.observation_space)
         self.action_spaces = dict.fromkeys(self.agents, batch.action_space)

@@ -9,20 +9,22 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from roadtag.engine.records import Array
 from roadtag.envs.batch import Step, batch_env, checked_actions
-from roadtag.envs.versus import Pool, Versus
+from roadtag.envs.versus import Pool, Versus, Watchable
+from roadtag.envs.watching import METADATA
 from roadtag.errors import SettingsError
 from roadtag.games.presets import ScenarioSource
 
 
-class RoadtagVecEnv(VecEnv):
+class RoadtagVecEnv(Watchable, VecEnv):
     """Each learning agent of each game is one of SB3's envs, so they all share one network."""
 
     def __init__(self, versus: Versus) -> None:
         self.versus, batch = versus, versus.batch
-        self.layout, self.render_mode = batch.layout, None
+        self.layout, self.render_mode = batch.layout, batch.render_mode
         self._shape = batch.num_envs, len(versus.agents)
         self._returns = np.zeros(self._shape)
         super().__init__(self._returns.size, batch.observation_space, batch.action_space)
+        self.metadata = dict(METADATA)
 
     def reset(self) -> Array:
         """Start all games anew. Game i takes the seed given to `seed()`, plus i."""
@@ -108,8 +110,9 @@ class RoadtagVecEnv(VecEnv):
         """There are no wrappers inside."""
         return [False for _ in self._get_indices(indices)]
 
-    def close(self) -> None:
-        """There is nothing to release."""
+    def get_images(self) -> list[Any]:
+        """One picture shows all the agents of a game."""
+        return [self.render()]
 
 
 def sb3_env(
@@ -131,7 +134,7 @@ def sb3_env(
         num_games: Games side by side. SB3's `num_envs` is this times the learning agents.
         bonuses: Extra reward for an agent's own events or for features of the exit that it
             takes, such as `{"defences": 1, "progress": 0.1}`.
-        **settings: `seed`, `threads`, and what overrides the scenario: `map` and so on.
+        **settings: Those of `batch_env`: `seed`, `render_mode`, `record`, `map` and so on.
     """
     batch = batch_env(scenario, num_envs=num_games, autoreset="same-step", **settings)
     return RoadtagVecEnv(Versus(batch, learner, opponent, bonuses=bonuses))

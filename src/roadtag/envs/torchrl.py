@@ -11,11 +11,11 @@ from torchrl.envs import EnvBase
 
 from roadtag.engine.records import Array
 from roadtag.envs.batch import batch_env
-from roadtag.envs.versus import SELF_PLAY, Pool, Versus
+from roadtag.envs.versus import SELF_PLAY, Pool, Versus, Watchable
 from roadtag.games.presets import ScenarioSource
 
 
-class RoadtagTorchEnv(EnvBase):  # type: ignore[misc]
+class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
     """Each learning team is a group, with `observation`, `action_mask`, `action` and `reward`.
 
     Args:
@@ -26,7 +26,7 @@ class RoadtagTorchEnv(EnvBase):  # type: ignore[misc]
         bonuses: As in `roadtag.sb3_env`.
         return_state: Add `state`, the whole game, for a centralised critic.
         device: Where the tensors go.
-        **settings: `seed`, `threads`, and what overrides the scenario: `map` and so on.
+        **settings: Those of `batch_env`: `seed`, `render_mode`, `record`, `map` and so on.
     """
 
     def __init__(
@@ -68,6 +68,11 @@ class RoadtagTorchEnv(EnvBase):  # type: ignore[misc]
         flags = {name: flag.clone() for name in ("done", "terminated", "truncated")}
         self.observation_spec, self.action_spec, self.reward_spec = seen, acted, paid
         self.done_spec = Composite(flags, shape=[games])
+
+    def close(self, **options: Any) -> None:
+        """Close the window, if there is one."""
+        Watchable.close(self)
+        EnvBase.close(self, **options)
 
     def _set_seed(self, seed: int | None) -> None:
         self._next_seed = seed

@@ -14,12 +14,31 @@ from roadtag.envs.batch import BatchEnv, Seeds, Step, checked_actions
 from roadtag.envs.bonuses import Bonuses
 from roadtag.errors import SettingsError, unknown
 from roadtag.policies.naming import PolicySource, load_policy
+from roadtag.render import Replay
 from roadtag.settings import Finite, checked
 
 Pool = PolicySource | Sequence[PolicySource] | Mapping[Any, float]
 """One policy, a list to draw from evenly, or `{policy: weight}`."""
 SELF_PLAY = "self"
 Weight = Annotated[Finite, Field(ge=0)]
+
+
+class Watchable:
+    """What a face with a `versus` passes on from its batch."""
+
+    versus: "Versus"
+
+    def replay(self, game: int | None = None) -> Replay:
+        """A recorded game so far or, until it has had a step, the one before."""
+        return self.versus.batch.replay(game)
+
+    def render(self, mode: str | None = None) -> Any:
+        """With the render mode "rgb_array", a picture of the first recorded game."""
+        return self.versus.batch.render()
+
+    def close(self, **_: Any) -> None:
+        """Close the window, if there is one."""
+        self.versus.batch.close()
 
 
 class Versus:
@@ -135,6 +154,8 @@ class Versus:
             for act, games in self._turns:
                 if len(games):
                     act(games, self._actions[:, plan.members[1 - self.team]])
+                    if engine.tape:
+                        engine.tape.name_player(games, 1 - self.team, self._labels[act])
         self._actions[:, learners] = given
         playing = engine.world.state.games["status"][:, None] == RUNNING
         step = self.batch.step(self._actions)

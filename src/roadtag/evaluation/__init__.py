@@ -1,6 +1,7 @@
 """Play policies against each other, and say who is better."""
 
 from roadtag.evaluation.checks import Findings, check_policy
+from roadtag.evaluation.exhibition import record_game, watch
 from roadtag.evaluation.games import Forfeit, Game
 from roadtag.evaluation.harness import evaluate, play_game
 from roadtag.evaluation.pairs import Rating, Summary
@@ -18,4 +19,6 @@ __all__ = [
     "evaluate",
     "load_tournament",
     "play_game",
+    "record_game",
+    "watch",
 ]

@@ -17,7 +17,7 @@ def run_gauntlet(
     seeds, size, players = layout_seeds(seed, pairs), arena.batch_size, {label: policy, **opponents}
     pool = arena.maps[0].name if len(arena.maps) == 1 else f"{len(arena.maps)} maps"
     games = [
-        Game(arena.rules.name, pool, layout, seeds[layout], red, blue, *outcome)
+        Game(arena.rules.name, pool, layout, seeds[layout], red, blue, *outcome[:4])
         for opponent in opponents
         for red, blue in ((label, opponent), (opponent, label))
         for first in range(0, pairs, size)

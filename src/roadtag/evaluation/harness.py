@@ -1,8 +1,9 @@
 """`evaluate`: hand a tournament's jobs to workers, and gather the games."""
 
+import logging
 import math
 import uuid
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -17,13 +18,14 @@ from pydantic import Field
 from roadtag.envs.base import checked_seed
 from roadtag.errors import RoadtagError, SettingsError
 from roadtag.evaluation.games import Game
+from roadtag.evaluation.highlights import Choice, chooser, missing_replays
 from roadtag.evaluation.jobs import Job, close_sandboxes, run_job
 from roadtag.evaluation.journal import Journal
-from roadtag.evaluation.matches import Match, Outcome, play
+from roadtag.evaluation.matches import Filming, Match, Outcome, play
 from roadtag.evaluation.results import Results
 from roadtag.evaluation.sandbox import Limits
 from roadtag.evaluation.tournament import Slot, Tournament
-from roadtag.files import StrPath, alone_in
+from roadtag.files import StrPath, alone_in, atomic_write
 from roadtag.policies.naming import PolicySource
 from roadtag.policies.strategies.streams import global_streams
 from roadtag.settings import Finite, checked, whole_number
@@ -42,6 +44,7 @@ def evaluate(
     executor: Executor | None = None,
     turn_limit: float | None = 10.0,
     out: StrPath | None = None,
+    replays: Choice = 0,
     progress: Callable[[int, int, int], None] | None = None,
     **settings: Any,
 ) -> Results:
@@ -61,6 +64,8 @@ def evaluate(
         turn_limit: A Python strategy forfeits a game if its team's turn takes more seconds.
         out: A folder for the results. Games are kept there as they end, and a run that was
             stopped goes on from them.
+        replays: Save games in `out`/replays: so many layouts of each pairing on each map, or
+            those for which `replays(game)` is true.
         progress: Called with the games done, the games in all, and the forfeits.
         **settings: Override the scenarios: `team_size`, `max_cycles` and so on.
     """
@@ -69,6 +74,7 @@ def evaluate(
     default = _JOBS_ON_AN_EXECUTOR if executor else 1
     workers = whole_number("workers", default if workers is None else workers, 1, 10_000)
     turn_limit = checked("turn_limit", turn_limit, Annotated[Finite, Field(gt=0)] | None)
+    wanted = chooser(replays, out is not None)
     tournament = Tournament(policies, scenario, maps, games, seed, settings)
     about = tournament.about()
     about["settings"]["turn_limit"] = turn_limit
@@ -81,8 +87,8 @@ def evaluate(
         played = {_key(game): game for game in (journal.earlier if journal else ())}
         forfeits = sum(bool(game.forfeit) for game in played.values())
         to_play = (slot for slot in tournament.slots() if _keys(slot)[0] not in played)
-        finished = _play(tournament, to_play, executor, workers, turn_limit)
-        for batch in stack.enter_context(closing(finished)):
+        run = partial(_play, tournament, executor=executor, workers=workers, turn_limit=turn_limit)
+        for batch, _ in stack.enter_context(closing(run(to_play))):
             if journal:
                 journal.add(batch)
             played |= {_key(game): game for game in batch}
@@ -93,7 +99,27 @@ def evaluate(
         results = Results(tuple(tournament.players), in_order, journal.about if journal else about)
         if journal:
             journal.finish(results)
+            _film(tournament, run, missing_replays(in_order, wanted, folder))
     return results
+
+
+def _film(tournament: Tournament, run: Any, wanted: list[tuple[Game, Path]]) -> None:
+    """Play the chosen games' jobs again, whole, so that their arithmetic is the same."""
+    files = {_key(game): (game, path) for game, path in wanted}
+    slots = (slot for slot in tournament.slots() if files.keys() & _keys(slot))
+    with closing(run(slots if files else iter(()), filmed=files)) as finished:
+        for games, outcomes in finished:
+            for game, outcome in zip(games, outcomes, strict=True):
+                first, path = files.get(_key(game), (None, None))
+                if path and game == first:
+                    with atomic_write(path) as file:
+                        file.write(outcome.replay)
+                elif path:
+                    logging.getLogger("roadtag").warning(
+                        "%s is not saved: that game went otherwise when it was played again. "
+                        "`roadtag check` finds randomness that no seed controls.",
+                        path.name,
+                    )
 
 
 def _key(game: Game) -> tuple[Any, ...]:
@@ -110,8 +136,9 @@ def _play(
     executor: Executor | None,
     workers: int,
     turn_limit: float | None,
-) -> Generator[list[Game]]:
-    """Yields each job's games as it ends."""
+    filmed: Container[tuple[Any, ...]] = (),
+) -> Generator[tuple[list[Game], list[Outcome]]]:
+    """Yields each job's games as it ends, and its outcomes, which hold the replays of `filmed`."""
     run, stop = uuid.uuid4().hex, Event()
     # Kernels release the GIL, and users' Python runs in child processes, so threads will do.
     pool, work = executor or ThreadPoolExecutor(workers), partial(run_job, stop=stop)
@@ -120,16 +147,13 @@ def _play(
         while True:
             room = (workers if executor else 2 * workers) - len(waiting)
             for slot in islice(slots, room):
-                job = _job(tournament, slot, run, turn_limit)
+                job = _job(tournament, slot, run, turn_limit, filmed)
                 waiting[pool.submit(run_job if executor else work, job)] = slot
             if not waiting:
                 return
             for future in wait(waiting, return_when=FIRST_COMPLETED).done:
-                yield _games(
-                    tournament,
-                    waiting.pop(future),
-                    _result(future) if executor else future.result(),
-                )
+                outcomes = _result(future) if executor else future.result()
+                yield _games(tournament, waiting.pop(future), outcomes), outcomes
     finally:
         stop.set()
         for future in waiting:
@@ -151,16 +175,20 @@ def _result(future: "Future[list[Outcome]]") -> list[Outcome]:
         ) from error
 
 
-def _job(tournament: Tournament, slot: Slot, run: str, turn_limit: float | None) -> Job:
+def _job(
+    tournament: Tournament, slot: Slot, run: str, turn_limit: float | None, filmed: Container[Any]
+) -> Job:
     players, strategies = tournament.players, tournament.strategies(slot.red, slot.blue)
     sides = players[slot.red].content, players[slot.blue].content
     digests = tuple(each.digest if each in strategies else None for each in sides)
+    seeds = frozenset(tournament.seeds[key[-1]] for key in _keys(slot) if key in filmed)
     return Job(
         run=run,
         parcels=(tournament.places[slot[:2]].arena, players[slot.red], players[slot.blue]),
         seeds=[tournament.seeds[layout] for layout in slot.layouts],
         singly=any(each.plays_singly for each in strategies),
         limits=Limits(turn_limit or math.inf, digests),
+        filming=Filming(seeds, (slot.red, slot.blue)),
     )
 
 
@@ -168,7 +196,7 @@ def _games(tournament: Tournament, slot: Slot, outcomes: Iterable[Outcome]) -> l
     games = []
     for layout, outcome in zip(slot.layouts, outcomes, strict=True):
         seed = tournament.seeds[layout]
-        game = Game(slot.scenario, slot.map, layout, seed, slot.red, slot.blue, *outcome)
+        game = Game(slot.scenario, slot.map, layout, seed, slot.red, slot.blue, *outcome[:4])
         if game.forfeit:
             game = replace(game, forfeit=replace(game.forfeit, command=tournament.command(game)))
         games.append(game)
@@ -195,4 +223,4 @@ def play_game(
     with global_streams(seed):
         (outcome,) = play(match, [seed], [0])
     red_name, blue_name = players
-    return Game(name, city, 0, seed, red_name, blue_name, *outcome)
+    return Game(name, city, 0, seed, red_name, blue_name, *outcome[:4])

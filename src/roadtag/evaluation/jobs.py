@@ -7,7 +7,7 @@ from threading import Event, Lock
 from typing import NamedTuple
 
 from roadtag.evaluation.games import Forfeit
-from roadtag.evaluation.matches import Match, Outcome, attempt
+from roadtag.evaluation.matches import Filming, Match, Outcome, attempt
 from roadtag.evaluation.sandbox import Limits, Parcels, Sandbox
 
 
@@ -20,6 +20,7 @@ class Job(NamedTuple):
     seeds: Sequence[int]
     singly: bool
     limits: Limits
+    filming: Filming
 
 
 def run_job(job: Job, stop: Event | None = None) -> list[Outcome]:
@@ -30,10 +31,10 @@ def run_job(job: Job, stop: Event | None = None) -> list[Outcome]:
         def outcomes(seeds: Sequence[int]) -> list[Outcome]:
             if len(seeds) == 1 or not job.singly:
                 if sandbox:
-                    played = sandbox.attempt(job.parcels, seeds, job.limits, stop)
+                    played = sandbox.attempt(job.parcels, seeds, job.limits, stop, job.filming)
                 else:
                     match = Match(*(parcel.content for parcel in job.parcels))
-                    played = attempt(match, seeds, [0], stop)
+                    played = attempt(match, seeds, [0], stop, job.filming)
                 if not isinstance(played, Forfeit):
                     return played
                 if len(seeds) == 1:

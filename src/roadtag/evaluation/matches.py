@@ -1,10 +1,10 @@
 """Play a set of layouts to the end, noting whose turn it is."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from threading import Event
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +15,14 @@ from roadtag.engine.game import Game as Rules
 from roadtag.engine.layout import Layout
 from roadtag.engine.records import RUNNING
 from roadtag.engine.stepping import SOME_ENDED
+from roadtag.engine.tape import Tape
 from roadtag.engine.view import Policy, join_team
 from roadtag.envs.parallel import plain_score
 from roadtag.evaluation.games import COLOURS, Forfeit
 from roadtag.maps import RoadMap
 from roadtag.policies.strategies.sources import users_part
+from roadtag.render import Replay
+from roadtag.render.replay_files import replay_bytes
 
 # Enough agents in a batch to drown Python's share of a step, and few enough to stay in cache.
 _AGENTS_A_BATCH = 512
@@ -58,6 +61,8 @@ class Outcome(NamedTuple):
     blue_totals: dict[str, float]
     forfeit: Forfeit | None = None
     microseconds: tuple[float, float] = (0.0, 0.0)
+    replay: bytes | None = None
+    """The content of its file, if that was asked for. A `Game` has no such field."""
 
 
 class Stopped(Exception):  # noqa: N818
@@ -75,40 +80,95 @@ def _blueprint(arena: Arena, games: int) -> Blueprint:
     return Blueprint(arena.rules, arena.maps, games)
 
 
-def play(match: Match, seeds: Sequence[int], turn: Any, stop: Event | None = None) -> list[Outcome]:
-    """Play one game a seed. `turn[0]` is 1 + 2 * step + side while a policy works, or else 0."""
-    turn[0] = 0
-    plan = _blueprint(match.arena, len(seeds))
-    engine, running = Engine(plan), plan.all_games
-    engine.reset(running, None, seeds)
-    sides = []
-    for side, policy in enumerate((match.red, match.blue)):
-        turn[0] = 1 + side
-        act = join_team(policy, engine, side, seed=0)
-        sides.append((side, act, engine.actions[:, plan.members[side]]))
-    status, clock = engine.world.state.games["status"], time.perf_counter
-    step, timed_turns, seconds = 0, 0, [0.0, 0.0]
-    while len(running):
-        if stop and stop.is_set():
-            raise Stopped
-        for side, act, actions in sides:
-            turn[0], start = 1 + 2 * step + side, clock()
+class Bout:
+    """One game for each seed, side by side.
+
+    Args:
+        turn: `turn[0]` is 1 + 2 * step + side while a policy works, or else 0.
+        recorded: The games to keep for `replay`.
+    """
+
+    def __init__(
+        self, match: Match, seeds: Sequence[int], turn: Any, recorded: Sequence[int] = ()
+    ) -> None:
+        turn[0] = 0
+        plan = _blueprint(match.arena, len(seeds))
+        self._engine = engine = Engine(plan, tape=Tape(plan, recorded) if recorded else None)
+        self._turn, self._running = turn, plan.all_games
+        engine.reset(self._running, None, seeds)
+        self._sides = []
+        for side, policy in enumerate((match.red, match.blue)):
+            turn[0] = 1 + side
+            act = join_team(policy, engine, side, seed=0)
+            self._sides.append((side, act, engine.actions[:, plan.members[side]]))
+            if engine.tape:
+                engine.tape.name_player(plan.all_games, side, policy.label)
+        self._step, self._timed_turns, self._seconds = 0, 0, [0.0, 0.0]
+
+    def step(self) -> bool:
+        """Returns whether there was a game left to step."""
+        engine, running, step, turn = self._engine, self._running, self._step, self._turn
+        if not len(running):
+            return False
+        for side, act, actions in self._sides:
+            turn[0], start = 1 + 2 * step + side, perf_counter()
             act(running, actions)
             # The first turn is set-up and compiling, so it is not timed.
-            seconds[side] += clock() - start if step else 0
+            self._seconds[side] += perf_counter() - start if step else 0
             engine.check_actions()
-        turn[0], timed_turns, step = 0, timed_turns + len(running) * (step > 0), step + 1
+        turn[0], self._step = 0, step + 1
+        self._timed_turns += len(running) * (step > 0)
         if engine.step(running, engine.scratch, None) & SOME_ENDED:
-            running = running[status[running] == RUNNING]
+            self._running = running[engine.world.state.games["status"][running] == RUNNING]
+        if engine.tape:
+            engine.tape.note(running)
+        return True
 
-    totals, microseconds = [], []
-    for side, act, actions in sides:
-        turn[0] = 1 + 2 * step + side
-        totals.append(_totals(engine, side, getattr(act, "replans", None)))
-        microseconds.append(round(1e6 * seconds[side] / max(1, timed_turns * len(actions[0])), 3))
-    turn[0] = 0
-    timing = microseconds[0], microseconds[1]
-    return [Outcome(red, blue, None, timing) for red, blue in zip(*totals, strict=True)]
+    def replay(self, game: int) -> Replay:
+        """A recorded game so far, good until its next step."""
+        assert self._engine.tape
+        return Replay.of(self._engine.blueprint, self._engine.tape.present(game))
+
+    def outcomes(self) -> list[Outcome]:
+        """Of the games as they stand."""
+        totals, microseconds = [], []
+        for side, act, actions in self._sides:
+            self._turn[0], decisions = (
+                1 + 2 * self._step + side,
+                self._timed_turns * len(actions[0]),
+            )
+            totals.append(_totals(self._engine, side, getattr(act, "replans", None)))
+            microseconds.append(round(1e6 * self._seconds[side] / max(1, decisions), 3))
+        self._turn[0] = 0
+        timing = microseconds[0], microseconds[1]
+        return [Outcome(red, blue, None, timing) for red, blue in zip(*totals, strict=True)]
+
+
+class Filming(NamedTuple):
+    """The replays that are wanted of some games."""
+
+    seeds: frozenset[int] = frozenset()
+    players: Sequence[str] = ()
+
+
+def play(
+    match: Match,
+    seeds: Sequence[int],
+    turn: Any,
+    stop: Event | None = None,
+    filming: Filming = Filming(),  # noqa: B008
+) -> list[Outcome]:
+    """Play a `Bout` to its end."""
+    recorded = [game for game, seed in enumerate(seeds) if seed in filming.seeds]
+    bout = Bout(match, seeds, turn, recorded)
+    while bout.step():
+        if stop and stop.is_set():
+            raise Stopped
+    outcomes = bout.outcomes()
+    for game in recorded:
+        replay = bout.replay(game).played_by(filming.players)
+        outcomes[game] = outcomes[game]._replace(replay=replay_bytes(replay))
+    return outcomes
 
 
 def _totals(engine: Engine, side: int, replans: Any) -> list[dict[str, float]]:
@@ -127,11 +187,11 @@ def forfeit_at(turn: int, reason: Any, traceback: str) -> Forfeit:
 
 
 def attempt(
-    match: Match, seeds: Sequence[int], turn: Any, stop: Event | None = None
+    match: Match, seeds: Sequence[int], turn: Any, stop: Event | None, filming: Filming
 ) -> list[Outcome] | Forfeit:
     """`play`, but an error in a policy's turn is its forfeit."""
     try:
-        return play(match, seeds, turn, stop)
+        return play(match, seeds, turn, stop, filming)
     except (Exception, SystemExit) as error:
         if not turn[0]:
             raise

@@ -22,7 +22,7 @@ from typing import IO, Any, NamedTuple
 
 from roadtag.errors import RoadtagError
 from roadtag.evaluation.games import Forfeit
-from roadtag.evaluation.matches import Match, Outcome, Stopped, attempt, forfeit_at
+from roadtag.evaluation.matches import Filming, Match, Outcome, Stopped, attempt, forfeit_at
 from roadtag.evaluation.parcels import Parcel
 from roadtag.policies.strategies.streams import global_streams
 
@@ -92,11 +92,16 @@ class Sandbox:
         return child
 
     def attempt(
-        self, parcels: Parcels, seeds: Sequence[int], limits: Limits, stop: Event | None
+        self,
+        parcels: Parcels,
+        seeds: Sequence[int],
+        limits: Limits,
+        stop: Event | None,
+        filming: Filming,
     ) -> list[Outcome] | Forfeit:
         """Play in the child. One death may be the machine's doing, so it takes two to forfeit."""
         for _ in range(2):
-            reply = self._ask(parcels, seeds, limits, stop)
+            reply = self._ask(parcels, (seeds, filming), limits, stop)
             if isinstance(reply, Exception):
                 raise reply
             if reply is not None:
@@ -108,12 +113,12 @@ class Sandbox:
         return forfeit_at(turn, "crash", text)
 
     def _ask(
-        self, parcels: Parcels, seeds: Sequence[int], limits: Limits, stop: Event | None
+        self, parcels: Parcels, games: tuple[Any, ...], limits: Limits, stop: Event | None
     ) -> _Reply:
         self._child = self._child or self._start()
         assert self._child.stdin
         with suppress(OSError):  # A dead child is noticed below.
-            _send(self._child.stdin, (None if parcels is self._held else parcels, seeds))
+            _send(self._child.stdin, (None if parcels is self._held else parcels, *games))
         # Polls are counted, not the clock read, so that a suspended laptop forfeits nothing.
         self._held, turn, waited = parcels, 0, 0.0
         while not (stop and stop.is_set()):
@@ -194,11 +199,12 @@ def serve() -> None:
     held: Any = None
     with suppress(Empty):
         while request := mailbox.get(timeout=_IDLE_SECONDS):
-            held, seeds = request[0] or held, request[1]
+            held, (_, seeds, filming) = request[0] or held, request
             reply: object
             try:
                 with global_streams(seeds[0]):
-                    reply = attempt(Match(*(parcel.content for parcel in held)), seeds, turn)
+                    match = Match(*(parcel.content for parcel in held))
+                    reply = attempt(match, seeds, turn, None, filming)
             except RoadtagError as error:
                 reply = error
             turn[0] = 0

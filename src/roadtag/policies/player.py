@@ -33,6 +33,7 @@ class Player:
         number = plan.team_names.index(team)
         self._engine, self._arguments = engine, (policy, engine, team, seed)
         self.agents = plan.agents[plan.members[number]]
+        self._team, self._label = number, policy.label
         self.controller = join_team(policy, engine, number, seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -51,6 +52,8 @@ class Player:
         games = self._engine.blueprint.all_games
         actions = np.zeros((len(games), len(self.agents)), np.int64)
         self.controller(games, actions)
+        if tape := self._engine.tape:
+            tape.name_player(games, self._team, self._label)
         return actions
 
 

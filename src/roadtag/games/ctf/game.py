@@ -11,6 +11,7 @@ from roadtag.engine.encoding import HALF_WAY_POINTS
 from roadtag.engine.game import Field, Game
 from roadtag.engine.layout import Layout
 from roadtag.engine.records import NEVER, Array, World
+from roadtag.games.ctf.layers import LAYERS
 from roadtag.games.ctf.observation import ctf_layout, perceive
 from roadtag.games.ctf.rules import apply_rules
 from roadtag.games.ctf.setup import set_up
@@ -49,8 +50,10 @@ class CaptureTheFlag(Game):
     setup = set_up
     rules = (apply_rules,)
     perceive = perceive
+    layers = LAYERS
 
     def __init__(self, scenario: CtfScenario) -> None:
+        self.settings = scenario.model_dump(exclude={"map"})
         self.teams, self.max_cycles = scenario.team_specs(), scenario.max_cycles
         self.roads_known, self.team_spirit = scenario.roads_known, scenario.team_spirit
         self._constants = (
@@ -68,7 +71,7 @@ class CaptureTheFlag(Game):
 
     def fields(self, max_nodes: int) -> Mapping[str, Field]:
         """The arrays of `Ctf`."""
-        return {"flags": Field((sum(team.size for team in self.teams),), FLAG)}
+        return {"flags": Field((sum(team.size for team in self.teams),), FLAG, fixed=True)}
 
     def bind(self, arrays: Sequence[Array]) -> Ctf:
         """The state and the constants that kernels read."""

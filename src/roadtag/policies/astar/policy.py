@@ -1,12 +1,15 @@
 """The A* policy's parameters, and the object that plays one team."""
 
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
+from roadtag.drawing import Canvas
+from roadtag.engine.atlas import edges_of
 from roadtag.engine.records import NEVER, Array
-from roadtag.engine.view import Seat, TeamView
+from roadtag.engine.view import Seat
 from roadtag.policies.astar import state
 from roadtag.policies.astar.turn import take_turn
 from roadtag.policies.common import Named, bound
@@ -43,13 +46,14 @@ class AStar(Named):
     def join(self, seat: Seat) -> "Planner":
         """Take charge of a team."""
         tuning = state.Tuning(**self.model_dump() | {"horizon": self.horizon or -NEVER})
-        return Planner(seat.view, seat.briefing, tuning)
+        return Planner(seat, tuning)
 
 
 class Planner:
     """`astar` at play. `player.controller` is one."""
 
-    def __init__(self, view: TeamView, briefing: Any, tuning: state.Tuning) -> None:
+    def __init__(self, seat: Seat, tuning: state.Tuning) -> None:
+        view, briefing, self._sketchbook = seat.view, seat.briefing, seat.sketchbook or None
         games, agents = view.agents.shape
         self._view = view
         self._plans = state.Plans(
@@ -69,6 +73,10 @@ class Planner:
 
     def __call__(self, games: Array, actions: Array) -> None:
         self._act(games, actions)
+        if self._sketchbook:
+            for game in self._sketchbook.wanted(games):
+                plans = self._plans.pilots[game].tobytes(), self._plans.paths[game].tobytes()
+                self._sketchbook.add(game, "paths", partial(_draw_paths, *plans))
 
     @property
     def replans(self) -> Array:
@@ -82,3 +90,13 @@ class Planner:
         ahead = self._plans.paths[game, agent, pilot["done"] : pilot["length"]]
         moves = atlas.moves[atlas.maps["first_move"][self._view.map[game]] + ahead]
         return [int(pilot["expected"]), *moves["target"].tolist()]
+
+
+def _draw_paths(pilots: bytes, paths: bytes, canvas: Canvas) -> None:
+    """From the move that is being made."""
+    routes = np.frombuffer(paths, np.uint32).reshape(-1, state.MAX_PATH)
+    spans = np.frombuffer(pilots, state.PILOT)[["done", "length"]].tolist()
+    ahead = [
+        route[max(done - 1, 0) : end] for route, (done, end) in zip(routes, spans, strict=True)
+    ]
+    canvas.roads(edges_of(canvas.map, np.concatenate(ahead)), opacity=0.55, width=1.6)

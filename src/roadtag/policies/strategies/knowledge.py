@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from roadtag.drawing import Canvas
 from roadtag.engine.records import NEVER
 from roadtag.engine.sensing import knows
 from roadtag.engine.view import Seat
@@ -74,7 +75,8 @@ class Memory:
 
     def __init__(self, seat: Seat, game: int) -> None:
         self._view, self._game, self._sensors = seat.view, game, seat.sensors()
-        view, sensors = self._view, self._sensors
+        view, sensors, self._sketchbook = self._view, self._sensors, seat.sketchbook
+        self._canvases: dict[str, Canvas] = {}
         self._map = int(view.map[game])
         self._city = city = sensors.maps[self._map]
         self.team, self._names = sensors.team_name, [sensors.everyone[n] for n in sensors.numbers]
@@ -99,6 +101,7 @@ class Memory:
 
     def _read(self) -> list[Agent]:
         """This step's readings."""
+        self._canvases.clear()
         self._standing, poses, sighted = self._sensors.read(self._game)
         first, targets, agents = self._first_edge, self._targets, []
         for number, node in enumerate(self._standing):
@@ -157,6 +160,20 @@ class Memory:
         """The whole map where roads are known, with its `routes`; otherwise None."""
         return self._city if self._view.roads_known else None
 
+    @property
+    def watched(self) -> bool:
+        """Whether the game is being recorded or shown, so that drawing is worth its time."""
+        return bool(self._sketchbook.wanted(np.array([self._game])))
+
+    def layer(self, name: str) -> Canvas:
+        """This step's canvas in a layer of the strategy's own."""
+        if name not in self._canvases:
+            if not isinstance(name, str) or not name:
+                raise PolicyError(f"A layer's name should be some text (got {name!r:.80}).")
+            self._canvases[name] = Canvas(self._city)
+            self._sketchbook.add(self._game, name, self._canvases[name])
+        return self._canvases[name]
+
     def knows(self, node: int) -> bool:
         """Whether the team has sensed this node, or a flag or an opponent on it."""
         return 0 <= node < len(self._xy) and (
@@ -194,18 +211,27 @@ class Memory:
         edges = range(self._first_edge[node], self._first_edge[node + 1])
         return [self._targets[edge] for edge in edges if knows(self._known, edge + node + 1)]
 
-    def path(self, source: int, target: int) -> list[int] | None:
-        """A path of fewest steps over sensed edges, both ends included; None if there is none."""
-        self._require(source)
-        self._require(target)
-        if self._view.roads_known:
-            return self._city.routes.path(source, target)
+    def _search(self, source: int, target: int | None) -> dict[int, int]:
+        """Breadth first. For each node that is reached, the one before."""
         previous, queue = {source: source}, deque([source])
         while queue and target not in previous:
             for onward in self.exits(node := queue.popleft()):
                 if onward not in previous:
                     previous[onward] = node
                     queue.append(onward)
+        return previous
+
+    def reachable(self, source: int) -> list[int]:
+        """The nodes that sensed edges lead to from this one, nearest first."""
+        return list(self._search(source, None))
+
+    def path(self, source: int, target: int) -> list[int] | None:
+        """A path of fewest steps over sensed edges, both ends included; None if there is none."""
+        self._require(source)
+        self._require(target)
+        if self._view.roads_known:
+            return self._city.routes.path(source, target)
+        previous = self._search(source, target)
         if target not in previous:
             return None
         path = [target]

@@ -1,0 +1,20 @@
+"""Options that several commands take."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from roadtag.settings import parse_yaml
+
+NAMES = "ppo, astar, potential, random, idle; astar:horizon=12, best.onnx, mine.py:raid"
+Scenario = Annotated[str, Option(help="ctf, ctf-open, tutorial or a YAML file.")]
+Map = Annotated[str | None, Option("--map", help="A bundled name, a file or a place.")]
+Changes = Annotated[
+    str | None, Option("--set", help="Scenario settings as YAML: '{agent_arc: {range: 400}}'.")
+]
+
+
+def given(changes: str | None, **options: Any) -> dict[str, Any]:
+    """The settings of `--set`, and over them the options that were used."""
+    settings = parse_yaml(changes, "--set") if changes else {}
+    return settings | {key: value for key, value in options.items() if value is not None}

@@ -1,0 +1,255 @@
+"""What has happened in the games that are being recorded."""
+
+import copy
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from roadtag.engine.atlas import scene_of
+from roadtag.engine.blueprint import Blueprint
+from roadtag.engine.jit import Kernel, type_of
+from roadtag.engine.records import Array, World, record
+
+MOMENT = record(
+    node="i4",
+    facing="i4",  # the edge that gives its heading, or -1
+    walked="i4",  # the edge that it came along before any rule moved it, or -1
+    events="i4",
+    reward="f4",
+    action="i2",
+    alive="?",
+    seen="?",  # by its opponents
+)
+_FIRST_ROWS = 512
+Sketch = Callable[[Any], None]
+"""Draws on a canvas what a policy had in mind. It is called only if someone looks."""
+
+
+@dataclass
+class Take:
+    """One game on the tape. The arrays have a row for its start, and one for each step."""
+
+    lineage: int
+    """Two takes of one lineage agree on all the rows that both have."""
+    map: int
+    seed: int | None
+    first_step: int
+    max_cycles: int
+    homes: Array
+    state: dict[str, Array]
+    moments: Array = field(init=False)
+    scores: Array = field(init=False)
+    players: dict[int, str] = field(default_factory=dict)
+    sketches: dict[tuple[str, int], dict[int, Sketch]] = field(default_factory=dict)
+    """By layer and team, then by row."""
+
+    def detached(self) -> "Take":
+        """A copy that later steps do not change."""
+        twin = copy.copy(self)
+        twin.moments, twin.scores = self.moments.copy(), self.scores.copy()
+        twin.state = {name: rows.copy() for name, rows in self.state.items()}
+        twin.players = self.players.copy()
+        twin.sketches = {key: rows.copy() for key, rows in self.sketches.items()}
+        return twin
+
+
+class Tape:
+    """Each recorded game has a slot. It holds no view of the state, so it can be copied."""
+
+    def __init__(self, blueprint: Blueprint, games: Sequence[int]) -> None:
+        self._plan, self.games = blueprint, dict.fromkeys(games)
+        self._slots = np.full(blueprint.num_games, -1)
+        self._slots[list(games)] = np.arange(len(games))
+        self._lengths = np.zeros(len(games), np.int64)
+        shape = len(games), min(blueprint.game.max_cycles + 2, _FIRST_ROWS)
+        self._moments = np.zeros((*shape, len(blueprint.agents)), MOMENT)
+        self._scores = np.zeros((*shape, len(blueprint.team_names)))
+        self._serials = np.zeros(shape, np.int64)
+        self._changing = {
+            name: np.zeros((*shape, *each.shape), each.dtype)
+            for name, each in blueprint.own_fields.items()
+            if not each.fixed
+        }
+        self._takes: dict[int, Take] = {}
+        self._earlier: dict[int, Take] = {}
+
+    def attach(self, world: World, own: dict[str, Array], actions: Array, rewards: Array) -> None:
+        """Follow this engine's arrays from now on."""
+        self._sources = world, own, actions, rewards
+        self._serial = secrets.randbits(62)
+        self._bind()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            key: value
+            for key, value in self.__dict__.items()
+            if key not in ("_sources", "_arguments", "_write", "_copies", "_copy")
+        }
+
+    def copy(self) -> "Tape":
+        """An independent tape, to be attached."""
+        twin = copy.copy(self)
+        for name in ("_lengths", "_moments", "_scores", "_serials", "_earlier"):
+            setattr(twin, name, getattr(self, name).copy())
+        twin._changing = {name: rows.copy() for name, rows in self._changing.items()}
+        twin._takes = {game: self._forked(game) for game in self._takes}
+        return twin
+
+    def _forked(self, game: int) -> Take:
+        """The take so far, as the start of another course."""
+        take, rows = self._takes[game], self._lengths[self._slots[game]]
+        sketches = {
+            key: {row: sketch for row, sketch in by_row.items() if row < rows}
+            for key, by_row in take.sketches.items()
+        }
+        lineage = secrets.randbits(62)
+        return replace(take, lineage=lineage, players=take.players.copy(), sketches=sketches)
+
+    def _bind(self) -> None:
+        world, own, actions, rewards = self._sources
+        reels = self._moments, self._scores, self._serials
+        self._arguments = world, actions, rewards, self._slots, self._lengths, *reels
+        games = type_of(self._plan.all_games)
+        self._write = _write.compiled(*map(type_of, self._arguments), type_of(0), games)
+        self._copies = [
+            (_as_bytes(own[name], 1), _as_bytes(rows, 2), self._slots, self._lengths)
+            for name, rows in self._changing.items()
+        ]
+        if self._copies:
+            self._copy = _copy.compiled(*map(type_of, self._copies[0]), games)
+
+    def note(self, games: Array) -> None:
+        """Add the present state of these games."""
+        for arrays in self._copies:
+            self._copy(*arrays, games)
+        self._serial += 1
+        if self._write(*self._arguments, self._serial, games):
+            self._lengthen()
+
+    def _lengthen(self) -> None:
+        def doubled(rows: Array) -> Array:
+            return np.concatenate([rows, np.zeros_like(rows)], axis=1, dtype=rows.dtype)
+
+        reels = self._moments, self._scores, self._serials
+        self._moments, self._scores, self._serials = map(doubled, reels)
+        self._changing = {name: doubled(rows) for name, rows in self._changing.items()}
+        self._bind()
+
+    def among(self, games: Array) -> list[int]:
+        """Those of these games that are recorded."""
+        if len(games) == len(self._slots):
+            return list(self.games)
+        return list(games[self._slots[games] >= 0].tolist())
+
+    def begin(self, games: Array, seeds: Iterable[int] | None = None) -> None:
+        """Start new takes from the present state."""
+        (world, own, *_), given = self._sources, dict(zip(games, seeds or (), strict=False))
+        for game in self.among(games):
+            if self._lengths[self._slots[game]] > 1:
+                self._earlier[game] = self.present(game).detached()
+            self._lengths[self._slots[game]], header = 0, world.state.games[game]
+            self._takes[game] = Take(
+                lineage=secrets.randbits(62),
+                map=int(header["map"]),
+                seed=given.get(game),
+                first_step=int(header["step"]),
+                max_cycles=int(header["max_cycles"]),
+                homes=world.state.agents["home"][game].copy(),
+                state={name: own[name][game][None].copy() for name in own},
+            )
+        self.note(games)
+
+    def present(self, game: int) -> Take:
+        """The game under way. It is good until the next step."""
+        take, slot = self._takes[game], self._slots[game]
+        rows = slice(self._lengths[slot])
+        take.moments, take.scores = self._moments[slot, rows], self._scores[slot, rows]
+        take.state = take.state | {name: each[slot, rows] for name, each in self._changing.items()}
+        return take
+
+    def latest(self, game: int) -> Take:
+        """The game under way or, until that has had a step, the one before."""
+        fresh = self._lengths[self._slots[game]] == 1 and game in self._earlier
+        return self._earlier[game] if fresh else self.present(game).detached()
+
+    def name_player(self, games: Array, team: int, label: str) -> None:
+        """Say who plays a team in these games."""
+        for game in self.among(games):
+            self._takes[game].players[team] = label
+
+    def sketch(self, game: int, team: int, layer: str, sketch: Sketch) -> None:
+        """Keep a policy's drawing for the present step."""
+        row = self._lengths.item(self._slots.item(game)) - 1
+        self._takes[game].sketches.setdefault((layer, team), {})[row] = sketch
+
+    def bookmarks(self) -> dict[int, tuple[int, int]]:
+        """For `rewind`: each game's length, and what tells its last row from any other."""
+        ends = enumerate(zip(self.games, self._lengths.tolist(), strict=True))
+        return {game: (rows, self._serials.item(slot, rows - 1)) for slot, (game, rows) in ends}
+
+    def rewind(self, bookmarks: dict[int, tuple[int, int]]) -> None:
+        """Follow a restored state. A take goes back to it, or begins there if it never held it."""
+        lost = []
+        for slot, game in enumerate(self.games):
+            rows, serial = bookmarks.get(game, (0, 0))
+            if 0 < rows <= self._lengths[slot] and self._serials[slot, rows - 1] == serial:
+                self._lengths[slot] = rows
+                self._takes[game] = self._forked(game)
+            else:
+                lost.append(game)
+        self.begin(np.array(lost, np.int64))
+        for game in lost:
+            self._earlier.pop(game, None)
+
+
+def _as_bytes(array: Array, axes: int) -> Array:
+    return array.reshape(*array.shape[:axes], -1).view(np.uint8)
+
+
+@Kernel
+def _copy(source: Array, rows: Array, slots: Array, lengths: Array, games: Array) -> None:
+    for game in games:
+        if slots[game] >= 0:
+            row = rows[slots[game], lengths[slots[game]]]
+            for index in range(len(row)):
+                row[index] = source[game, index]
+
+
+@Kernel
+def _write(
+    world: World,
+    actions: Array,
+    rewards: Array,
+    slots: Array,
+    lengths: Array,
+    moments: Array,
+    scores: Array,
+    serials: Array,
+    serial: int,
+    games: Array,
+) -> bool:
+    """Returns whether any slot is now full."""
+    full = False
+    for game in games:
+        slot = slots[game]
+        if slot < 0:
+            continue
+        scene, row = scene_of(world, game), lengths[slot]
+        for number, agent in enumerate(scene.agents):
+            now, action = moments[slot, row, number], actions[game, number] * (row > 0)
+            source = scene.moves[agent.pose].source
+            before = moments[slot, row - 1, number].node if row else agent.reached
+            now.node, now.alive, now.action = agent.node, agent.alive, action
+            now.facing = agent.pose - source - 1 if source != agent.node else -1
+            walked = scene.nodes[before].stay + action - before - 1
+            now.walked = walked if agent.reached != before else -1
+            now.events, now.reward = agent.events * (row > 0), rewards[game, number] * (row > 0)
+            now.seen = world.state.sightings[game, number].step == scene.game.step
+        for team in range(len(scene.teams)):
+            scores[slot, row, team] = scene.teams[team].score
+        serials[slot, row], lengths[slot] = serial, row + 1
+        full |= row + 1 == moments.shape[1]
+    return full

@@ -1,0 +1,128 @@
+"""Recording and rendering, which every env offers in the same way."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from roadtag.engine.engine import Engine
+from roadtag.engine.records import RUNNING, Array
+from roadtag.engine.tape import Tape
+from roadtag.errors import OrderError, SettingsError, unknown
+from roadtag.files import StrPath
+from roadtag.render import Replay, Scene
+from roadtag.render.replay import SUFFIX
+from roadtag.render.scene import DEFAULT_SPEED
+from roadtag.settings import whole_number
+
+if TYPE_CHECKING:
+    from roadtag.render.window import Window
+
+RENDER_MODES = ["human", "rgb_array"]
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": int(DEFAULT_SPEED)}
+Record = bool | StrPath
+
+
+def recorded_games(games: Iterable[int] | None, num_games: int) -> list[int]:
+    """Check `record_games`."""
+    if not isinstance(games := [0] if games is None else games, Iterable):
+        raise SettingsError(f"record_games should list games, such as [0, 3] (got {games!r:.80}).")
+    numbers = [whole_number("record_games", game, 0, num_games - 1) for game in games]
+    if not numbers:
+        raise SettingsError("record_games should list at least one game.")
+    return list(dict.fromkeys(numbers))
+
+
+class Watcher:
+    """Keeps an env's scenes and its window, and saves the games that end."""
+
+    def __init__(self, engine: Engine, render_mode: str | None, record: Record) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise SettingsError(unknown("render_mode", render_mode, RENDER_MODES))
+        if not isinstance(record, bool | str | os.PathLike):
+            raise SettingsError(f"record should be True, False or a folder (got {record!r:.80}).")
+        self._engine, self.render_mode = engine, render_mode
+        self._folder = Path(record).expanduser().absolute() if record not in (True, False) else None  # type: ignore[arg-type]
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+        self._scenes: dict[int, Scene] = {}
+        self._window: Window | None = None
+        self._closed = False
+
+    def following(self, engine: Engine) -> "Watcher":
+        """For a copy of the env. A search ahead is no game to show or to file."""
+        twin = Watcher(engine, self.render_mode, False)
+        twin._scenes = {
+            g: s.following(partial(_present, engine, g)) for g, s in self._scenes.items()
+        }
+        twin._closed = True
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_window": None}
+
+    def _tape(self, call: str, game: int | None) -> tuple[Tape, int]:
+        if not (tape := self._engine.tape):
+            raise OrderError(
+                f"{call} needs an env that was made with record=True or a render_mode."
+            )
+        self._engine.require_started(call)
+        if game is not None and game not in tape.games:
+            raise SettingsError(
+                f"Game {game!r} is not among record_games, {list(tape.games)[:20]}."
+            )
+        return tape, next(iter(tape.games)) if game is None else game
+
+    def replay(self, game: int | None = None) -> Replay:
+        """The game so far or, until that has had a step, the one before."""
+        tape, game = self._tape("replay()", game)
+        return Replay.of(self._engine.blueprint, tape.latest(game))
+
+    def scene(self, game: int | None = None) -> Scene:
+        """It follows whatever game is under way in this slot."""
+        _, game = self._tape("using the scene", game)
+        if game not in self._scenes:
+            self._scenes[game] = Scene(partial(_present, self._engine, game))
+        return self._scenes[game]
+
+    def after_step(self, games: Array, some_ended: int) -> None:
+        """Call it before any of these games is reset."""
+        tape: Any = self._engine.tape
+        tape.note(games)
+        if some_ended and self._folder:
+            for game in tape.among(
+                games[self._engine.world.state.games["status"][games] != RUNNING]
+            ):
+                name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:8]}{SUFFIX}"
+                _present(self._engine, game).save(self._folder / name)
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self, game: int | None = None) -> Array | None:
+        """A picture with "rgb_array". With "human", the window catches up, unless it was closed."""
+        if self.render_mode == "rgb_array":
+            return self.scene(game).picture()
+        if self.render_mode == "human" and not self._closed:
+            from roadtag.render.window import Closed, Window
+
+            self._window = self._window or Window(self.scene(), DEFAULT_SPEED)
+            try:
+                self._window.catch_up()
+            except Closed:
+                self.close()
+                self._closed = True
+        return None
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        if self._window:
+            self._window.close()
+            self._window = None
+
+
+def _present(engine: Engine, game: int) -> Replay:
+    assert engine.tape
+    return Replay.of(engine.blueprint, engine.tape.present(game))

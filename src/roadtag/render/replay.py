@@ -1,0 +1,112 @@
+"""A recorded game."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from roadtag.drawing import Canvas, Frame, Layer
+from roadtag.drawing.history import History
+from roadtag.engine.blueprint import Blueprint
+from roadtag.engine.tape import Sketch, Take
+from roadtag.files import StrPath
+
+if TYPE_CHECKING:
+    from roadtag.render.scene import Scene
+
+SUFFIX = ".replay"
+_SKETCH_ORDER = 40
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replay(History):
+    """One game as arrays, with its map and what it takes to draw it. A notebook shows it inline.
+
+    Attributes:
+        layers: The game's own, and those that its policies drew.
+        drawings: What those layers draw from, by name.
+    """
+
+    layers: tuple[Layer, ...]
+    drawings: Any
+
+    @staticmethod
+    def of(plan: Blueprint, take: Take) -> "Replay":
+        """From a tape."""
+        names = plan.team_names
+        players = {names[team]: _short(label) for team, label in take.players.items()}
+        about = {"game": plan.game.name, "settings": plan.game.settings, "seed": take.seed}
+        sketches = {(_sketched(name, plan), names[n]): s for (name, n), s in take.sketches.items()}
+        sketched = [
+            Layer(name, partial(_draw_sketch, name), _SKETCH_ORDER, teams="own")
+            for name in dict.fromkeys(name for name, _ in sketches)
+        ]
+        return Replay(
+            map=plan.maps[take.map],
+            team_specs=plan.game.teams,
+            about=about | {"players": players},
+            event_names=plan.counts,
+            roads_known=plan.game.roads_known,
+            first_step=take.first_step,
+            max_cycles=take.max_cycles,
+            homes=take.homes,
+            moments=take.moments,
+            scores=take.scores,
+            state=take.state,
+            lineage=take.lineage,
+            layers=(*plan.game.layers, *sketched),
+            drawings=sketches,
+        )
+
+    def played_by(self, names: Sequence[str]) -> "Replay":
+        """With these names for the teams' players."""
+        players = dict(zip(self.teams, map(_short, names), strict=True))
+        return replace(self, about={**self.about, "players": players})
+
+    @staticmethod
+    def load(path: StrPath) -> "Replay":
+        """Read a `.replay` file. It needs no policy and no map file, and runs no code."""
+        from roadtag.render.replay_files import open_replay
+
+        return open_replay(path)
+
+    def scene(self, **settings: Any) -> "Scene":
+        """A scene over it. `settings` are those of `Scene`."""
+        from roadtag.render.scene import Scene
+
+        return Scene(self, **settings)
+
+    def save(self, path: StrPath, **options: Any) -> None:
+        """Write a .replay file; or a .png, .gif, .mp4 or .html, as `Scene.save` does."""
+        self.scene().save(path, **options)
+
+    def _repr_html_(self) -> str:
+        return self.scene()._repr_html_()
+
+    def __repr__(self) -> str:
+        players, scores = self.about["players"], self.scores[-1].tolist()
+        sides = (f"{players.get(t, t)} {s:g}" for t, s in zip(self.teams, scores, strict=True))
+        return f"<Replay of {self.steps} steps on {self.map.name}: {', '.join(sides)}>"
+
+
+def _short(label: str) -> str:
+    """A policy's file without its folders, since replays are shared."""
+    return re.sub(r"^.*?[/\\](?=[^/\\]*?\.(py|onnx)\b)", "", label, count=1, flags=re.I)
+
+
+def _sketched(name: str, plan: Blueprint) -> str:
+    """A policy's layer never takes the place of another."""
+    from roadtag.render.layers import LAYERS
+
+    taken = any(layer.name == name for layer in (*LAYERS, *plan.game.layers))
+    return f"{name} (policy)" if taken else name
+
+
+def _draw_sketch(name: str, canvas: Canvas, frame: Frame) -> None:
+    """Nobody has acted on the latest step yet, so that shows the drawing before."""
+    replay: Any = frame.replay
+    rows: dict[int, Sketch] = replay.drawings.get((name, frame.team), {})
+    sketch = rows.get(frame.step) or (frame.step == replay.steps and rows.get(frame.step - 1))
+    if sketch:
+        sketch(canvas)

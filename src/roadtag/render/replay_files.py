@@ -1,0 +1,229 @@
+"""The `.replay` file: NumPy arrays and JSON in a zip archive, with no pickle and no code."""
+
+import io
+import json
+import lzma
+import secrets
+import zipfile
+import zlib
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from roadtag.engine.game import Arc, TeamSpec
+from roadtag.engine.records import Array
+from roadtag.engine.tape import MOMENT
+from roadtag.errors import ReplayError, too_new
+from roadtag.files import StrPath
+from roadtag.games.scenario import FieldOfView, Range, Size
+from roadtag.maps import RoadMap
+from roadtag.maps.geography import LONLAT, project
+from roadtag.maps.lines import Lines
+from roadtag.render import album
+from roadtag.render.packing import Packed, pack, pack_streets, simplified, unpack
+from roadtag.render.replay import Replay
+from roadtag.settings import as_json, checked
+
+VERSION = 1
+MAX_UNPACKED_BYTES = 2 * 2**30
+_FORMAT = "roadtag-replay"
+_FIELDS = tuple(MOMENT.names or ())
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError),
+    *(LookupError, TypeError, ValueError, AttributeError, OverflowError),
+)
+
+
+def _archive(members: Mapping[str, Array | bytes], method: int) -> bytes:
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            # Undated, so that one game always gives the same bytes.
+            entry = zipfile.ZipInfo(name if isinstance(content, bytes) else f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_STORED if name.endswith(".npz") else method
+            with archive.open(entry, "w") as member:
+                if isinstance(content, bytes):
+                    member.write(content)
+                else:
+                    np.save(member, content, allow_pickle=False)
+    return file.getvalue()
+
+
+def _opened(file: IO[bytes]) -> Any:
+    arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
+    assert arrays.zip is not None
+    if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_UNPACKED_BYTES:
+        raise ValueError("it unpacks to more than 2 GB")
+    return arrays
+
+
+def _planes(values: Array) -> Array:
+    """Eight-byte numbers, byte by byte. Like bytes together compress far better."""
+    return np.ascontiguousarray(np.ascontiguousarray(values)[..., None].view(np.uint8).T)
+
+
+def _from_planes(planes: Array, kind: Any) -> Array:
+    values: Array = np.ascontiguousarray(planes.T).view(kind)
+    return values[..., 0]
+
+
+def _folded(signed: Array) -> Array:
+    """0, -1, 1, -2 become 0, 1, 2, 3, which leaves the upper bytes of small numbers empty."""
+    return _planes(np.abs(signed).astype(np.int64) * 2 - (signed < 0))
+
+
+def _unfolded(planes: Array) -> Array:
+    folded = _from_planes(planes, np.int64)
+    signed: Array = (folded >> 1) ^ -(folded & 1)
+    return signed
+
+
+@lru_cache(maxsize=4)
+def _map_bytes(city: RoadMap) -> bytes:
+    """Nodes and edges are exact, so the map plays the same. The rest is as fine as can be seen."""
+    shapes, twins = pack_streets(city)
+    unit, own = shapes.unit, twins == np.arange(city.num_edges)
+    lines = unpack(shapes)
+    # Each shape begins and ends at nodes, so only its bends are kept, from its source on.
+    whole, counts = np.rint(lines.points / unit).astype(np.int64), shapes.counts
+    inner = np.ones(len(whole), np.bool_)
+    inner[lines.starts[:-1]] = inner[lines.starts[1:] - 1] = False
+    whole[lines.starts[:-1]] = np.rint(city.xy[city.edges[own, 0]] / unit)
+    buildings = pack(simplified(city.buildings, 2 * unit), 2 * unit)
+    about = {"name": city.name, "credit": city.credit, "crs": city.crs, "unit": unit}
+    numbers = {
+        "exits": np.diff(city.first_edge),
+        "targets": city.edges[:, 1] - city.edges[:, 0],
+        "bends": counts - 2,
+        "bend_steps": np.diff(whole, axis=0, prepend=[[0, 0]])[inner],
+        "building_counts": buildings.counts,
+        "building_steps": buildings.steps.T,
+    }
+    members = {"about.json": json.dumps(about).encode(), "xy": _planes(city.xy), "own_shape": own}
+    return _archive(members | {name: _folded(n) for name, n in numbers.items()}, zipfile.ZIP_LZMA)
+
+
+@lru_cache(maxsize=4)
+def _map_from(content: bytes) -> RoadMap:
+    arrays = _opened(io.BytesIO(content))
+    about, xy = json.loads(arrays["about.json"]), _from_planes(arrays["xy"], np.float64)
+    unit, own, exits = float(about["unit"]), arrays["own_shape"], _unfolded(arrays["exits"])
+    if sum(exits.tolist()) != len(own):
+        raise ValueError("its edges do not add up")
+    sources = np.repeat(np.arange(len(xy)), exits)
+    edges = np.column_stack([sources, sources + _unfolded(arrays["targets"])])
+    bends = unpack(Packed(unit, _unfolded(arrays["bends"]), _unfolded(arrays["bend_steps"]).T))
+    counts, ends = np.diff(bends.starts), xy[edges[own]]
+    before = np.concatenate([[[0, 0]], bends.points])[bends.starts[:-1]]
+    points = bends.points + np.repeat(np.rint(ends[:, 0] / unit) * unit - before, counts, axis=0)
+    places = np.column_stack([bends.starts[:-1], bends.starts[1:]]).ravel()
+    points = np.insert(points, places, ends.reshape(-1, 2), axis=0)
+    starts = bends.starts + 2 * np.arange(len(bends.starts))
+    shape = (np.cumsum(own) - 1)[
+        np.where(own, np.arange(len(own)), RoadMap(xy, edges).reverse_edges)
+    ]
+    first, last = starts[shape], starts[shape + 1] - 1
+    footprints = (_unfolded(arrays[f"building_{part}"]).T for part in ("counts", "steps"))
+    crs = None if about["crs"] is None else str(about["crs"])
+    return RoadMap(
+        xy,
+        edges,
+        shapes=Lines.between(points, np.where(own, first, last), np.where(own, last, first)),
+        buildings=unpack(Packed(2 * unit, *footprints)),
+        lonlat=project(xy, crs, LONLAT) if crs else None,
+        crs=crs,
+        name=str(about["name"]),
+        credit=str(about["credit"]),
+    )
+
+
+def replay_bytes(replay: Replay) -> bytes:
+    """The file's content."""
+    header = {
+        "format": _FORMAT,
+        "version": VERSION,
+        "about": replay.about,
+        "teams": replay.team_specs,
+        "events": replay.event_names,
+        "roads_known": replay.roads_known,
+        "first_step": replay.first_step,
+        "max_cycles": replay.max_cycles,
+    }
+    drawings = album.bind(replay.scene(), replay.layers, range(replay.steps + 1))
+    members: dict[str, Array | bytes] = {
+        "header.json": json.dumps(as_json(header)).encode(),
+        "map.npz": _map_bytes(replay.map),
+        "homes": replay.homes,
+        "scores": replay.scores,
+        # Agent by agent, so that like numbers lie together.
+        **{name: np.asfortranarray(replay.moments[name]) for name in _FIELDS},
+        **{f"state/{name}": rows for name, rows in replay.state.items()},
+        "drawings.json": json.dumps(drawings, separators=(",", ":")).encode(),
+    }
+    return _archive(members, zipfile.ZIP_DEFLATED)
+
+
+def open_replay(path: StrPath) -> Replay:
+    """Read a file, checking it like any other input."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise ReplayError(f"There is no replay file at {path}.")
+    try:
+        with path.open("rb") as file:
+            arrays = _opened(file)
+            header = json.loads(arrays["header.json"])
+            if header["format"] != _FORMAT:
+                raise ValueError(f"its format is {header['format']!r}")
+            if header["version"] > VERSION:
+                raise ReplayError(too_new(path, "replay", header["version"], VERSION))
+            return _replay_from(header, arrays)
+    except ReplayError:
+        raise
+    except _DAMAGE as error:
+        raise ReplayError(
+            f"{path} is cut short, damaged or not a roadtag replay ({error!s:.200})."
+        ) from None
+
+
+def _replay_from(header: dict[str, Any], arrays: Any) -> Replay:
+    arc = tuple[Range, FieldOfView]
+    rows = checked("teams", header["teams"], list[tuple[str, Size, arc, arc]])
+    teams = tuple(TeamSpec(name, size, Arc(*one), Arc(*other)) for name, size, one, other in rows)
+    city, agents = _map_from(arrays["map.npz"]), sum(team.size for team in teams)
+    scores, homes = arrays["scores"].astype(np.float64), arrays["homes"].astype(np.int32)
+    moments = np.zeros((len(scores), agents), MOMENT)
+    for name in _FIELDS:
+        if (values := arrays[name]).shape != moments.shape:
+            raise ValueError(f"{name} has the wrong shape")
+        moments[name] = values
+    if not 1 <= len(teams) <= 2 or scores.shape[1:] != (len(teams),) or homes.shape != (agents,):
+        raise ValueError("its teams do not add up")
+    for values, least, limit in (
+        (homes, 0, city.num_nodes),
+        (moments["node"], 0, city.num_nodes),
+        (moments["facing"], -1, city.num_edges),
+        (moments["walked"], -1, city.num_edges),
+    ):
+        if not least <= values.min() <= values.max() < limit:
+            raise ValueError("an agent is off the map")
+    about = dict(header["about"])
+    about["players"] = checked("players", about["players"], dict[str, str])
+    layers, drawings = album.unbind(json.loads(arrays["drawings.json"]), city.num_edges, agents)
+    return Replay(
+        map=city,
+        team_specs=teams,
+        about=about,
+        event_names=tuple(map(str, header["events"])),
+        roads_known=bool(header["roads_known"]),
+        first_step=int(header["first_step"]),
+        max_cycles=int(header["max_cycles"]),
+        homes=homes,
+        moments=moments,
+        scores=scores,
+        state={key[6:]: arrays[key] for key in arrays if key.startswith("state/")},
+        lineage=secrets.randbits(62),
+        layers=layers,
+        drawings=drawings,
+    )

@@ -1,0 +1,75 @@
+"""GIF and MP4. Frames go to ffmpeg as they are drawn, so a long game needs no more memory."""
+
+import math
+import shutil
+import subprocess
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+import numpy as np
+
+from roadtag.errors import RoadtagError, SettingsError
+from roadtag.files import atomic_write
+from roadtag.render.scene import Scene
+
+# A GIF counts in hundredths of a second, so its rate divides 100.
+GIF_RATE, MP4_RATE = 20, 30
+MAX_FRAMES = 500_000
+_PALETTE_FRAMES = 16
+
+
+def _times(steps: range, speed: float, rate: int) -> list[float]:
+    """The last step is held for a second."""
+    count = math.ceil((len(steps) - 1) * rate / speed)
+    if count > MAX_FRAMES:
+        raise SettingsError(
+            f"That is over {MAX_FRAMES:,} frames. Raise the speed, or take fewer steps."
+        )
+    return [steps[0] + round(n * speed / rate, 9) for n in range(count)] + [steps[-1]] * rate
+
+
+def _encode(scene: Scene, times: Iterable[float], rate: int, more: Sequence[str | Path]) -> None:
+    from imageio_ffmpeg import get_ffmpeg_exe
+
+    source = f"-f rawvideo -pix_fmt rgb24 -s {scene.size[0]}x{scene.size[1]} -r {rate} -i -"
+    command = [get_ffmpeg_exe(), "-v", "error", *source.split(), *more]
+    with TemporaryFile() as log:
+        with (
+            suppress(BrokenPipeError),
+            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as ffmpeg,
+        ):
+            assert ffmpeg.stdin
+            for time in times:
+                ffmpeg.stdin.write(scene.picture(time).data)
+        if ffmpeg.wait():
+            log.seek(0)
+            raise RoadtagError(f"ffmpeg failed: {log.read().decode(errors='replace'):.500}")
+
+
+def _move(made: Path, path: Path) -> None:
+    with made.open("rb") as source, atomic_write(path) as file:
+        shutil.copyfileobj(source, file)
+
+
+def gif(scene: Scene, path: Path, steps: range, speed: float) -> None:
+    """One palette and no dithering, so that a frame stores only the pixels that changed."""
+    times = _times(steps, speed, GIF_RATE)
+    with TemporaryDirectory() as folder:
+        palette, made = Path(folder, "palette.png"), Path(folder, "made.gif")
+        samples = np.linspace(steps[0], steps[-1], _PALETTE_FRAMES).tolist()
+        _encode(scene, samples, GIF_RATE, ["-vf", "palettegen=max_colors=128", palette])
+        use = "paletteuse=dither=none:diff_mode=rectangle"
+        _encode(scene, times, GIF_RATE, ["-i", palette, "-lavfi", use, made])
+        _move(made, path)
+
+
+def mp4(scene: Scene, path: Path, steps: range, speed: float) -> None:
+    """H.264 in the form that browsers and slides play, which needs even sides."""
+    options = "-vf crop=trunc(iw/2)*2:trunc(ih/2)*2 -c:v libx264 -preset veryfast -crf 20"
+    options += " -pix_fmt yuv420p -movflags +faststart"
+    with TemporaryDirectory() as folder:
+        made = Path(folder, "made.mp4")
+        _encode(scene, _times(steps, speed, MP4_RATE), MP4_RATE, [*options.split(), made])
+        _move(made, path)

@@ -1,0 +1,134 @@
+// Shows an album's marks on a canvas. It knows nothing of any layer: see album.py.
+
+const summed = (steps) => {
+  let total = 0;
+  return steps.map((step) => (total += step));
+};
+
+function unpack({ unit, counts, steps }) {
+  const [xs, ys] = steps.map(summed);
+  let at = 0;
+  return counts.map((count) =>
+    Array.from({ length: count }, () => [xs[at] * unit, ys[at++] * unit]));
+}
+
+function pathOf(lines) {
+  const path = new Path2D();
+  for (const line of lines) {
+    line.forEach(([x, y], index) => (index ? path.lineTo(x, y) : path.moveTo(x, y)));
+    // A browser draws nothing for a line of no length, where a dot is meant.
+    if (line.length === 2 && `${line[0]}` === `${line[1]}`) path.lineTo(line[0][0] + 0.01, line[0][1]);
+  }
+  return path;
+}
+
+function partOf(line, share) {
+  const lengths = line.slice(1).map(([x, y], n) => Math.hypot(x - line[n][0], y - line[n][1]));
+  let left = share * lengths.reduce((sum, each) => sum + each), n = 0;
+  while (n + 1 < lengths.length && left > lengths[n]) left -= lengths[n++];
+  const along = left / (lengths[n] || 1);
+  return [...line.slice(0, n + 1), line[n].map((start, axis) => start + along * (line[n + 1][axis] - start))];
+}
+
+class Painter {
+  constructor(game) {
+    this.game = game;
+    this.nodes = unpack(game.nodes)[0];
+    const distinct = unpack(game.streets).values();
+    this.streets = [];
+    game.twins.forEach((back, edge) =>
+      this.streets.push(back ? [...this.streets[edge - back]].reverse() : distinct.next().value));
+    [this.node, this.facing, this.walked] = [game.node, game.facing, game.walked].map((rows) => rows.map(summed));
+    this.made = new Map();
+    this.backdrop = document.createElement("canvas");
+  }
+
+  shape(number, make) {
+    if (!this.made.has(number)) this.made.set(number, make(this.game.shapes[number]));
+    return this.made.get(number);
+  }
+
+  heading(edge) {
+    const line = this.streets[edge];
+    return line ? Math.atan2(line.at(-1)[1] - line[0][1], line.at(-1)[0] - line[0][0]) : 0;
+  }
+
+  // Where an agent is and which way it looks, and the street that it has come along.
+  stance(agent, step, phase) {
+    const facing = this.facing[agent][step], edge = phase ? this.walked[agent][step + 1] : -1;
+    if (edge < 0) return { place: this.nodes[this.node[agent][step]], turn: this.heading(facing), wake: [] };
+    const wake = partOf(this.streets[edge], phase), from = this.heading(facing) - this.heading(edge) + this.game.bias;
+    const left = facing < 0 ? 0 : Math.max(0, 1 - phase / this.game.turning);
+    return { place: wake.at(-1), turn: this.heading(edge) + left * (Math.atan2(Math.sin(from), Math.cos(from)) - this.game.bias), wake };
+  }
+
+  paint(pen, view, number, layer, team) {
+    const { game } = this, { scale, pixel } = view;
+    const [shape, at, riders, pin, inPixels, zoom, colour, opacity, width] = game.marks[number];
+    if (zoom && !(zoom[0] <= scale / pixel && scale / pixel < zoom[1])) return;
+    const [x, y] = pin ? [pin[0] * view.width, (1 - pin[1]) * view.height]
+      : [view.width / 2 - view.x * scale, view.height / 2 + view.y * scale];
+    let stances = [{ place: [0, 0], turn: 0 }];
+    if (at !== null) stances = this.shape(`at ${at}`, () => unpack(game.shapes[at])[0].map((place) => ({ place, turn: 0 })));
+    if (riders !== null) stances = summed(game.shapes[riders].agents).map((agent) => this.stance(agent, view.step, view.phase));
+    const usual = team ? game.teamColours[game.teams.indexOf(team)] : "ink";
+    const unit = inPixels ? pixel : scale, kind = game.shapes[shape];
+    pen.fillStyle = pen.strokeStyle = game.colours[colour ?? layer.colour ?? usual];
+    pen.globalAlpha = Math.max(0, Math.min(1, opacity * layer.opacity));
+    if (kind.text) {
+      const [words, east, north, size, align, bold] = kind.text;
+      pen.font = `${bold ? "bold " : ""}${size * pixel}px "DejaVu Sans", Verdana, sans-serif`;
+      const left = x + east * unit - align * pen.measureText(words).width;
+      for (const { place } of stances) pen.fillText(words, left + place[0] * scale, y - place[1] * scale - north * unit);
+      return;
+    }
+    let outline;
+    if (kind === "wake") {
+      outline = pathOf(stances.map((stance) => stance.wake));
+      stances = [{ place: [0, 0], turn: 0 }];
+    } else {
+      outline = this.shape(shape, () => pathOf(kind.edges ? summed(kind.edges).map((edge) => this.streets[edge]) : unpack(kind)));
+    }
+    let path = new Path2D();
+    for (const { place, turn } of stances) {
+      const cosine = Math.cos(turn) * unit, sine = Math.sin(turn) * unit;
+      path.addPath(outline, new DOMMatrix([cosine, -sine, -sine, -cosine, x + place[0] * scale, y - place[1] * scale]));
+      if (!width) {
+        pen.fill(path);
+        path = new Path2D();
+      }
+    }
+    pen.lineWidth = width * layer.weight * pixel;
+    if (width) pen.stroke(path);
+  }
+
+  penOf(canvas, view) {
+    [canvas.width, canvas.height] = [view.width * devicePixelRatio, view.height * devicePixelRatio].map(Math.ceil);
+    const pen = canvas.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    return Object.assign(pen, { lineCap: "round", lineJoin: "round", textBaseline: "middle" });
+  }
+
+  // `view` holds the camera, the picture's size, the viewer, the step and the phase.
+  draw(canvas, view) {
+    const parts = [];
+    for (const layer of this.game.layers) {
+      for (const team of ["", ...this.game.teams]) {
+        const rows = layer.pages[`${view.viewer}/${team}`];
+        if (!rows || !(team ? layer.shown.includes(team) : layer.shown.length)) continue;
+        const marks = layer.redraw === "always" ? rows[view.step] : rows.slice(0, view.step + 1).flat();
+        parts.push({ layer, team, marks });
+      }
+    }
+    const paintAll = (pen, some) => {
+      for (const { layer, team, marks } of some) for (const mark of marks) this.paint(pen, view, mark, layer, team);
+    };
+    const lowest = parts.splice(0, Math.max(0, parts.findIndex((part) => part.layer.redraw === "always")));
+    const key = JSON.stringify([{ ...view, step: 0, phase: 0 }, lowest.map((part) => [part.layer.name, part.team, part.marks.length])]);
+    if (key !== this.key) paintAll(this.penOf(this.backdrop, view), lowest);
+    this.key = key;
+    const pen = this.penOf(canvas, view);
+    pen.drawImage(this.backdrop, 0, 0, canvas.width / devicePixelRatio, canvas.height / devicePixelRatio);
+    paintAll(pen, parts);
+  }
+}
