@@ -1,4 +1,4 @@
-# The leaderboard's suite. It never changes: a new suite gets a new number.
+# A leaderboard suite. It never changes: a new suite gets a new number.
 #   roadtag evaluate configs/suite-1.yaml mine.py:raid
 policies: [ppo, astar, potential, random, idle]
 scenarios: [ctf, ctf-open]

@@ -62,20 +62,28 @@ def test_every_setting_is_described(page, names):
     assert [name for name in names if not re.search(rf"[`:]{name}[`=]", text)] == []
 
 
-def test_the_leaderboards_suite_has_not_changed():
-    suite = roadtag.load_tournament(ROOT / "configs" / "suite-1.yaml")
+@pytest.mark.parametrize(
+    ("number", "policies"),
+    [
+        (1, "ppo astar potential random idle"),
+        (2, "ppo gliders guard astar flock potential random idle"),
+    ],
+)
+def test_the_leaderboards_suites_have_not_changed(number, policies):
+    suite = roadtag.load_tournament(ROOT / "configs" / f"suite-{number}.yaml")
     hashes = [roadtag.load_map(name).digest[:8] for name in suite["maps"]]
     assert (
         " ".join(hashes)
         == "b16ecb8f 8c9853c3 9d43d172 654ec46f 4cf6626a 891b6cfc aa5b4dfd be15f1e4"
     )
-    assert (suite["games"], suite["seed"], set(suite["policies"])) == (100, 1, set(POLICIES))
+    assert (suite["games"], suite["seed"], list(suite["policies"])) == (100, 1, policies.split())
 
 
-def test_the_leaderboard_is_what_the_policies_do_today():
-    suite = roadtag.load_tournament(ROOT / "configs" / "suite-1.yaml")
-    results = roadtag.evaluate(**suite | {"policies": ["astar", "potential"], "scenario": "ctf"})
-    row = next(line for line in as_markdown(results).splitlines() if "| astar | potential" in line)
+@pytest.mark.parametrize("policy", ["astar", "gliders", "guard", "flock"])
+def test_the_leaderboard_is_what_the_policies_do_today(policy):
+    suite = roadtag.load_tournament(ROOT / "configs" / "suite-2.yaml")
+    results = roadtag.evaluate(**suite | {"policies": [policy, "potential"], "scenario": "ctf"})
+    row = next(row for row in as_markdown(results).splitlines() if f"| {policy} | potential" in row)
     assert row in (ROOT / "docs" / "leaderboard.md").read_text()
 
 

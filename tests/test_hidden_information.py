@@ -7,7 +7,7 @@ from helpers import PRESETS
 
 import roadtag
 
-POLICIES = ["astar", "astar:horizon=4", "potential", "random", "ppo"]
+POLICIES = ["astar", "astar:horizon=4", "potential", "random", "ppo", "guard", "gliders", "flock"]
 STEPS = 40
 
 

@@ -42,7 +42,7 @@ def test_only_legal_moves_on_any_map_and_side(preset, policy):
         masks = batch.step(actions).masks
 
 
-@pytest.mark.parametrize("policy", ["astar", "potential", "random", "ppo"])
+@pytest.mark.parametrize("policy", sorted(set(POLICIES) - {"idle"}))
 def test_a_player_carries_nothing_from_one_game_to_the_next(policy):
     env = roadtag.parallel_env(map="kotka")
     players = [roadtag.player(policy, env, team) for team in ("red", "blue")]

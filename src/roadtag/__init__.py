@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import pettingzoo
 
+from roadtag import tactics
+from roadtag.analysis import analyse
 from roadtag.drawing import Canvas, Frame, Layer
 from roadtag.envs.aec import env
 from roadtag.envs.batch import batch_env
@@ -33,7 +35,7 @@ from roadtag.evaluation import (
 )
 from roadtag.games.presets import PRESETS, load_scenario
 from roadtag.maps import RoadMap, city_map, grid_map, load_map
-from roadtag.policies import Agent, Memory, batched, open_policy, player
+from roadtag.policies import Agent, Memory, batched, gliders_with, open_policy, player, tactical
 from roadtag.render import Replay, Scene
 
 if TYPE_CHECKING:
@@ -60,12 +62,14 @@ __all__ = [
     "RoadtagError",
     "Scene",
     "SettingsError",
+    "analyse",
     "batch_env",
     "batched",
     "check_policy",
     "city_map",
     "env",
     "evaluate",
+    "gliders_with",
     "grid_map",
     "load_map",
     "load_scenario",
@@ -75,6 +79,8 @@ __all__ = [
     "play_game",
     "player",
     "record_game",
+    "tactical",
+    "tactics",
     "watch",
 ]
 # Imported on first use, since they load torch.

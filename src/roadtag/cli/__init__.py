@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from roadtag.cli import evaluate, maps, train, viewing
+from roadtag.cli import analyse, evaluate, maps, train, viewing
 from roadtag.errors import RoadtagError
 from roadtag.policies.strategies.sources import strategys_part
 
@@ -19,6 +19,7 @@ app.command("game")(evaluate.game_command)
 app.command("check")(evaluate.check_command)
 app.command("play")(viewing.play_command)
 app.command("replay")(viewing.replay_command)
+app.command("analyse")(analyse.command)
 app.command("train")(train.command)
 app.add_typer(maps.app, name="map")
 

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from roadtag.policies import POLICIES
 from roadtag.settings import parse_yaml
 
-NAMES = "ppo, astar, potential, random, idle; astar:horizon=12, best.onnx, mine.py:raid"
+NAMES = f"{', '.join(POLICIES)}; astar:horizon=12, best.onnx, mine.py:raid"
 Scenario = Annotated[str, Option(help="ctf, ctf-open, tutorial or a YAML file.")]
 Map = Annotated[str | None, Option("--map", help="A bundled name, a file or a place.")]
 Changes = Annotated[

@@ -109,6 +109,19 @@ class Frame:
         times = self._perception.learned_at(self.replay, self.step, self.viewer)
         return np.flatnonzero(times == self.step)
 
+    @property
+    def known_edges(self) -> Array:
+        """For each edge, whether the view has it by now."""
+        if self.viewer is None or self.knows_roads:
+            return np.ones(self.map.num_edges, np.bool_)
+        return np.asarray(
+            self._perception.learned_at(self.replay, self.step, self.viewer) <= self.step
+        )
+
+    def of_all(self) -> "Frame":
+        """The same step and view, for no one team."""
+        return Frame(self.replay, self._perception, self.step, self.viewer, None)
+
     def events(self, steps: int = 1) -> list[Happening]:
         """What has happened in the last `steps` steps; in a team's view, to its own agents."""
         if self.viewer and self.team not in (None, self.viewer):

@@ -26,6 +26,7 @@ class Layer:
         colour: For marks that name none; by default the team's, or ink.
         opacity: Multiplies that of each mark.
         weight: Multiplies the width of each line.
+        heavy: A page holds it only if it is visible, and not merely switched off.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Layer:
     colour: str | None = None
     opacity: float = 1.0
     weight: float = 1.0
+    heavy: bool = False
 
     def parts(self, teams: Collection[str], viewer: str | None) -> tuple[str | None, ...]:
         """The teams that it is drawn for in a view; None stands for all together."""

@@ -25,9 +25,9 @@ Compiled = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _lock = Lock()
-SOURCE_HASH = source_digest("engine", "games", "policies")
+SOURCE_HASH = source_digest("engine", "games", "tactics", "policies")
 """Of all the code that decides how a game goes."""
-_BUILDS_ON = {"policies": ("games",), "analysis": ("games", "policies")}
+_BUILDS_ON = {"tactics": ("games",), "policies": ("games", "tactics")}
 
 
 def helper(function: _Function) -> _Function:

@@ -67,10 +67,11 @@ def sees(scene: Scene, sides: Array, agent: Record, other: Record) -> bool:
 
 
 @helper
-def _notice(scene: Scene, agent: Record, slots: Array, other: Record, sighting: Record) -> None:
+def _notice(scene: Scene, agent: Record, slots: Array, number: int, sightings: Array) -> None:
+    other, sighting = scene.agents[number], sightings[number]
     tier = TEAMMATE if other.team == agent.team else OPPONENT
     east, north = other.x - agent.x, other.y - agent.y
-    agent.in_view = keep_nearest(slots, agent.in_view, tier, east, north, other.node, 0)
+    agent.in_view = keep_nearest(slots, agent.in_view, tier, east, north, other.node, number)
     if tier == OPPONENT:
         sighting.node, sighting.step = other.node, scene.game.step
 
@@ -112,7 +113,7 @@ def _sense_agents(
                 first, second = unsigned(by_x[position]), unsigned(by_x[later])
                 for one, other in ((first, second), (second, first)):
                     if sees(scene, sides, agents[one], agents[other]):
-                        _notice(scene, agents[one], slots[one], agents[other], sightings[other])
+                        _notice(scene, agents[one], slots[one], other, sightings)
 
 
 @pasted

@@ -57,14 +57,16 @@ class Take:
 
 
 class Tape:
-    """Each recorded game has a slot. It holds no view of the state, so it can be copied."""
+    """Each recorded game has two slots, used in turn, so that the game before is still there."""
 
-    def __init__(self, blueprint: Blueprint, games: Sequence[int]) -> None:
+    def __init__(self, blueprint: Blueprint, games: Sequence[int], sketching: bool = True) -> None:
+        self.sketching = sketching
         self._plan, self.games = blueprint, dict.fromkeys(games)
         self._slots = np.full(blueprint.num_games, -1)
         self._slots[list(games)] = np.arange(len(games))
-        self._lengths = np.zeros(len(games), np.int64)
-        shape = len(games), min(blueprint.game.max_cycles + 2, _FIRST_ROWS)
+        self._lengths = np.zeros(2 * len(games), np.int64)
+        # Row by row, so that a step of a batch writes to one stretch of memory.
+        shape = min(blueprint.game.max_cycles + 2, _FIRST_ROWS), 2 * len(games)
         self._moments = np.zeros((*shape, len(blueprint.agents)), MOMENT)
         self._scores = np.zeros((*shape, len(blueprint.team_names)))
         self._serials = np.zeros(shape, np.int64)
@@ -92,7 +94,7 @@ class Tape:
     def copy(self) -> "Tape":
         """An independent tape, to be attached."""
         twin = copy.copy(self)
-        for name in ("_lengths", "_moments", "_scores", "_serials", "_earlier"):
+        for name in ("_slots", "_lengths", "_moments", "_scores", "_serials", "_earlier"):
             setattr(twin, name, getattr(self, name).copy())
         twin._changing = {name: rows.copy() for name, rows in self._changing.items()}
         twin._takes = {game: self._forked(game) for game in self._takes}
@@ -131,7 +133,7 @@ class Tape:
 
     def _lengthen(self) -> None:
         def doubled(rows: Array) -> Array:
-            return np.concatenate([rows, np.zeros_like(rows)], axis=1, dtype=rows.dtype)
+            return np.concatenate([rows, np.zeros_like(rows)], dtype=rows.dtype)
 
         reels = self._moments, self._scores, self._serials
         self._moments, self._scores, self._serials = map(doubled, reels)
@@ -149,7 +151,7 @@ class Tape:
         (world, own, *_), given = self._sources, dict(zip(games, seeds or (), strict=False))
         for game in self.among(games):
             if self._lengths[self._slots[game]] > 1:
-                self._earlier[game] = self.present(game).detached()
+                self._earlier[game], self._slots[game] = self._takes[game], self._other_slot(game)
             self._lengths[self._slots[game]], header = 0, world.state.games[game]
             self._takes[game] = Take(
                 lineage=secrets.randbits(62),
@@ -162,18 +164,24 @@ class Tape:
             )
         self.note(games)
 
+    def _other_slot(self, game: int) -> int:
+        return int(self._slots[game] + len(self.games)) % len(self._lengths)
+
+    def _filled(self, take: Take, slot: int) -> Take:
+        rows = slice(self._lengths[slot])
+        take.moments, take.scores = self._moments[rows, slot], self._scores[rows, slot]
+        take.state = take.state | {name: each[rows, slot] for name, each in self._changing.items()}
+        return take
+
     def present(self, game: int) -> Take:
         """The game under way. It is good until the next step."""
-        take, slot = self._takes[game], self._slots[game]
-        rows = slice(self._lengths[slot])
-        take.moments, take.scores = self._moments[slot, rows], self._scores[slot, rows]
-        take.state = take.state | {name: each[slot, rows] for name, each in self._changing.items()}
-        return take
+        return self._filled(self._takes[game], self._slots.item(game))
 
     def latest(self, game: int) -> Take:
         """The game under way or, until that has had a step, the one before."""
-        fresh = self._lengths[self._slots[game]] == 1 and game in self._earlier
-        return self._earlier[game] if fresh else self.present(game).detached()
+        if self._lengths[self._slots[game]] == 1 and game in self._earlier:
+            return self._filled(self._earlier[game], self._other_slot(game)).detached()
+        return self.present(game).detached()
 
     def name_player(self, games: Array, team: int, label: str) -> None:
         """Say who plays a team in these games."""
@@ -187,15 +195,19 @@ class Tape:
 
     def bookmarks(self) -> dict[int, tuple[int, int]]:
         """For `rewind`: each game's length, and what tells its last row from any other."""
-        ends = enumerate(zip(self.games, self._lengths.tolist(), strict=True))
-        return {game: (rows, self._serials.item(slot, rows - 1)) for slot, (game, rows) in ends}
+        ends = {
+            game: (self._lengths.item(self._slots[game]), self._slots[game]) for game in self.games
+        }
+        return {
+            game: (rows, self._serials.item(rows - 1, slot)) for game, (rows, slot) in ends.items()
+        }
 
     def rewind(self, bookmarks: dict[int, tuple[int, int]]) -> None:
         """Follow a restored state. A take goes back to it, or begins there if it never held it."""
         lost = []
-        for slot, game in enumerate(self.games):
-            rows, serial = bookmarks.get(game, (0, 0))
-            if 0 < rows <= self._lengths[slot] and self._serials[slot, rows - 1] == serial:
+        for game in self.games:
+            slot, (rows, serial) = self._slots[game], bookmarks.get(game, (0, 0))
+            if 0 < rows <= self._lengths[slot] and self._serials[rows - 1, slot] == serial:
                 self._lengths[slot] = rows
                 self._takes[game] = self._forked(game)
             else:
@@ -213,7 +225,7 @@ def _as_bytes(array: Array, axes: int) -> Array:
 def _copy(source: Array, rows: Array, slots: Array, lengths: Array, games: Array) -> None:
     for game in games:
         if slots[game] >= 0:
-            row = rows[slots[game], lengths[slots[game]]]
+            row = rows[lengths[slots[game]], slots[game]]
             for index in range(len(row)):
                 row[index] = source[game, index]
 
@@ -238,18 +250,21 @@ def _write(
         if slot < 0:
             continue
         scene, row = scene_of(world, game), lengths[slot]
+        written, before = moments[row, slot], moments[max(row - 1, 0), slot]
+        given, paid, sightings = actions[game], rewards[game], world.state.sightings[game]
         for number, agent in enumerate(scene.agents):
-            now, action = moments[slot, row, number], actions[game, number] * (row > 0)
-            source = scene.moves[agent.pose].source
-            before = moments[slot, row - 1, number].node if row else agent.reached
-            now.node, now.alive, now.action = agent.node, agent.alive, action
-            now.facing = agent.pose - source - 1 if source != agent.node else -1
-            walked = scene.nodes[before].stay + action - before - 1
-            now.walked = walked if agent.reached != before else -1
-            now.events, now.reward = agent.events * (row > 0), rewards[game, number] * (row > 0)
-            now.seen = world.state.sightings[game, number].step == scene.game.step
+            now, source = written[number], scene.moves[agent.pose].source
+            now.node, now.alive, now.events = agent.node, agent.alive, agent.events
+            now.facing = now.walked = agent.pose - source - 1 if source != agent.node else -1
+            now.action, now.reward = given[number], paid[number]
+            now.seen = sightings[number].step == scene.game.step
+            if row == 0:
+                now.walked, now.action, now.events, now.reward = -1, 0, 0, 0
+            elif source == agent.node and agent.reached != before[number].node:  # A rule moved it.
+                start = before[number].node
+                now.walked = scene.nodes[start].stay + now.action - start - 1
         for team in range(len(scene.teams)):
-            scores[slot, row, team] = scene.teams[team].score
-        serials[slot, row], lengths[slot] = serial, row + 1
-        full |= row + 1 == moments.shape[1]
+            scores[row, slot, team] = scene.teams[team].score
+        serials[row, slot], lengths[slot] = serial, row + 1
+        full |= row + 1 == len(moments)
     return full

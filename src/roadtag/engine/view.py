@@ -31,6 +31,8 @@ class TeamView(NamedTuple):
     record: Array
     """The team's own score, tallies and counters."""
     agents: Array
+    in_view: Array
+    """The nearest few others that each agent sees; `detail` is the other's number."""
     sightings: Array
     """One for each opponent."""
     known: Array
@@ -113,6 +115,7 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
         scores=state.teams["score"],
         record=state.teams[:, team],
         agents=state.agents[:, plan.members[team]],
+        in_view=state.in_view[:, plan.members[team]],
         sightings=state.sightings[:, opponents],
         known=state.known[:, team],
         sites=state.sites[:, team],
@@ -126,5 +129,5 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
 
     briefing = _read_only(plan.game.briefing(engine.own, team))
     sensors = cache(lambda: Sensors(engine, team, plan.members[team]))
-    book = Sketchbook(engine.tape, team)
+    book = Sketchbook(engine.tape if engine.tape and engine.tape.sketching else None, team)
     return policy.join(Seat(_read_only(view), briefing, seed, plan.layout, observe, sensors, book))

@@ -135,6 +135,7 @@ class BatchEnv(EngineFace):
             lambda part, scratch: engine.step(part, scratch, outputs), running
         )
         if engine.tape:
+            engine.tape.note(running)
             self.watcher.after_step(running, news & SOME_ENDED)
         if len(over):
             engine.rewards[over] = engine.events[over] = 0

@@ -101,7 +101,9 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
             self._add_outcome(infos)
             self.agents = []
         if engine.tape:
-            self.watcher.after_step(engine.blueprint.all_games, news & SOME_ENDED)
+            engine.tape.note(engine.blueprint.all_games)
+            if news & SOME_ENDED or self.render_mode:
+                self.watcher.after_step(engine.blueprint.all_games, news & SOME_ENDED)
         return observations, rewards, terminations, truncations, infos
 
     def observe(self) -> tuple[Observations, Infos]:

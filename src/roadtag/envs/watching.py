@@ -89,9 +89,8 @@ class Watcher:
         return self._scenes[game]
 
     def after_step(self, games: Array, some_ended: int) -> None:
-        """Call it before any of these games is reset."""
+        """Call it once the tape has the step, and before any of these games is reset."""
         tape: Any = self._engine.tape
-        tape.note(games)
         if some_ended and self._folder:
             for game in tape.among(
                 games[self._engine.world.state.games["status"][games] != RUNNING]

@@ -86,14 +86,22 @@ class Bout:
     Args:
         turn: `turn[0]` is 1 + 2 * step + side while a policy works, or else 0.
         recorded: The games to keep for `replay`.
+        sketching: Whether those keep what the policies draw.
     """
 
     def __init__(
-        self, match: Match, seeds: Sequence[int], turn: Any, recorded: Sequence[int] = ()
+        self,
+        match: Match,
+        seeds: Sequence[int],
+        turn: Any,
+        recorded: Sequence[int] = (),
+        sketching: bool = True,
     ) -> None:
         turn[0] = 0
         plan = _blueprint(match.arena, len(seeds))
-        self._engine = engine = Engine(plan, tape=Tape(plan, recorded) if recorded else None)
+        self._engine = engine = Engine(
+            plan, tape=Tape(plan, recorded, sketching) if recorded else None
+        )
         self._turn, self._running = turn, plan.all_games
         engine.reset(self._running, None, seeds)
         self._sides = []

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from scipy.special import bdtr
 
 from roadtag.errors import ResultsError, SettingsError, unknown
@@ -148,7 +148,6 @@ class Results:
         return as_rich(self)
 
     def __repr__(self) -> str:
-        console = Console(color_system=None, width=120, force_jupyter=False)
-        with console.capture() as capture:
-            console.print(self, crop=False)
-        return "\n".join(line.rstrip() for line in capture.get().splitlines())
+        from roadtag.evaluation.outputs.terminal import as_plain_text
+
+        return as_plain_text(self)

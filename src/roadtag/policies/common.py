@@ -14,6 +14,8 @@ from roadtag.files import source_digest
 from roadtag.settings import Settings
 
 _MIND = record(stream="u8", seed="u8")
+TURN = record(token="u8", step="i8")
+"""What `begins_anew` needs."""
 
 
 class Named(Settings):
@@ -29,7 +31,9 @@ class Named(Settings):
     @property
     def digest(self) -> str:
         """A hash of its parameters and of the policies' code."""
-        return hashlib.sha256(f"{self!r} {source_digest('policies')}".encode()).hexdigest()
+        return hashlib.sha256(
+            f"{self!r} {source_digest('policies', 'tactics')}".encode()
+        ).hexdigest()
 
     def label_as(self, name: str) -> str:
         """The label that it has under another name."""
@@ -50,6 +54,14 @@ def follow_seed(mind: Record, step: int, token: np.uint64) -> None:
     """Tie the policy's stream to each new game, so that a seed replays the same in any slot."""
     if step == 0:
         mind.stream = scrambled(token ^ scrambled(mind.seed))
+
+
+@helper
+def begins_anew(mind: Record, step: int, token: np.uint64) -> bool:
+    """After a reset, a restored state or a missed turn, what a policy kept is another game's."""
+    anew = step != mind.step + 1 or token != mind.token
+    mind.step, mind.token = step, token
+    return bool(anew)
 
 
 def bound(kernel: Kernel, views: tuple[Any, ...], *own: Any) -> Act:

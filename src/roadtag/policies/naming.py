@@ -10,6 +10,9 @@ from roadtag.engine.view import Policy
 from roadtag.errors import SettingsError, unknown
 from roadtag.policies.astar import AStar
 from roadtag.policies.common import Named
+from roadtag.policies.flock import Flock
+from roadtag.policies.gliders import Gliders
+from roadtag.policies.guard import Guard
 from roadtag.policies.learned import Learned
 from roadtag.policies.onnx_files import open_policy
 from roadtag.policies.potential import Potential
@@ -20,7 +23,7 @@ from roadtag.policies.trained import Ppo, Trained
 
 PolicySource = Any
 """A name, a path, a strategy, an SB3 model or a policy. docs/strategies.md has them all."""
-_Shipped = AStar | Ppo | Potential | Random | Idle
+_Shipped = AStar | Guard | Gliders | Ppo | Potential | Flock | Random | Idle
 POLICIES: dict[str, type[_Shipped]] = {kind.name: kind for kind in get_args(_Shipped)}
 _PARAMETERS = r"(?::(?P<parameters>.*))?"
 # The file ends at the first ending that fits, since a parameter may name a file too.

@@ -1,6 +1,5 @@
 """The potential field of the GAMMS tutorial."""
 
-import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -15,6 +14,8 @@ from roadtag.games.ctf.sites import ground
 from roadtag.games.ctf.state import Briefing
 from roadtag.policies.common import Named, bound, follow_seed, new_streams
 from roadtag.settings import Finite, Whole
+from roadtag.tactics.moves import best_move, place_of
+from roadtag.tactics.reynolds import attraction
 
 _SOURCE = record(x="f8", y="f8", pull="f8")
 
@@ -53,14 +54,11 @@ def _add_source(sources: Array, count: int, place: Record, pull: float) -> int:
 
 
 @helper
-def _force_on(agent: Record, sources: Array, mind: Record) -> tuple[float, float]:
-    force_east, force_north = 0.0, 0.0
+def _force_on(agent: Record, sources: Array, mind: Record) -> complex:
+    force = 0j
     for source in sources:
-        east, north = source.x - agent.x, source.y - agent.y
-        weight = source.pull * uniform(mind) / max(east * east + north * north, 1e-9)
-        force_east += weight * east
-        force_north += weight * north
-    return force_east, force_north
+        force += attraction(place_of(agent), place_of(source), source.pull * uniform(mind))
+    return force
 
 
 @Kernel
@@ -84,12 +82,5 @@ def _descend(
                 pull = 1.0 * ground(view.sites[game, sighting.node])
                 count = _add_source(sources, count, nodes[sighting.node], pull)
         for number, agent in enumerate(view.agents[game]):
-            east, north = _force_on(agent, sources[:count], mind)
-            here, chosen, best = nodes[agent.node], 0, -math.inf
-            for action in range(here.exits + 1):
-                move = moves[here.stay + action]
-                gain = move.length * (move.east * east + move.north * north)
-                gain += tuning.noise * uniform(mind)
-                chosen = action if gain > best else chosen
-                best = max(best, gain)
-            actions[game, number] = chosen
+            force = _force_on(agent, sources[:count], mind)
+            actions[game, number] = best_move(nodes, moves, agent, force, 0.0, tuning.noise, mind)

@@ -13,6 +13,7 @@ from roadtag.maps import RoadMap
 from roadtag.maps.lines import Lines
 from roadtag.render.captions import CAPTIONS, STANDING
 from roadtag.render.streets import streets_of
+from roadtag.tactics import field_control
 
 _TRAIL_STEPS, _TRAIL_OPACITIES = 4, (0.9, 0.4)
 _RIM = np.linspace(0.95, math.tau - 0.95, 12)
@@ -41,6 +42,15 @@ def _nodes(canvas: Canvas, frame: Frame) -> None:
     if frame.knows_roads:
         close = canvas.zoomed(24 / streets_of(frame.map).usual_length)
         close.dots(frame.map.xy, width=4.5)
+
+
+def _control(canvas: Canvas, frame: Frame) -> None:
+    """The roads that a team would reach first. In its view, as far as it knows."""
+    nodes, known = frame.replay.nodes[frame.step], frame.known_edges
+    others = np.setdiff1d(frame.of_all().numbers, frame.numbers)
+    owners = field_control(frame.map, nodes[frame.numbers], nodes[others], known)
+    owned = known & (owners[frame.map.edges] == 1).all(axis=1)
+    canvas.roads(np.unique(streets_of(frame.map).twins[owned]), opacity=0.55, width=2)
 
 
 def _cones(canvas: Canvas, frame: Frame, arc: Arc, opacity: float, width: float) -> None:
@@ -106,6 +116,7 @@ LAYERS = (
     Layer("buildings", _buildings, 10, "once", colour="building"),
     Layer("roads", _roads, 20, "adding", colour="road"),
     Layer("nodes", _nodes, 25, "once", colour="road"),
+    Layer("control", _control, 28, teams="each", visible=False, heavy=True),
     Layer("arc_map", _arc_map, 30, teams="own"),
     Layer("agent_arc", _agent_arc, 32, teams="own"),
     Layer("neighbours", _neighbours, 34, teams="own"),

@@ -23,7 +23,7 @@ _SCRIPTS = "painter.js", "controls.js"
 def _content(scene: Scene, steps: range, speed: float) -> dict[str, Any]:
     replay, camera = scene.replay, scene.camera
     city, moments = replay.map, replay.moments[steps.start : steps.stop]
-    drawn = album.bind(scene, scene, steps)
+    drawn = album.bind(scene, (each for each in scene if each.visible or not each.heavy), steps)
     shapes, twins = pack_streets(city)
     named = {row[6] for row in drawn["marks"]} | {layer["colour"] for layer in drawn["layers"]}
     colours = sorted(named - {None} | THEMES[scene.theme].keys())

@@ -24,7 +24,7 @@ _LATEX = {
 }
 
 
-def _cell(value: object) -> object:
+def inert(value: object) -> object:
     """A spreadsheet runs text that begins like a formula."""
     risky = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
     return f"'{value}" if risky else value
@@ -44,7 +44,7 @@ def as_csv(results: Results) -> str:
         row += [totals.get(key) for key in counts for totals in (game.red_totals, game.blue_totals)]
         lost = game.forfeit
         row += [None, None, lost.side, lost.reason] if lost else [*game.microseconds, None, None]
-        writer.writerow(map(_cell, row))
+        writer.writerow(map(inert, row))
     return text.getvalue()
 
 

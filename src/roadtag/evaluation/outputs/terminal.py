@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -39,11 +39,22 @@ def _drawn(table: Table) -> RichTable:
     return drawn
 
 
+def titled(table: Table) -> list[RenderableType]:
+    """A table under its title."""
+    return [_text(table.title, "bold"), _drawn(table), ""]
+
+
+def as_plain_text(*parts: RenderableType) -> str:
+    """With no colour."""
+    console = Console(color_system=None, width=120, force_jupyter=False)
+    with console.capture() as capture:
+        console.print(Group(*parts), crop=False)
+    return "\n".join(line.rstrip() for line in capture.get().splitlines())
+
+
 def as_rich(results: Results) -> RenderableType:
     """The tables, and then the forfeits, where they cannot be missed."""
-    parts: list[RenderableType] = []
-    for table in all_tables(results):
-        parts += [_text(table.title, "bold"), _drawn(table), ""]
+    parts = [part for table in all_tables(results) for part in titled(table)]
     parts.append(_text(method(results), "dim"))
     for game, count in first_forfeits(results):
         assert game.forfeit

@@ -80,7 +80,7 @@ class CaptureTheFlag(Game):
     def briefing(self, own: Ctf, team: int) -> Briefing:
         """Where the flags are."""
         flags = np.split(own.flags, [self.teams[0].size], axis=1)
-        return Briefing(flags[team], flags[1 - team])
+        return Briefing(flags[team], flags[1 - team], own.territory_radius)
 
     def global_state(self, world: World, own: Ctf) -> Array:
         """For each agent its place, heading, home and ground; then the time and red's lead."""

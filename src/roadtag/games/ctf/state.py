@@ -39,3 +39,4 @@ class Briefing(NamedTuple):
 
     own_flags: Array
     opposing_flags: Array
+    territory_radius: float

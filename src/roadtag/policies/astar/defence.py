@@ -14,6 +14,7 @@ _PATIENCE = 80
 """A guard that sees no intruder for this many steps goes back to raiding."""
 _TRAVEL_COST = 6.0
 """Steps off duty for each straight-line step to a post: roads wind, and the walk may be in vain."""
+_TRAIL_GOES_COLD = 2
 _LONGEST_STEP = 1.8
 """In strides; further off than this a step, a defender is not worth a search."""
 
@@ -63,49 +64,79 @@ def review_posts(
         posts[chosen_post].closed_until = squad.step + _PATIENCE
 
 
+@helper
+def is_intruder(chart: Chart, step: int, track: Record) -> bool:
+    """Whether an opponent has just been seen on the move, off its own ground."""
+    fresh = step - track.step <= _TRAIL_GOES_COLD and not track.still
+    return bool(fresh and ground(chart.sites[track.node]) != THEIRS)
+
+
+@helper
+def may_intercept(chart: Chart, tuning: Tuning, agent: Record, track: Record) -> bool:
+    """Whether a search is worth its time."""
+    apart = math.sqrt(squared_distance(agent, chart.nodes[track.node])) / chart.stride
+    return apart <= _LONGEST_STEP * tuning.reach and ground(chart.sites[agent.node]) != THEIRS
+
+
+@routine
+def guess_route(
+    chart: Chart, space: Workspace, tuning: Tuning, squad: Squad, track: Record, route: Array
+) -> int:
+    """The intruder's way to our nearest flag. Returns how many of its moves can be cut off."""
+    guess = Quest(len(route), 0.0, tuning.detour, False)
+    length = trace(chart, space, search(chart, space, guess, track.node, squad.own_flags), route)
+    if length and space.labels[chart.moves[route[length - 1]].target].goal:
+        length -= 1  # At the flag itself it is too late.
+    return int(min(length, tuning.reach + squad.step - track.step))
+
+
+@routine
+def cut_off(
+    chart: Chart, space: Workspace, squad: Squad, number: int, ahead: Array, limit: float
+) -> float:
+    """What it costs an agent to meet an intruder who will make the moves `ahead`. If that is under
+    `limit`, the agent's path now leads there."""
+    pilot, least = squad.pilots[number], limit
+    search(
+        chart,
+        space,
+        Quest(len(ahead), 0.0, 1.0, False),
+        squad.agents[number].node,
+        squad.own_flags[:0],
+    )
+    for index in range(len(ahead)):
+        node, due = chart.moves[ahead[index]].target, index + 1
+        steps = steps_to(space, node)
+        # A guard's time is free, but it should stray little from its flag.
+        cost = due if pilot.post == RAIDING else 0.1 * steps
+        if steps <= due and cost < least and ground(chart.sites[node]) == OURS:
+            # By moving early, a guard would only show the intruder which way is clear.
+            waits, least, pilot.done = pilot.post != RAIDING and steps < due, cost, 0
+            pilot.length = 0 if waits else trace(chart, space, node, squad.paths[number])
+    return least
+
+
 @routine
 def intercept(
     chart: Chart, space: Workspace, tuning: Tuning, squad: Squad, track: Record, route: Array
 ) -> None:
-    """Guess the intruder's route to our nearest flag, and send whoever can cut it off soonest."""
+    """Send whoever can cut an intruder off soonest."""
     age, length = squad.step - track.step, -1
     chosen, least = -1, math.inf
     for number, agent in enumerate(squad.agents):
         pilot = squad.pilots[number]
-        apart = math.sqrt(squared_distance(agent, chart.nodes[track.node])) / chart.stride
-        if (
-            pilot.chasing
-            or apart > _LONGEST_STEP * tuning.reach
-            or ground(chart.sites[agent.node]) == THEIRS
-        ):
+        if pilot.chasing or not may_intercept(chart, tuning, agent, track):
             continue
         if pilot.post != RAIDING:
             pilot.useful_at = squad.step
         if length < 0:
-            guess = Quest(len(route), 0.0, tuning.detour, False)
-            length = trace(
-                chart, space, search(chart, space, guess, track.node, squad.own_flags), route
-            )
-            if length and space.labels[chart.moves[route[length - 1]].target].goal:
-                length -= 1  # At the flag itself it is too late.
-            length = min(length, tuning.reach + age)
+            length = guess_route(chart, space, tuning, squad, track, route)
         if length <= age:
             return
-        search(chart, space, Quest(length - age, 0.0, 1.0, False), agent.node, squad.own_flags[:0])
-        for index in range(age, length):
-            node, due = chart.moves[route[index]].target, index + 1 - age
-            steps = steps_to(space, node)
-            # A guard's time is free, but it should stray little from its flag.
-            cost = due if pilot.post == RAIDING else 0.1 * steps
-            if steps <= due and cost < least and ground(chart.sites[node]) == OURS:
-                if chosen >= 0:
-                    squad.pilots[chosen].length = 0
-                chosen, least = number, cost
-                # By moving early, a guard would only show the intruder which way is clear.
-                waits = pilot.post != RAIDING and steps < due
-                pilot.done, pilot.length = (
-                    0,
-                    0 if waits else trace(chart, space, node, squad.paths[number]),
-                )
+        cost = cut_off(chart, space, squad, number, route[age:length], least)
+        if cost < least:
+            if chosen >= 0:
+                squad.pilots[chosen].length = 0
+            chosen, least = number, cost
     if chosen >= 0:
         squad.pilots[chosen].chasing = True

@@ -1,13 +1,14 @@
 """The A* policy's parameters, and the object that plays one team."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from roadtag.drawing import Canvas
 from roadtag.engine.atlas import edges_of
+from roadtag.engine.jit import Kernel
 from roadtag.engine.records import NEVER, Array
 from roadtag.engine.view import Seat
 from roadtag.policies.astar import state
@@ -45,14 +46,18 @@ class AStar(Named):
 
     def join(self, seat: Seat) -> "Planner":
         """Take charge of a team."""
-        tuning = state.Tuning(**self.model_dump() | {"horizon": self.horizon or -NEVER})
-        return Planner(seat, tuning)
+        return Planner(seat, self.tuning, take_turn)
+
+    @property
+    def tuning(self) -> state.Tuning:
+        """Its parameters, for kernels."""
+        return state.Tuning(**self.model_dump() | {"horizon": self.horizon or -NEVER})
 
 
 class Planner:
-    """`astar` at play. `player.controller` is one."""
+    """`astar` or `guard` at play. `player.controller` is one."""
 
-    def __init__(self, seat: Seat, tuning: state.Tuning) -> None:
+    def __init__(self, seat: Seat, tuning: state.Tuning, turn: Kernel, *more: Any) -> None:
         view, briefing, self._sketchbook = seat.view, seat.briefing, seat.sketchbook or None
         games, agents = view.agents.shape
         self._view = view
@@ -69,7 +74,7 @@ class Planner:
         space = new_workspace(maps["nodes"].max(), maps["moves"].max())
         route = np.empty(state.MAX_PATH, np.uint32)
         targets = np.empty(view.sightings.shape[1], briefing.opposing_flags.dtype)
-        self._act = bound(take_turn, (view, briefing), tuning, self._plans, space, route, targets)
+        self._act = bound(turn, (view, briefing), tuning, self._plans, space, route, targets, *more)
 
     def __call__(self, games: Array, actions: Array) -> None:
         self._act(games, actions)

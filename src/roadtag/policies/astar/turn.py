@@ -1,21 +1,20 @@
 """One turn of the A* policy."""
 
 from roadtag.engine.atlas import roads_of
-from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.jit import Kernel, helper, pasted
 from roadtag.engine.records import NEVER, Array, Record
 from roadtag.engine.sensing import stride
 from roadtag.engine.stepping import happened
 from roadtag.engine.view import TeamView
-from roadtag.games.ctf.sites import THEIRS, ground
 from roadtag.games.ctf.state import GOING_HOME, Briefing, Event
 from roadtag.policies.astar.danger import paint_danger, update_tracks
-from roadtag.policies.astar.defence import intercept, review_posts
+from roadtag.policies.astar.defence import intercept, is_intruder, review_posts
 from roadtag.policies.astar.lessons import learn_from, open_flags
 from roadtag.policies.astar.state import RAIDING, Plans, Squad, Tuning
+from roadtag.policies.common import begins_anew
 from roadtag.policies.search import NOWHERE, Chart, Quest, Workspace, search, trace
 
 _REVIEW_EVERY = 8
-_TRAIL_GOES_COLD = 2
 
 
 @helper
@@ -66,11 +65,17 @@ def _spoilt(chart: Chart, danger: Array, pilot: Record, path: Array, last_discov
 
 @helper
 def _plan(
-    chart: Chart, space: Workspace, tuning: Tuning, squad: Squad, targets: Array, number: int
+    chart: Chart,
+    space: Workspace,
+    tuning: Tuning,
+    squad: Squad,
+    stations: Array,
+    targets: Array,
+    number: int,
 ) -> None:
     pilot, path = squad.pilots[number], squad.paths[number]
     raiding = pilot.post == RAIDING
-    goals = squad.own_flags[pilot.post : pilot.post + 1]
+    goals = stations[pilot.post : pilot.post + 1]
     if raiding:
         goals = targets[: open_flags(squad, targets)]
     informed = raiding and len(goals) == len(targets)
@@ -92,6 +97,55 @@ def _advance(chart: Chart, agent: Record, pilot: Record, path: Array) -> int:
     return int(move - stay)
 
 
+@pasted
+def open_turn(
+    view: TeamView, briefing: Briefing, tuning: Tuning, plans: Plans, game: int
+) -> tuple[Chart, Squad, bool]:
+    """Take in what has happened. Also returns whether the plans begin anew."""
+    step, mind = view.step[game], plans.minds[game]
+    nodes, moves = roads_of(view.atlas, view.map[game])
+    metres = stride(view.record[game])
+    chart = Chart(nodes, moves, view.known[game], view.sites[game], view.roads_known, metres)
+    own, opposing = briefing.own_flags[game], briefing.opposing_flags[game]
+    pilots, paths = plans.pilots[game], plans.paths[game]
+    raids, traps = plans.raids[game], plans.traps[game]
+    squad = Squad(step, view.agents[game], pilots, paths, raids, traps, own, opposing)
+    anew = begins_anew(mind, step, view.token[game])
+    if anew:
+        _forget(squad, plans.tracks[game], plans.posts[game])
+        mind.replans = 0
+    _take_stock(chart, tuning, squad)
+    update_tracks(view.sightings[game], plans.tracks[game])
+    return chart, squad, anew
+
+
+@helper
+def follow_plans(
+    chart: Chart,
+    space: Workspace,
+    tuning: Tuning,
+    squad: Squad,
+    tracks: Array,
+    stations: Array,
+    targets: Array,
+    last_discovery: int,
+    actions: Array,
+) -> int:
+    """Move each agent, planning again where it must. Guards make for their post's place in
+    `stations`. Returns how many plans were made."""
+    replans = 0
+    paint_danger(chart, tuning, squad, tracks, space.danger, 1.0)
+    for number, agent in enumerate(squad.agents):
+        pilot, path = squad.pilots[number], squad.paths[number]
+        busy = pilot.chasing or (pilot.post != RAIDING and agent.node == stations[pilot.post].node)
+        if not busy and _spoilt(chart, space.danger, pilot, path, last_discovery):
+            _plan(chart, space, tuning, squad, stations, targets, number)
+            replans += 1
+        actions[number] = _advance(chart, agent, pilot, path)
+    paint_danger(chart, tuning, squad, tracks, space.danger, 0.0)
+    return replans
+
+
 @Kernel
 def take_turn(
     view: TeamView,
@@ -106,39 +160,23 @@ def take_turn(
 ) -> None:
     """Choose the team's actions in each of the games."""
     for game in games:
-        step, team, mind = view.step[game], view.record[game], plans.minds[game]
-        tracks, posts = plans.tracks[game], plans.posts[game]
-        nodes, moves = roads_of(view.atlas, view.map[game])
-        chart = Chart(
-            nodes, moves, view.known[game], view.sites[game], view.roads_known, stride(team)
-        )
-        own, opposing = briefing.own_flags[game], briefing.opposing_flags[game]
-        pilots, paths = plans.pilots[game], plans.paths[game]
-        raids, traps = plans.raids[game], plans.traps[game]
-        squad = Squad(step, view.agents[game], pilots, paths, raids, traps, own, opposing)
-        # After a reset, a restored state or a missed turn, the plans are another game's.
-        if step != mind.step + 1 or view.token[game] != mind.token:
-            _forget(squad, tracks, posts)
-            mind.replans = 0
-        mind.step, mind.token = step, view.token[game]
-        _take_stock(chart, tuning, squad)
-        update_tracks(view.sightings[game], tracks)
-
+        chart, squad, _ = open_turn(view, briefing, tuning, plans, game)
+        step, team, tracks = squad.step, view.record[game], plans.tracks[game]
         if step % _REVIEW_EVERY == _REVIEW_EVERY - 1:
             captures = view.scores[game, 1 - view.team] - team.tally[Event.TIMES_TAGGED.value]
-            review_posts(chart, tuning, squad, posts, captures / step, view.max_cycles[game] - step)
+            steps_left = view.max_cycles[game] - step
+            review_posts(chart, tuning, squad, plans.posts[game], captures / step, steps_left)
         for track in tracks:
-            fresh = step - track.step <= _TRAIL_GOES_COLD and not track.still
-            if fresh and ground(chart.sites[track.node]) != THEIRS:
+            if is_intruder(chart, step, track):
                 intercept(chart, space, tuning, squad, track, route)
-
-        paint_danger(chart, tuning, squad, tracks, space.danger, 1.0)
-        for number, agent in enumerate(squad.agents):
-            pilot, path = squad.pilots[number], squad.paths[number]
-            on_post = pilot.post != RAIDING and agent.node == own[pilot.post].node
-            busy = pilot.chasing or on_post
-            if not busy and _spoilt(chart, space.danger, pilot, path, team.last_discovery):
-                _plan(chart, space, tuning, squad, targets, number)
-                mind.replans += 1
-            actions[game, number] = _advance(chart, agent, pilot, path)
-        paint_danger(chart, tuning, squad, tracks, space.danger, 0.0)
+        plans.minds[game].replans += follow_plans(
+            chart,
+            space,
+            tuning,
+            squad,
+            tracks,
+            squad.own_flags,
+            targets,
+            team.last_discovery,
+            actions[game],
+        )

@@ -26,23 +26,38 @@ def batched(strategy: _Function) -> _Function:
     return strategy
 
 
+def checked_choice(given: Any, shape: tuple[int, ...]) -> Array:
+    """What a batched strategy returned, if it can be its actions."""
+    chosen = np.asarray(given)
+    if chosen.shape != shape or chosen.dtype.kind not in "iu":
+        raise PolicyError(
+            f"A batched strategy should return (games, agents) integers, here of shape "
+            f"{shape}, not {chosen.dtype} of shape {chosen.shape}."
+        )
+    return chosen
+
+
+def new_draws(seat: Seat, count: int) -> Callable[[Array], Array]:
+    """Gives (games, agents, count) uniform numbers, which follow each game's seed."""
+    games, agents = seat.view.agents.shape
+    draws, unused = np.empty((games, agents * count)), np.empty((1, 1), np.int64)
+    fill = bound(_draw, (seat.view,), new_streams(seat), draws)
+
+    def draw(games: Array) -> Array:
+        fill(games, unused)
+        return draws[games].reshape(-1, agents, count)
+
+    return draw
+
+
 def join_batched(strategy: Callable[..., Any], seat: Seat) -> Act:
     """Take charge of a team."""
-    view, actions_each = seat.view, seat.layout.num_actions
-    draws = np.empty((len(view.step), view.agents.shape[1] * actions_each))
-    draw = bound(_draw, (view,), new_streams(seat), draws)
+    draw = new_draws(seat, seat.layout.num_actions)
 
     def act(games: Array, actions: Array) -> None:
         observations, masks = seat.observe(games)
-        draw(games, actions)
-        given = strategy(observations, masks != 0, seat.layout, draws[games].reshape(masks.shape))
-        chosen = np.asarray(given)
-        if chosen.shape != masks.shape[:2] or chosen.dtype.kind not in "iu":
-            raise PolicyError(
-                f"A batched strategy should return (games, agents) integers, here of shape "
-                f"{masks.shape[:2]}, not {chosen.dtype} of shape {chosen.shape}."
-            )
-        actions[games] = chosen
+        given = strategy(observations, masks != 0, seat.layout, draw(games))
+        actions[games] = checked_choice(given, masks.shape[:2])
 
     return act
 

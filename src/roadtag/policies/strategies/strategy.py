@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from roadtag.engine.view import Act, Seat
 from roadtag.errors import PolicyError
-from roadtag.policies.strategies import arrays
+from roadtag.policies.strategies import arrays, situated
 from roadtag.policies.strategies.crews import Crew, EachAgent, WholeTeam
 from roadtag.policies.strategies.gamms import GammsTeam
 from roadtag.policies.strategies.snapshots import Snapshot
@@ -30,7 +30,7 @@ class Strategy:
     """A user's Python as a policy.
 
     Attributes:
-        kind: "function", "team", "gamms" or "batched".
+        kind: "function", "team", "gamms", "batched" or "tactical".
     """
 
     def __init__(
@@ -66,6 +66,8 @@ class Strategy:
         """Take charge of a team."""
         if self.kind in _MINDS:
             return Crew(seat, partial(_MINDS[self.kind], self.fresh))
+        if self.kind == "tactical":
+            return situated.join_situated(self.fresh(), seat)
         return arrays.join_batched(self.fresh(), seat)
 
 
@@ -95,6 +97,8 @@ def _kind_of(label: str, strategy: Any) -> str:
         kind, arguments = "function", ("agent", "memory", "random")
         if hasattr(inner, arrays.MARK):
             kind, arguments = "batched", ("observations", "masks", "layout", "draws")
+        elif hasattr(inner, situated.MARK):
+            kind, arguments = "tactical", ("team",)
         elif name == "mapper":
             kind, arguments = "gamms", ("names", "territory", "opposing_territory", "flags")
         calls.append(_Call(strategy, name, arguments))

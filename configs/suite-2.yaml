@@ -1,0 +1,7 @@
+# The leaderboard's suite. It never changes: a new suite gets a new number.
+#   roadtag evaluate configs/suite-2.yaml mine.py:raid
+policies: [ppo, gliders, guard, astar, flock, potential, random, idle]
+scenarios: [ctf, ctf-open]
+maps: [la-serena, las-companias, coquimbo, tierras-blancas, la-florida, nauru, helsinki, kotka]
+games: 100
+seed: 1

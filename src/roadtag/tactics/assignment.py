@@ -1,0 +1,68 @@
+"""Minimum-cost assignment, inside a kernel, where SciPy's cannot be called."""
+
+import math
+
+import numpy as np
+
+from roadtag.engine.jit import routine
+from roadtag.engine.records import Array, record
+
+NOBODY = -1
+_JOB = record(price="f8", cost="f8", worker="i8", via="i8", settled="?")
+
+
+def new_ledger(most_jobs: int) -> Array:
+    """Working space for `assign`."""
+    return np.empty(most_jobs, _JOB)
+
+
+@routine
+def _cheapest_chain(costs: Array, jobs: Array, worker: int) -> int:
+    """Dijkstra's search over chains in which each worker takes the job of the next. Returns the
+    job that ends the best: a free one, or one whose worker goes idle."""
+    for job in jobs:
+        job.cost, job.via, job.settled = math.inf, NOBODY, False
+    holder, spent, end, least = NOBODY, 0.0, NOBODY, 0.0
+    while True:
+        nearest = NOBODY
+        for number, job in enumerate(jobs):
+            if not job.settled:
+                cost = spent + costs[worker, number] + job.price
+                if cost < job.cost:
+                    job.cost, job.via = cost, holder
+                if job.cost < (least if nearest == NOBODY else jobs[nearest].cost):
+                    nearest = number
+        if nearest == NOBODY:
+            break
+        job, holder = jobs[nearest], nearest
+        job.settled = True
+        if job.worker == NOBODY:
+            end, least = nearest, job.cost
+            break
+        worker = job.worker
+        spent = job.cost - costs[worker, nearest] - job.price
+        if spent < least:
+            end, least = nearest, spent
+    for job in jobs:
+        job.price += (least - job.cost) if job.settled else 0.0
+    return end
+
+
+@routine
+def assign(costs: Array, ledger: Array, chosen: Array) -> None:
+    """Give each worker (row) a job (column) of its own or NOBODY, so that the sum of the costs is
+    least. Idling costs 0, so only jobs that cost less are taken."""
+    jobs = ledger[: costs.shape[1]]
+    for job in jobs:
+        job.price, job.worker = 0.0, NOBODY
+    for worker in range(len(costs)):
+        end = _cheapest_chain(costs, jobs, worker)
+        while end != NOBODY:
+            before = jobs[end].via
+            jobs[end].worker = worker if before == NOBODY else jobs[before].worker
+            end = before
+    for worker in range(len(costs)):
+        chosen[worker] = NOBODY
+    for number, job in enumerate(jobs):
+        if job.worker != NOBODY:
+            chosen[job.worker] = number
