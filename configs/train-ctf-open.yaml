@@ -8,7 +8,7 @@ maps: [
   "city:16", "city:17", "city:18", "city:19",
 ]
 team_sizes: [3, 5, 10]
-opponents: {astar: 6, potential: 1}
+opponents: {astar: 10, gliders: 3, guard: 3, potential: 1, flock: 1}
 self_play: 0.15
 steps: 30e6
 early_share: 0.08

@@ -270,13 +270,9 @@ def runner(agent, memory, random):
     ("policy", "raiding"), [("gliders", "gliders:modelling=false"), ("guard", "guard:vigilance=0")]
 )
 def test_it_defends_against_raiders_and_raids_the_idle(policy, raiding):
-    layout = "grid:25x3", [30, 49], [38], 300
+    layout = "grid:25x3", [30, 50], [38, 64, 14], 300
     against_raids, against_idling = course(policy, *layout, runner), course(policy, *layout)
-    tags = [
-        each.happened("times_tagged")[:, 2].sum()
-        for each in (against_raids, course(raiding, *layout, runner))
-    ]
-    assert tags[0] > max(15, 1.5 * tags[1])
+    assert against_raids.scores[-1, 1] < course(raiding, *layout, runner).scores[-1, 1] / 2
     assert (against_idling.edges[-100:, :2] >= 0).mean() > 0.9
 
 
