@@ -40,7 +40,7 @@ def in_new_process(code: str, **environment) -> list[float]:
 
 def legal_actions(random: np.random.Generator, masks: np.ndarray) -> np.ndarray:
     """A uniform draw among each agent's legal actions."""
-    return (random.random(masks.shape[:-1]) * masks.sum(axis=-1)).astype(np.int64)
+    return (random.random(masks.shape, np.float32) * masks).argmax(axis=-1)
 
 
 def parallel_steps_a_second(env, seconds: float) -> float:
@@ -63,13 +63,13 @@ def parallel_steps_a_second(env, seconds: float) -> float:
     return steps / elapsed
 
 
-def batch_agent_steps_a_second(batch) -> float:
-    """One whole game in every slot, with the reset that ends it. Only `step` is timed."""
-    random, elapsed = np.random.default_rng(0), 0.0
+def batch_agent_steps_a_second(batch, steps: int | None = None) -> float:
+    """By default a whole game in every slot, with the reset that ends it. Only `step` is timed."""
+    random, elapsed, steps = np.random.default_rng(0), 0.0, steps or batch.max_cycles
     _, masks = batch.reset()
-    for _ in range(batch.max_cycles):
+    for _ in range(steps):
         actions = legal_actions(random, masks)
         start = time.perf_counter()
         masks = batch.step(actions).masks
         elapsed += time.perf_counter() - start
-    return batch.max_cycles * actions.size / elapsed
+    return steps * actions.size / elapsed

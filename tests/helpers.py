@@ -8,6 +8,7 @@ import numpy as np
 import roadtag
 
 PRESETS = ["ctf", "ctf-open", "tutorial"]
+OTHER_GAMES = ["siege", "siege-sight", "navigate", "forage"]
 
 
 def graph_of(points, edges, directed=False):
@@ -55,6 +56,21 @@ def wander(env, random, steps):
         exits = {agent: len(env.sense(agent).neighbours) for agent in env.agents}
         result = env.step({agent: int(random.integers(count)) for agent, count in exits.items()})
     return result
+
+
+def played_out(preset, *policies, games=100, watch=lambda batch, players: None, **settings):
+    """A batch at its end. `watch` is called once the players have chosen each step's actions."""
+    batch = roadtag.batch_env(preset, num_envs=games, seed=0, autoreset="off", **settings)
+    batch.reset()
+    players = [
+        roadtag.player(p, batch, team) for p, team in zip(policies, batch.teams, strict=True)
+    ]
+    while True:
+        actions = np.hstack([each.act_batch() for each in players])
+        watch(batch, players)
+        step = batch.step(actions)
+        if (step.terminated | step.truncated).all():
+            return batch, step
 
 
 def stacked(observations):

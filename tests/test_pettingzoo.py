@@ -8,14 +8,14 @@ import numpy as np
 import pettingzoo
 import pettingzoo.test as checks
 import pytest
-from helpers import PRESETS, stacked
+from helpers import OTHER_GAMES, PRESETS, stacked
 
 import roadtag
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.fixture(params=PRESETS)
+@pytest.fixture(params=PRESETS + OTHER_GAMES)
 def module(request):
     return SimpleNamespace(
         env=partial(roadtag.env, request.param),
@@ -48,12 +48,12 @@ def test_bombardment(module):
     checks.bombardment_test(module.env(), cycles=100)
 
 
-def test_performance_benchmark_runs(module, capsys):
-    checks.performance_benchmark(module.env())
+def test_performance_benchmark_runs(capsys):
+    checks.performance_benchmark(roadtag.env())
     assert "turns per second" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", PRESETS + OTHER_GAMES)
 @pytest.mark.parametrize("api", ["parallel", "aec"])
 def test_registered_ids(preset, api):
     env = pettingzoo.make(api, f"roadtag/{preset}-v0", max_cycles=7)

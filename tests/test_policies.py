@@ -5,7 +5,9 @@ import pytest
 from helpers import PRESETS, graph_of, random_graph, street
 
 import roadtag
-from roadtag.policies import POLICIES
+from roadtag.policies import POLICIES as SHIPPED
+
+POLICIES = [name for name, kind in SHIPPED.items() if "ctf" in (kind.games or ["ctf"])]
 
 
 def play(env, players, steps):

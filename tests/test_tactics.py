@@ -266,13 +266,12 @@ def runner(agent, memory, random):
     return min(agent.neighbours[1:], key=memory.way_left)
 
 
-@pytest.mark.parametrize(
-    ("policy", "raiding"), [("gliders", "gliders:modelling=false"), ("guard", "guard:vigilance=0")]
-)
-def test_it_defends_against_raiders_and_raids_the_idle(policy, raiding):
+@pytest.mark.parametrize("policy", ["gliders", "guard"])
+def test_it_stays_home_against_raiders_and_raids_the_idle(policy):
     layout = "grid:25x3", [30, 50], [38, 64, 14], 300
     against_raids, against_idling = course(policy, *layout, runner), course(policy, *layout)
-    assert against_raids.scores[-1, 1] < course(raiding, *layout, runner).scores[-1, 1] / 2
+    assert np.isin(against_raids.nodes[:, :2], [30, 29, 31, 5, 55]).any(axis=1).mean() > 0.8
+    assert against_raids.happened("defences")[:, :2].sum() > 20
     assert (against_idling.edges[-100:, :2] >= 0).mean() > 0.9
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import pettingzoo
 
-from roadtag import tactics
+from roadtag import kit, tactics
 from roadtag.analysis import analyse
 from roadtag.drawing import Canvas, Frame, Layer
 from roadtag.envs.aec import env
@@ -15,6 +15,7 @@ from roadtag.envs.batch import batch_env
 from roadtag.envs.parallel import parallel_env
 from roadtag.errors import (
     ActionError,
+    GameError,
     MapError,
     MissingExtraError,
     OrderError,
@@ -26,6 +27,7 @@ from roadtag.errors import (
 )
 from roadtag.evaluation import (
     Results,
+    check_game,
     check_policy,
     evaluate,
     load_tournament,
@@ -49,6 +51,7 @@ __all__ = [
     "Agent",
     "Canvas",
     "Frame",
+    "GameError",
     "Layer",
     "MapError",
     "Memory",
@@ -65,12 +68,14 @@ __all__ = [
     "analyse",
     "batch_env",
     "batched",
+    "check_game",
     "check_policy",
     "city_map",
     "env",
     "evaluate",
     "gliders_with",
     "grid_map",
+    "kit",
     "load_map",
     "load_scenario",
     "load_tournament",

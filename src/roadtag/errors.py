@@ -24,6 +24,10 @@ class ResultsError(RoadtagError, ValueError):
     """Results cannot be read or written."""
 
 
+class GameError(RoadtagError, ValueError):
+    """A game or a part of your own cannot be loaded, or breaks the engine's terms."""
+
+
 class ReplayError(RoadtagError, ValueError):
     """A replay file cannot be read."""
 

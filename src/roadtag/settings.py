@@ -146,12 +146,21 @@ def as_json(values: object) -> Any:
     return json.loads(json.dumps(values), parse_constant=str)
 
 
+def _agrees(saved: object, given: object) -> bool:
+    """A setting that did not exist when a run began agrees as long as it is not used."""
+    if not (isinstance(saved, dict) and isinstance(given, dict) and saved.keys() <= given.keys()):
+        return saved == given
+    return all(
+        _agrees(saved[key], each) if key in saved else not each for key, each in given.items()
+    )
+
+
 def require_same(folder: Path, saved: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     """A run goes on only with the settings that it began with."""
     changes = [
         f"{key} was {saved[key]!r:.200}, and is now {value!r:.200}"
         for key, value in given.items()
-        if saved.get(key, value) != value
+        if not _agrees(saved.get(key, value), value)
     ]
     if changes:
         raise SettingsError(

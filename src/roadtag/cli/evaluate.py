@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument, Exit, Option
 
-from roadtag.cli.options import NAMES, Changes, Map, Scenario, given
+from roadtag.cli.options import NAMES, SCENARIOS, Blue, Changes, Map, Scenario, given
 from roadtag.errors import MissingExtraError, SettingsError
-from roadtag.evaluation import check_policy, evaluate, load_tournament, play_game
+from roadtag.evaluation import check_game, check_policy, evaluate, load_tournament, play_game
 from roadtag.evaluation.highlights import FOLDER
 from roadtag.evaluation.journal import OUTPUTS
 from roadtag.evaluation.tournament import distinct
@@ -26,9 +26,7 @@ def evaluate_command(
         list[str] | None,
         Option("--map", help="A bundled name, a file or a place. Repeat it for several maps."),
     ] = None,
-    scenario: Annotated[
-        list[str] | None, Option(help="ctf (the default), ctf-open, tutorial or a YAML file.")
-    ] = None,
+    scenario: Annotated[list[str] | None, Option(help=f"{SCENARIOS} By default ctf.")] = None,
     games: Annotated[int | None, Option(help="For each pairing and map; 200 by default.")] = None,
     team_size: Annotated[int | None, Option(help="Agents a team.")] = None,
     max_cycles: Annotated[int | None, Option(help="Steps a game.")] = None,
@@ -104,7 +102,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
 
 def game_command(
     red: Annotated[str, Argument(help=NAMES)],
-    blue: str,
+    blue: Blue = None,
     scenario: Scenario = "ctf",
     city: Map = None,
     seed: Annotated[int, Option(help="A game's seed, from the results.")] = 0,
@@ -113,17 +111,21 @@ def game_command(
     """Play one game in this process, with no time limit: for errors, print() and breakpoint()."""
     game = play_game(red, blue, scenario, **given(changes, map=city, seed=seed))
     for side, name, totals in (("red", red, game.red_totals), ("blue", blue, game.blue_totals)):
-        print(f"{side} ({name}): " + ", ".join(f"{key} {value}" for key, value in totals.items()))
+        if name:
+            print(f"{side} ({name}): " + ", ".join(f"{key} {each}" for key, each in totals.items()))
 
 
 def check_command(
-    policy: Annotated[str, Argument(help=NAMES)],
+    policy: Annotated[str | None, Argument(help=f"{NAMES}. With none, the game.")] = None,
     scenario: Scenario = "ctf",
     city: Map = None,
     changes: Changes = None,
 ) -> None:
-    """Say what is wrong with a policy. The exit status is 1 if anything is."""
+    """Say what is wrong with a policy, or a game. The exit status is 1 if anything is."""
     print("Playing a few short games...", file=sys.stderr)
-    findings = check_policy(policy, scenario, **given(changes, map=city))
+    settings = given(changes, map=city)
+    findings = (
+        check_policy(policy, scenario, **settings) if policy else check_game(scenario, **settings)
+    )
     print(findings)
     raise Exit(0 if findings.ok else 1)

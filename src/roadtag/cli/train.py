@@ -8,6 +8,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from typer import Argument, Exit, Option
 
 import roadtag
+from roadtag.cli.options import SCENARIOS
 from roadtag.training.recipe import load_recipe
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def command(
     out: Annotated[Path, Option("--out", "-o", help="The run's folder.")] = Path("run"),
     minutes: Annotated[float | None, Option(help="The budget; 10 by default.")] = None,
     steps: Annotated[str | None, Option(help="The budget in agent-steps, such as 5e6.")] = None,
-    scenario: Annotated[str | None, Option(help="ctf, ctf-open, tutorial or a YAML file.")] = None,
+    scenario: Annotated[str | None, Option(help=SCENARIOS)] = None,
     maps: Annotated[
         list[str] | None, Option("--map", help="Train here, not on the pool. Repeat it for more.")
     ] = None,

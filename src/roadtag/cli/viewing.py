@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from roadtag.cli.options import NAMES, Changes, Map, Scenario, given
+from roadtag.cli.options import NAMES, Blue, Changes, Map, Scenario, given
 from roadtag.errors import SettingsError
 from roadtag.evaluation.exhibition import Exhibition
 from roadtag.render import Replay, Scene
@@ -31,7 +31,7 @@ Steps = Annotated[
 
 def play_command(
     red: Annotated[str, Argument(help=f"human, {NAMES}")],
-    blue: str,
+    blue: Blue = None,
     scenario: Scenario = "ctf",
     city: Map = None,
     team_size: Annotated[int | None, Option(help="Agents a team.")] = None,

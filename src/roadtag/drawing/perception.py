@@ -11,6 +11,7 @@ from roadtag.engine.blueprint import arc_record, new_scratch
 from roadtag.engine.game import TeamSpec
 from roadtag.engine.jit import Compiled, Kernel, helper, type_of
 from roadtag.engine.records import Array, Atlas, Record, Scratch
+from roadtag.engine.sight import is_hidden
 from roadtag.maps import RoadMap
 
 _NOT_YET = np.iinfo(np.int64).max
@@ -41,8 +42,10 @@ class Perception:
         }
         pairs = np.empty((agents * min(agents, _SIGHTINGS_EACH), 2), np.int64)
         self._found = Sensed._make([*np.empty((3, moves), np.int64), pairs])
+        arcs = [arc for team in teams for arc in (team.arc_map, team.agent_arc)]
+        reach = max((arc.range for arc in arcs if arc.line_of_sight), default=0.0)
         taken = np.zeros(moves, np.uint8)
-        self._fixed = build_atlas([city]), city.edges, new_scratch(moves), taken, self._found
+        self._fixed = build_atlas([city], reach), city.edges, new_scratch(moves), taken, self._found
         self._entry: Compiled | None = None
         self._lineage: int | None = None
 
@@ -89,9 +92,10 @@ def _sightings(atlas: Atlas, arc: Record, pose: int, moments: Array, pairs: Arra
     for other in moments:
         there = atlas.nodes[other.node]
         wanted = count < len(pairs) and other.alive and other.node != node
-        if wanted and in_arc(
+        near = wanted and in_arc(
             arc, atlas.moves[pose], other.node, there.x - here.x, there.y - here.y
-        ):
+        )
+        if near and not (arc.line_of_sight and is_hidden(atlas.hidden, node, other.node)):
             pairs[count, 0], pairs[count, 1] = node, other.node
             count += 1
     return count

@@ -7,6 +7,7 @@ from roadtag.engine.atlas import nodes_around, roads_of
 from roadtag.engine.jit import helper, routine
 from roadtag.engine.nearest import keep_nearest, squashed_offset
 from roadtag.engine.records import Array, Atlas, Record, Scratch
+from roadtag.engine.sight import is_hidden
 
 ARC_SLOTS = 8
 _NEAR_THE_RIM = 1e-9
@@ -49,10 +50,11 @@ def read_arc(atlas: Atlas, map_number: int, arc: Record, pose_number: int, scrat
     nodes, moves = roads_of(atlas, map_number)
     pose = moves[pose_number]
     here = nodes[pose.target]
-    seen, seen_count = scratch.nodes, 0
+    seen, seen_count, hidden = scratch.nodes, 0, atlas.hidden[atlas.maps[map_number].first_hidden :]
     for index in range(nodes_around(atlas, map_number, here, arc.range, seen)):
         node = seen[index]
-        if in_arc(arc, pose, node, nodes[node].x - here.x, nodes[node].y - here.y):
+        near = in_arc(arc, pose, node, nodes[node].x - here.x, nodes[node].y - here.y)
+        if near and not (arc.line_of_sight and is_hidden(hidden, pose.target, node)):
             scratch.marks[node] = 1
             seen[seen_count] = node
             seen_count += 1

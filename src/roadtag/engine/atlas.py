@@ -8,23 +8,26 @@ import numpy as np
 
 from roadtag.engine.jit import helper, pasted, routine
 from roadtag.engine.records import MAP, MOVE, NODE, Array, Atlas, Record, Scene, World
+from roadtag.engine.sight import hidden_nodes
 from roadtag.maps import RoadMap
 
 
-def build_atlas(cities: Sequence[RoadMap]) -> Atlas:
-    """Join the maps' arrays."""
-    atlas = Atlas(*map(np.concatenate, zip(*map(_atlas_of, cities), strict=True)))
+def build_atlas(cities: Sequence[RoadMap], sight_range: float = 0.0) -> Atlas:
+    """Join the maps' arrays. Line of sight is worked out up to `sight_range` metres."""
+    each = [_atlas_of(city, sight_range) for city in cities]
+    atlas = Atlas(*map(np.concatenate, zip(*each, strict=True)))
     maps = atlas.maps
     for first, counts in (
         ("first_node", maps["nodes"]),
         ("first_move", maps["moves"]),
         ("first_cell", maps["columns"] * maps["rows"] + 1),
+        ("first_hidden", np.array([len(one.hidden) for one in each])),
     ):
         maps[first] = np.cumsum(counts) - counts
     return atlas
 
 
-def _atlas_of(city: RoadMap) -> Atlas:
+def _atlas_of(city: RoadMap, sight_range: float) -> Atlas:
     numbers = np.arange(city.num_nodes)
     nodes = np.zeros(city.num_nodes, NODE)
     nodes["x"], nodes["y"] = city.xy.T
@@ -49,7 +52,9 @@ def _atlas_of(city: RoadMap) -> Atlas:
 
     info = np.zeros(1, MAP)
     info["nodes"], info["moves"] = len(nodes), len(moves)
-    return Atlas(info, nodes, moves, entries, *_index_cells(city.xy, info))
+    return Atlas(
+        info, nodes, moves, entries, *_index_cells(city.xy, info), hidden_nodes(city, sight_range)
+    )
 
 
 def edges_of(city: RoadMap, moves: Array) -> Array:
@@ -99,7 +104,8 @@ def scene_of(world: World, game: int) -> Scene:
     state = world.state
     nodes, moves = roads_of(world.atlas, state.games[game].map)
     teams, agents, sites = state.teams[game], state.agents[game], state.sites[game]
-    return Scene(state.games[game], teams, agents, sites, nodes, moves)
+    hidden = world.atlas.hidden[world.atlas.maps[state.games[game].map].first_hidden :]
+    return Scene(state.games[game], teams, agents, sites, nodes, moves, hidden)
 
 
 @helper

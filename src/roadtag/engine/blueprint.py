@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -14,10 +15,12 @@ from roadtag.engine.arc_tables import build_arc_tables
 from roadtag.engine.arcs import ARC_SLOTS, ARC_WIDTH
 from roadtag.engine.atlas import build_atlas
 from roadtag.engine.cache_hints import LINE_BYTES
-from roadtag.engine.game import Arc, Field, Game
-from roadtag.engine.jit import Compiled, type_of
+from roadtag.engine.game import Arc, Game, require_distinct
+from roadtag.engine.hops import Hops, new_hops
+from roadtag.engine.jit import Compiled, Kernel, type_of
+from roadtag.engine.parts import HOOKS, Field, Sizes
 from roadtag.engine.records import ArcTables, Array, Atlas, Scratch, State, World
-from roadtag.errors import SettingsError
+from roadtag.errors import GameError, SettingsError
 from roadtag.maps import RoadMap
 
 MIN_ACTIONS = 9
@@ -26,7 +29,7 @@ MAX_BATCH_BYTES = 16 * 2**30
 
 def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scratch:
     """Working space for maps of up to this many moves."""
-    size = max(max_moves, 2 * num_agents) + 1
+    size = max(max_moves, 2 * num_agents, 32) + 1
     return Scratch(
         nodes=np.empty(size, np.int32),
         moves=np.empty(size, np.int32),
@@ -40,30 +43,41 @@ def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scrat
 
 
 def actions_for(maps: Sequence[RoadMap]) -> int:
-    """The size of the action space on these maps."""
+    """How many moves the action space has on these maps, staying included."""
     return max(MIN_ACTIONS, *(int(np.diff(city.first_edge).max()) + 1 for city in maps))
 
 
 def arc_record(arc: Arc) -> Array:
     """A sensor as kernels take it, in an array of one."""
-    return np.array([(arc.range, arc.fov / 2, math.cos(arc.fov / 2))], records.ARC)
+    return np.array(
+        [(arc.range, arc.fov / 2, math.cos(arc.fov / 2), arc.line_of_sight)], records.ARC
+    )
 
 
-class _SameRoads(tuple[RoadMap, ...]):
-    """Maps as a cache key: equal when their roads are."""
+@dataclass(frozen=True)
+class _Ground:
+    """Maps as a cache key: equal when their roads are and, where they matter, their buildings."""
 
-    def __hash__(self) -> int:
-        return hash(tuple(city.digest for city in self))
+    maps: Sequence[RoadMap] = field(compare=False)
+    digests: tuple[str, ...]
+    sight_range: float
 
-    def __eq__(self, other: Any) -> bool:
-        return [city.digest for city in self] == [city.digest for city in other]
+    @staticmethod
+    def of(maps: Sequence[RoadMap], sight_range: float) -> "_Ground":
+        digests = (city.digest_with_buildings if sight_range else city.digest for city in maps)
+        return _Ground(maps, tuple(digests), sight_range)
 
 
 @lru_cache(maxsize=4)
-def _terrain(maps: _SameRoads, arcs: tuple[Arc, ...]) -> tuple[Atlas, ArcTables]:
-    atlas = build_atlas(maps)
+def _terrain(ground: _Ground, arcs: tuple[Arc, ...]) -> tuple[Atlas, ArcTables]:
+    atlas = build_atlas(ground.maps, ground.sight_range)
     scratch = new_scratch(int(atlas.maps["moves"].max()))
     return atlas, build_arc_tables(atlas, [arc_record(arc) for arc in arcs], scratch)
+
+
+@lru_cache(maxsize=2)
+def _hops(ground: _Ground) -> Hops:
+    return new_hops(build_atlas(ground.maps))
 
 
 class Blueprint:
@@ -77,18 +91,33 @@ class Blueprint:
         ends = accumulate(team.size for team in game.teams)
         self.members = [slice(end - t.size, end) for t, end in zip(game.teams, ends, strict=True)]
         self.counts = ("illegal_moves", *game.events)
+        if len(self.counts) > records.MAX_EVENTS:
+            raise GameError(f"A game has up to {records.MAX_EVENTS - 1} events, not {game.events}.")
+        self.layers = tuple(layer for part in game.parts for layer in part.layers)
+        self.hooks = {
+            name: [
+                (n, hook)
+                for n, part in enumerate(game.parts)
+                if (hook := getattr(part, name, None))
+            ]
+            for name in ("setup", *HOOKS)
+        }
+        self.restricts = bool(game.actions or self.hooks["allow"])
         self.max_nodes = max(city.num_nodes for city in maps)
         self.max_moves = max(city.num_nodes + city.num_edges for city in maps)
-        self.num_actions = actions_for(maps)
-        self.layout = game.layout(self.num_actions)
+        self.num_moves = actions_for(maps)
+        self.layout = game.layout(self.num_moves)
+        self.num_actions = self.layout.num_actions
+        self.action_numbers = {name: n for n, name in enumerate(game.actions, self.num_moves)}
         self.output_shapes = [
             (num_games, len(self.agents), width) for width in (self.layout.size, self.num_actions)
         ]
         self.all_games = np.arange(num_games)
         self._lay_out_state()
 
+        self._ground = _Ground.of(self.maps, game.sight_range)
         arcs = tuple(dict.fromkeys(team.arc_map for team in game.teams))
-        self.atlas, self.tables = _terrain(_SameRoads(maps), arcs)
+        self.atlas, self.tables = _terrain(self._ground, arcs)
         self.sides = np.zeros(len(game.teams), records.SIDE)
         for side, team, members in zip(self.sides, game.teams, self.members, strict=True):
             side["first"], side["size"] = members.start, team.size
@@ -102,7 +131,6 @@ class Blueprint:
     def _lay_out_state(self) -> None:
         """All state lies in one block, so that saving it is a single copy."""
         teams, agents = len(self.game.teams), len(self.agents)
-        site = records.record(**records.SITE_FIELDS, **self.game.site_fields)
         shared = {
             "games": Field((), records.GAME),
             "teams": Field((teams,), records.TEAM),
@@ -111,13 +139,13 @@ class Blueprint:
             "by_x": Field((agents,), np.uint32),
             "sightings": Field((agents,), records.SIGHTING),
             "known": Field((teams, self.max_moves // 64 + 1), np.int64),
-            "sites": Field((teams, self.max_nodes), site),
+            "sites": Field((teams, self.max_nodes), records.SITE),
         }
         fields = [shared[name] for name in State._fields]
         self._parts: list[tuple[tuple[int, ...], np.dtype[Any], int]] = []
         self.state_bytes = 0
-        self.own_fields = self.game.fields(self.max_nodes)
-        for shape, kind, _ in [*fields, *self.own_fields.values()]:
+        self.own_fields = self._own_fields()
+        for shape, kind, *_ in [*fields, *self.own_fields.values()]:
             self._parts.append(((self.num_games, *shape), np.dtype(kind), self.state_bytes))
             size = self.num_games * math.prod(shape) * np.dtype(kind).itemsize
             self.state_bytes += -(-size // LINE_BYTES) * LINE_BYTES
@@ -128,31 +156,71 @@ class Blueprint:
                 f"{needed / 2**30:,.0f} GB; the limit is 16. Lower num_envs, or crop the map."
             )
 
-    def carve(self, block: Array) -> tuple[World, tuple[Any, ...]]:
-        """View a block of `state_bytes` bytes as the world and the game's own state."""
+    def _own_fields(self) -> dict[str, Field]:
+        agents = len(self.agents)
+        sizes = Sizes(agents, tuple(team.size for team in self.game.teams), self.max_nodes)
+        fields = [each for part in self.game.parts for each in part.fields(sizes).items()]
+        if self.restricts:
+            fields.append(("legal", Field((agents, self.num_actions), np.bool_, "agent", "never")))
+            fields.append(("chosen", Field((agents,), np.int16, "agent", "never")))
+        require_distinct("fields", [name for name, _ in fields])
+        for name, each in fields:
+            each.check(name, agents, self.team_names)
+        return dict(fields)
+
+    def carve(self, block: Array) -> tuple[World, dict[str, Array], list[Any]]:
+        """View a block of `state_bytes` bytes as the world, the parts' fields, and their `own`."""
         arrays = [np.ndarray(shape, kind, block, start) for shape, kind, start in self._parts]
         shared = len(State._fields)
         world = World(self.atlas, self.sides, State(*arrays[:shared]))
-        return world, self.game.bind(arrays[shared:])
+        named = dict(zip(self.own_fields, arrays[shared:], strict=True))
+        owns = [
+            self.game.parts[n].bind(named, self) if n in self._bound else ()
+            for n in range(len(self.game.parts))
+        ]
+        return world, named, [*owns, self.game.main.perceiving(owns[0], self)]
 
-    def own_arrays(self, block: Array) -> dict[str, Array]:
-        """The game's own state in a block, by name."""
-        parts = zip(self.own_fields, self._parts[len(State._fields) :], strict=True)
-        return {name: np.ndarray(shape, kind, block, start) for name, (shape, kind, start) in parts}
+    def new_scratch(self) -> Scratch:
+        """For one thread."""
+        return new_scratch(self.max_moves, len(self.agents), self.layout.size)
+
+    @cached_property
+    def hops(self) -> Hops:
+        """The table that `hops_to` takes."""
+        return _hops(_Ground.of(self.maps, 0.0))
+
+    def call(self, kernel: Kernel, *arguments: Any) -> Any:
+        """Call a kernel quickly. Its arguments must have the same types each time."""
+        if kernel not in self._entries:
+            self._entries[kernel] = kernel.compiled(*map(type_of, arguments))
+        return self._entries[kernel](*arguments)
+
+    def hook_entry(self, part: int, name: str) -> Compiled:
+        """A part's kernel, compiled."""
+        if (part, name) not in self._entries:
+            world, _, scratch, _, numbers = self._types
+            more = {"reward": [np.empty((1, 1))], "observe": [np.empty((1, 1, 1), np.float32)]}
+            kinds = world, self._owns[part], scratch, numbers, *map(type_of, more.get(name, ()))
+            self._entries[part, name] = getattr(self.game.parts[part], name).compiled(*kinds)
+        return self._entries[part, name]
 
     def _compile(self) -> None:
-        game = self.game
-        world, own = map(type_of, self.carve(np.empty(self.state_bytes, np.uint8)))
+        self._entries: dict[Any, Compiled] = {}
+        kernels = (
+            n for hooks in self.hooks.values() for n, hook in hooks if isinstance(hook, Kernel)
+        )
+        self._bound = {0, *kernels}
+        example, _, owns = self.carve(np.empty(self.state_bytes, np.uint8))
+        world, self._owns = type_of(example), list(map(type_of, owns))
         scratch, tables = type_of(new_scratch(0)), type_of(self.tables)
         numbers, actions = type_of(self.all_games), type_of(np.empty((1, 1), np.int64))
-        rewards, flag = type_of(np.empty((1, 1))), type_of(True)
+        rewards, flag, real = type_of(np.empty((1, 1))), type_of(True), type_of(1.0)
         events = type_of(np.empty((1, 1), np.int32))
-        self.begin = stepping.begin.compiled(world, numbers, flag, flag)
-        self.setup = game.setup.compiled(world, own, scratch, numbers, numbers)
+        self._types = world, self._owns[-1], scratch, tables, numbers
+        self.begin = stepping.begin.compiled(world, numbers, flag, flag, numbers)
         self.first_outside = stepping.first_outside.compiled(actions, type_of(0))
         self.move = stepping.move.compiled(world, actions, numbers)
-        self.rules = [rule.compiled(world, own, scratch, numbers) for rule in game.rules]
-        self.settle = stepping.settle.compiled(world, rewards, events, type_of(1.0), numbers)
+        self.settle = stepping.settle.compiled(world, rewards, events, real, real, numbers)
         self.sense_untabulated = self.encode_untabulated = None
         if not self.tables.poses["last"].all():
             inputs, outputs = (
@@ -161,7 +229,6 @@ class Blueprint:
             )
             self.sense_untabulated = untabulated.sense.compiled(*inputs, numbers)
             self.encode_untabulated = untabulated.encode.compiled(*inputs, *outputs, numbers)
-        self._types = world, own, scratch, tables, numbers
 
     # Compiled on first use: an env always encodes, and scripted policies never need it.
 
@@ -169,12 +236,12 @@ class Blueprint:
     def perceive_and_encode(self) -> Compiled:
         """The game's `perceive` kernel, with outputs."""
         outputs = np.empty((1, 1, 1), np.float32), np.empty((1, 1, 1), np.int8)
-        return self.game.perceive.compiled(*self._types, type_of(True), type_of(outputs))
+        return self.game.main.perceive.compiled(*self._types, type_of(True), type_of(outputs))  # type: ignore[no-any-return]
 
     @cached_property
     def perceive(self) -> Compiled:
         """The game's `perceive` kernel, without."""
-        return self.game.perceive.compiled(*self._types, type_of(True), type_of(None))
+        return self.game.main.perceive.compiled(*self._types, type_of(True), type_of(None))  # type: ignore[no-any-return]
 
     @cached_property
     def read_agents(self) -> Compiled:
@@ -196,7 +263,7 @@ class Blueprint:
     @cached_property
     def identity(self) -> str:
         """Equal for two blueprints exactly when their states can be exchanged."""
-        parts = (self.game.identity, self._parts, [city.digest for city in self.maps])
+        parts = (self.game.identity, self._parts, self._ground.digests)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """The part of an observation that every game shares. A game adds features to each block."""
 
+import math
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from roadtag.engine.arcs import ARC_SLOTS, ARC_UNIT, ArcNode
 from roadtag.engine.cache_hints import LINE_FLOATS, stream_line
-from roadtag.engine.jit import helper, single, widened
+from roadtag.engine.jit import helper, single, unsigned, widened
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES, keep_nearest, squashed_offset
 from roadtag.engine.records import NEVER, Array, Record, Scene
@@ -176,9 +177,17 @@ def encode_arc_map(features: Array, row: Array, at: int) -> None:
 
 
 @helper
-def allow(action: int, offsets: Offsets, row: Array, mask: Array) -> None:
+def allow(action: int, mask_at: int, row: Array, mask: Array) -> None:
     """Mark an action as legal, in the `action_mask` slice and in the separate mask."""
-    row[offsets.neighbours + (len(mask) - 1) * offsets.exit_width + action] = mask[action] = 1
+    row[unsigned(mask_at + action)] = mask[action] = 1
+
+
+@helper
+def encode_offset(origin: Record, place: Record, row: Array, at: int) -> None:
+    """Write the way from one thing to another as `east` and `north`, with its length squashed."""
+    east, north = single(place.x - origin.x), single(place.y - origin.y)
+    scale = single(1) / (math.sqrt(east * east + north * north) + single(HALF_WAY_METRES))
+    row[at], row[at + 1] = east * scale, north * scale
 
 
 @helper

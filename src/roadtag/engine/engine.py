@@ -5,14 +5,17 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from roadtag.engine.blueprint import Blueprint, new_scratch
+from roadtag.engine import choices
+from roadtag.engine.blueprint import Blueprint
+from roadtag.engine.hooks import Bound, bind_hooks
 from roadtag.engine.placement import UNPLACED
 from roadtag.engine.records import Array, Scratch
+from roadtag.engine.stepping import SOME_REWARD
 from roadtag.engine.tape import Tape
 from roadtag.errors import ActionError, MapError, OrderError, SettingsError, unknown
 from roadtag.maps import RoadMap
@@ -55,19 +58,28 @@ class Engine:
         self.blueprint, self.threads, self.tape = blueprint, threads, tape
         self.started = block is not None
         self._block = np.zeros(blueprint.state_bytes, np.uint8) if block is None else block
-        self.world, self.own = blueprint.carve(self._block)
+        self.world, self.arrays, self.owns = blueprint.carve(self._block)
         shape = blueprint.num_games, len(blueprint.agents)
         self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape)
         self.events = np.zeros(shape, np.int32)
-        self.scratch = new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size)
-        self._more_scratch = [
-            new_scratch(blueprint.max_moves, shape[1], blueprint.layout.size)
-            for _ in range(threads - 1)
-        ]
+        self.scratch, *self._more_scratch = (blueprint.new_scratch() for _ in range(threads))
+        self._rules, self._rewards = bind_hooks(self, "rule"), bind_hooks(self, "reward")
+        self._senses, self._allows = bind_hooks(self, "sense"), bind_hooks(self, "allow")
+        self._moves = np.zeros(shape, np.int64) if blueprint.restricts else self.actions
+        self._terms = float(blueprint.game.main.team_spirit), float(blueprint.game.main.rivalry)
         if block is None:
-            self.world.state.games["max_cycles"] = blueprint.game.max_cycles
+            self.world.state.games["max_cycles"] = blueprint.game.main.max_cycles
         if tape:
-            tape.attach(self.world, blueprint.own_arrays(self._block), self.actions, self.rewards)
+            tape.attach(self.world, self.arrays, self.actions, self.rewards)
+
+    @cached_property
+    def _starts(self) -> list[Bound]:
+        return [hook for name in ("homes", "setup", "start") for hook in bind_hooks(self, name)]
+
+    @cached_property
+    def _observers(self) -> list[Bound]:
+        """Bound when first needed, since scripted policies never need them compiled."""
+        return bind_hooks(self, "observe")
 
     def reset(
         self,
@@ -85,8 +97,11 @@ class Engine:
         wanted = np.full(len(plan.agents), UNPLACED) if homes is None else homes
 
         def start(part: Array, scratch: Scratch) -> None:
-            plan.begin(self.world, part, seeds is not None, plan.game.roads_known)
-            plan.setup(self.world, self.own, scratch, wanted, part)
+            plan.begin(self.world, part, seeds is not None, plan.game.main.roads_known, wanted)
+            for array in self.arrays.values():
+                array[part] = 0
+            for hook in self._starts:
+                hook(scratch, part)
             self._perceive(part, scratch, True, outputs)
 
         self.in_parallel(start, games)
@@ -96,11 +111,19 @@ class Engine:
 
     def step(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
         """Play `self.actions` and fill `rewards` and `events`. Returns `settle`'s flags."""
-        plan, world, own = self.blueprint, self.world, self.own
-        plan.move(world, self.actions, games)
-        for rule in plan.rules:
-            rule(world, own, scratch, games)
-        news: int = plan.settle(world, self.rewards, self.events, plan.game.team_spirit, games)
+        plan, world = self.blueprint, self.world
+        if plan.restricts:
+            legal, chosen = self.arrays["legal"], self.arrays["chosen"]
+            plan.call(
+                choices.choose, legal, self.actions, chosen, self._moves, plan.num_moves, games
+            )
+        plan.move(world, self._moves, games)
+        for rule in self._rules:
+            rule(scratch, games)
+        news: int = plan.settle(world, self.rewards, self.events, *self._terms, games)
+        for reward in self._rewards:
+            reward(scratch, games, self.rewards)
+            news |= SOME_REWARD
         self._perceive(games, scratch, True, outputs)
         return news
 
@@ -108,17 +131,34 @@ class Engine:
         """Encode the present state again, changing nothing."""
         self.in_parallel(lambda part, scratch: self._perceive(part, scratch, False, outputs), games)
 
+    def sense_again(self, games: Array, outputs: Outputs) -> None:
+        """After the state has been edited by hand."""
+        self._perceive(games, self.scratch, True, outputs)
+
     def _perceive(
         self, games: Array, scratch: Scratch, sensing: bool, outputs: Outputs | None
     ) -> None:
         plan, world = self.blueprint, self.world
         perceive = plan.perceive if outputs is None else plan.perceive_and_encode
-        perceive(world, self.own, scratch, plan.tables, games, sensing, outputs)
+        if sensing:
+            for hook in self._senses:
+                hook(scratch, games)
+        perceive(world, self.owns[-1], scratch, plan.tables, games, sensing, outputs)
         if plan.sense_untabulated and sensing:
             plan.sense_untabulated(world, plan.tables, scratch, games)
         if plan.encode_untabulated and outputs:
             start = plan.layout["arc_map"].start
             plan.encode_untabulated(world, plan.tables, scratch, outputs[0], start, games)
+        if plan.restricts and sensing:
+            plan.call(choices.open_actions, world, self.arrays["legal"], plan.num_moves, games)
+            for hook in self._allows:
+                hook(scratch, games)
+        if outputs:
+            for hook in self._observers:
+                hook(scratch, games, outputs[0])
+            if plan.restricts:
+                start = plan.layout["action_mask"].start
+                plan.call(choices.write_masks, self.arrays["legal"], *outputs, start, games)
 
     def blank_outputs(self) -> Outputs:
         """New arrays for the observations and masks."""
@@ -187,6 +227,18 @@ class Engine:
             except MapError as error:
                 raise SettingsError(f"The home of {name}: {error}") from None
         return nodes
+
+    def knowledge(self, team: int) -> dict[str, Array]:
+        """Live views of the fields that a team may read. Those by agent have its agents' rows."""
+        plan, known = self.blueprint, {}
+        for name, each in plan.own_fields.items():
+            if each.known_to in ("team", "agent"):
+                known[name] = self.arrays[name][:, plan.members[team]]
+            elif each.known_to == "all" or plan.team_names[team] in each.known_to:
+                known[name] = self.arrays[name].view()
+            if name in known:
+                known[name].flags.writeable = each.writable
+        return known
 
     def map_of(self, game: int) -> RoadMap:
         """The map that a game is being played on."""

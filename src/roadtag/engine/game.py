@@ -1,19 +1,19 @@
 """What a game gives the engine."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from roadtag.engine.jit import Kernel
-from roadtag.engine.layout import Layout
-from roadtag.engine.records import Array, World
+from roadtag.engine.layout import Block, Layout
+from roadtag.errors import GameError
 
 
 class Arc(NamedTuple):
-    """An arc sensor's reach in metres and its field of view in radians."""
+    """A sensor's reach in metres, its field of view in radians, and whether buildings stop it."""
 
     range: float
     fov: float
+    line_of_sight: bool = False
 
 
 class TeamSpec(NamedTuple):
@@ -25,65 +25,64 @@ class TeamSpec(NamedTuple):
     agent_arc: Arc
 
 
-class Field(NamedTuple):
-    """An array of state, without its leading axis over games."""
+@dataclass(frozen=True, eq=False)
+class Game:
+    """One or two teams, and the parts that run on them. `Scenario.game` makes one.
 
-    shape: tuple[int, ...]
-    dtype: Any
-    fixed: bool = False
-    """Whether set-up alone writes it, so that a replay needs it only once."""
-
-
-class Game(ABC):
-    """One or two teams, the state that the game adds, and the kernels that it runs.
-
-    Each kernel is called once for a batch, with `games` listing the games to work on and `own`
-    being what `bind` returned:
-
-    - `setup(world, own, scratch, homes, games)` places the agents after a reset;
-    - each of `rules`, `(world, own, scratch, games)`, runs after the move. It emits events, and
-      adds to `team.points` and `agent.credit`;
-    - `perceive(world, own, scratch, tables, games, sensing, outputs)` senses and remembers if
-      `sensing`, and encodes into `outputs`, the observations and masks, unless that is None.
-      It is one kernel, made of the engine's helpers, so that a game is loaded from memory once.
+    Attributes:
+        parts: The first is the game's own. It also has `setup`, `perceive` and `base_layout`.
+        identity: Differs between two games whose states must not be exchanged.
     """
 
-    name: ClassVar[str]
-    events: ClassVar[tuple[str, ...]]
-    """What the game's events are counted as, from event 1 on."""
-    site_fields: ClassVar[Mapping[str, str]]
-    """What the game adds to each team's record of each node."""
-    setup: ClassVar[Kernel]
-    rules: ClassVar[Sequence[Kernel]]
-    perceive: ClassVar[Kernel]
-    layers: ClassVar[Sequence[Any]] = ()
-    """What it adds to the scene."""
-
-    settings: Mapping[str, Any]
-    """For replays to show."""
+    name: str
     teams: tuple[TeamSpec, ...]
-    max_cycles: int
-    roads_known: bool
-    team_spirit: float
+    parts: tuple[Any, ...]
+    settings: Mapping[str, Any]
     identity: str
-    """Differs between two games whose states must not be exchanged."""
 
-    @abstractmethod
-    def layout(self, num_actions: int) -> Layout:
-        """The observation's slices."""
+    @property
+    def main(self) -> Any:
+        """The game's own part, which holds its settings."""
+        return self.parts[0]
 
-    @abstractmethod
-    def fields(self, max_nodes: int) -> Mapping[str, Field]:
-        """The game's own state, which the engine allocates, copies and restores."""
+    def _names(self, kind: str) -> tuple[str, ...]:
+        names = [name for part in self.parts for name in getattr(part, kind)]
+        require_distinct(kind, names)
+        return tuple(names)
 
-    @abstractmethod
-    def bind(self, arrays: Sequence[Array]) -> tuple[Any, ...]:
-        """Make the named tuple that the game's kernels receive from the arrays of `fields`."""
+    @property
+    def events(self) -> tuple[str, ...]:
+        """From event 1 on."""
+        return self._names("events")
 
-    @abstractmethod
-    def briefing(self, own: Any, team: int) -> tuple[Any, ...]:
-        """What one team may know of the game's own state, as a named tuple of views."""
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """Those that follow the moves."""
+        return self._names("actions")
 
-    @abstractmethod
-    def global_state(self, world: World, own: Any) -> Array:
-        """(games, features) float32 in [-1, 1], hiding nothing: for centralised critics."""
+    @property
+    def even(self) -> bool:
+        """Whether two teams have the same task and means, so that only luck tells them apart."""
+        return self.main.symmetric and [team[1:] for team in self.teams] == [self.teams[0][1:]] * 2
+
+    @property
+    def sight_range(self) -> float:
+        """The longest reach of any sensor that buildings stop."""
+        arcs = [arc for team in self.teams for arc in (team.arc_map, team.agent_arc)]
+        arcs += [arc for part in self.parts for arc in part.arcs()]
+        return max((arc.range for arc in arcs if arc.line_of_sight), default=0.0)
+
+    def layout(self, moves: int) -> Layout:
+        """The observation's slices, where there are so many moves."""
+        base: Layout = self.main.base_layout(moves)
+        added = [each for part in self.parts for each in part.slices(moves).items()]
+        require_distinct("slices", [*base, *(name for name, _ in added)])
+        mask = {"action_mask": Block(moves + len(self.actions), ("legal",))}
+        blocks = {name: Block(int(slots), tuple(features)) for name, (slots, features) in added}
+        return Layout(base.name, base.blocks | mask | blocks)
+
+
+def require_distinct(kind: str, names: list[str]) -> None:
+    """Parts share one set of names."""
+    for name in (name for number, name in enumerate(names) if name in names[:number]):
+        raise GameError(f"Two of this game's {kind} are named {name!r}. Rename one.")

@@ -25,14 +25,23 @@ Compiled = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _lock = Lock()
-SOURCE_HASH = source_digest("engine", "games", "tactics", "policies")
+SOURCE_HASH = source_digest("engine", "tactics", "kit", "games", "policies")
 """Of all the code that decides how a game goes."""
-_BUILDS_ON = {"tactics": ("games",), "policies": ("games", "tactics")}
+_BUILDS_ON = {"games": ("tactics", "kit"), "policies": ("tactics", "kit", "games")}
+
+
+def _is_foreign(function: Callable[..., Any]) -> bool:
+    return not function.__module__.startswith("roadtag.")
+
+
+def _options(function: Callable[..., Any]) -> dict[str, Any]:
+    """Users' code has its indices checked, so that a wrong one is an error and no crash."""
+    return _OPTIONS | ({"boundscheck": True} if _is_foreign(function) else {})
 
 
 def helper(function: _Function) -> _Function:
     """Mark a small function that kernels call. It is inlined into them."""
-    return cast("_Function", register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast("_Function", register_jitable(forceinline=True, **_options(function))(function))
 
 
 def pasted(function: _Function) -> _Function:
@@ -43,7 +52,7 @@ def pasted(function: _Function) -> _Function:
 
 def routine(function: _Function) -> _Function:
     """Mark a larger or rarely run function that kernels call. It need not be inlined."""
-    return cast("_Function", register_jitable(**_OPTIONS)(function))
+    return cast("_Function", register_jitable(**_options(function))(function))
 
 
 widened = cast("Callable[[Any], int]", np.int64)
@@ -73,13 +82,16 @@ class Kernel:
         self._function = function
         # Numba's own check misses edits to helpers in other files, so the cache's folder carries
         # a hash. It is taken now, while the files still hold what is being imported.
-        package = function.__module__.split(".")[1]
+        self.foreign = _is_foreign(function)
+        package = "engine" if self.foreign else function.__module__.split(".")[1]
         self._hash = source_digest("engine", *_BUILDS_ON.get(package, ()), package)
         self._dispatchers: dict[tuple[Any, ...], Any] = {}
         self.__doc__ = function.__doc__
 
     def _dispatcher(self, signature: tuple[Any, ...]) -> Any:
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+        dispatcher = numba.njit(nogil=True, **_options(self._function))(self._function)
+        if self.foreign:  # There is no telling what its helpers are, so it is not cached.
+            return dispatcher
         checked = "-boundscheck" if numba.config.BOUNDSCHECK else ""
         folder = cache_folder() / "kernels" / f"{self._hash}-numba{numba.__version__}{checked}"
         # Numba numbers a function's cached signatures with no lock, so two processes that compile
@@ -102,6 +114,9 @@ class Kernel:
                 self._dispatchers[signature] = self._dispatcher(signature)
             entry: Compiled = self._dispatchers[signature].compile(signature)
         return entry
+
+    def __reduce__(self) -> Any:
+        return Kernel, (self._function,)
 
     def __call__(self, *arguments: Any) -> Any:
         """Call with any arguments. For use outside the hot path, as typing them is slow."""

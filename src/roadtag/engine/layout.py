@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from roadtag.engine.records import Array
 
 
@@ -51,6 +53,16 @@ class Layout(Mapping[str, slice]):
             }
             for name, (_, features) in self.blocks.items()
         }
+
+    def move_columns(self) -> dict[str, Array]:
+        """Where each move has each of its features: those of `neighbours`, for which staying has
+        the index `size`, and those of any slice with a slot for each move."""
+        at, moves = self.unpack(np.arange(self.size)), self.blocks["neighbours"].slots + 1
+        columns = {name: np.append(self.size, places) for name, places in at["neighbours"].items()}
+        for name, (slots, _) in self.blocks.items():
+            if slots == moves and name != "action_mask":
+                columns |= {f"{name}.{k}" if k in columns else k: v for k, v in at[name].items()}
+        return columns
 
     @property
     def num_actions(self) -> int:

@@ -91,13 +91,12 @@ def _draw_blindly(scene: Scene, free: Array, enough: float) -> bool:
 
 
 @helper
-def draw_homes(scene: Scene, given: Array, apart: float, order: Array, scratch: Scratch) -> None:
-    """Give a home to each agent that is not `given` one, `apart` metres from all others if the
+def draw_homes(scene: Scene, apart: float, order: Array, scratch: Scratch) -> None:
+    """Give a home to each agent that has none, `apart` metres from all others if the
     map has room for that. Homes are shared only when there are more agents than nodes."""
     count = 0
     for number in range(len(scene.agents)):
-        scene.agents[number].home = given[number]
-        if given[number] == UNPLACED:
+        if scene.agents[number].home == UNPLACED:
             # Shuffled, or the second team would always get the leftovers.
             other = below(scene.game, count + 1)
             order[count] = order[other]

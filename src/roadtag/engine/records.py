@@ -32,13 +32,14 @@ MAP = record(
     first_move="i8",
     moves="i8",
     first_cell="i8",
+    first_hidden="i8",
     columns="i8",
     rows="i8",
     west="f8",
     south="f8",
     cell_size="f8",
 )
-ARC = record(range="f8", half_fov="f8", cosine="f8")
+ARC = record(range="f8", half_fov="f8", cosine="f8", line_of_sight="?")
 SIDE = record(first="i8", size="i8", first_pose="i8", arc_map=ARC, agent_arc=ARC)
 
 GAME = record(
@@ -71,9 +72,9 @@ AGENT = record(
     team="u1",
     alive="?",
 )
-# What one team holds about one node. A game adds fields of its own, so that a step finds all
-# of it in one place in memory.
-SITE_FIELDS = {"visited_at": "i4"}
+# What one team holds about one node. The last two fields are for the game, so that a step finds
+# all of it in one place in memory. All games have them, and so share the engine's compiled code.
+SITE = record(visited_at="i4", eighths_left="u2", facts="u2")
 SIGHTING = record(node="u4", step="i4")
 SPOT = record(squared_distance="f8", east="f8", north="f8", node="u4", tier="i2", detail="i2")
 # A pose's arc-map reading as a sparse bit set over moves; empty if it is not in the table.
@@ -92,6 +93,8 @@ class Atlas(NamedTuple):
     cells: Array
     """A square grid over each map: where each cell begins in `cell_nodes`."""
     cell_nodes: Array
+    hidden: Array
+    """What buildings hide from each node; see sight.py."""
 
 
 class ArcTables(NamedTuple):
@@ -152,3 +155,4 @@ class Scene(NamedTuple):
     sites: Array
     nodes: Array
     moves: Array
+    hidden: Array

@@ -2,7 +2,17 @@
 
 from roadtag.engine.atlas import scene_of
 from roadtag.engine.jit import Kernel, helper
-from roadtag.engine.records import NEVER, RUNNING, TRUNCATED, Array, Record, Scene, World
+from roadtag.engine.records import (
+    MAX_EVENTS,
+    NEVER,
+    RUNNING,
+    TERMINATED,
+    TRUNCATED,
+    Array,
+    Record,
+    Scene,
+    World,
+)
 from roadtag.engine.streams import below, random_bits, scrambled
 
 ILLEGAL_MOVE = 0
@@ -13,6 +23,8 @@ SOME_REWARD, SOME_ENDED = 1, 2
 @helper
 def emit(scene: Scene, agent: Record, event: int) -> None:
     """Note that this happened to the agent in this step."""
+    if not 0 <= event < MAX_EVENTS:
+        raise IndexError("emit() was given a number that is no event's.")
     agent.events |= 1 << event
     scene.teams[agent.team].tally[event] += 1
 
@@ -32,7 +44,23 @@ def _take_pose(scene: Scene, agent: Record, pose: int) -> None:
 @helper
 def place(scene: Scene, agent: Record, node: int) -> None:
     """Put an agent on a node, with no heading."""
+    if not 0 <= node < len(scene.nodes):
+        raise IndexError("place() was given a number that is not a node of the map.")
     _take_pose(scene, agent, scene.nodes[node].stay)
+
+
+@helper
+def start_at(scene: Scene, agent: Record, node: int) -> None:
+    """For a game's `setup`: place an agent on its home. That is this node, unless it has one."""
+    agent.home = node if agent.home < 0 else agent.home
+    place(scene, agent, agent.home)
+    agent.reached = agent.node
+
+
+@helper
+def end(scene: Scene) -> None:
+    """Terminate the game with this step."""
+    scene.game.status = TERMINATED
 
 
 @helper
@@ -42,7 +70,7 @@ def open_exits(scene: Scene, agent: Record) -> int:
 
 
 @Kernel
-def begin(world: World, games: Array, seeded: bool, roads_known: bool) -> None:
+def begin(world: World, games: Array, seeded: bool, roads_known: bool, homes: Array) -> None:
     """Draw a map and clear the state. The game's own set-up then places the agents."""
     state = world.state
     for number in games:
@@ -66,8 +94,27 @@ def begin(world: World, games: Array, seeded: bool, roads_known: bool) -> None:
             for member in range(side.first, side.first + side.size):
                 agent, sighting = state.agents[number, member], state.sightings[number, member]
                 agent.team, agent.alive, agent.events, agent.credit = index, True, 0, 0
+                agent.home, agent.node, agent.pose, agent.reached = homes[member], 0, 0, 0
                 sighting.node, sighting.step = 0, NEVER
                 state.by_x[number, member] = member
+
+
+@Kernel
+def any_astray(world: World, games: Array) -> bool:
+    """Whether users' code has left anything that the engine would index with out of range."""
+    for game in games:
+        if not 0 <= world.state.games[game].map < len(world.atlas.maps):
+            return True
+        scene = scene_of(world, game)
+        for number, agent in enumerate(scene.agents):
+            nodes = agent.node, agent.reached, world.state.sightings[game, number].node
+            if max(nodes) >= len(scene.nodes) or not -1 <= agent.home < len(scene.nodes):
+                return True
+            if agent.pose >= len(scene.moves) or scene.moves[agent.pose].target != agent.node:
+                return True
+            if agent.team != (number >= world.sides[0].size):
+                return True
+    return False
 
 
 @Kernel
@@ -103,7 +150,9 @@ def lead_of(own: float, total: float) -> float:
 
 
 @Kernel
-def settle(world: World, rewards: Array, events: Array, team_spirit: float, games: Array) -> int:
+def settle(
+    world: World, rewards: Array, events: Array, team_spirit: float, rivalry: float, games: Array
+) -> int:
     """Turn this step's points into scores and rewards, list the events, and read the clock.
     Returns what is new."""
     news = 0
@@ -119,7 +168,7 @@ def settle(world: World, rewards: Array, events: Array, team_spirit: float, game
             credited = 0.0
             for agent in members:
                 credited += agent.credit
-            gain = lead_of(teams[index].points, total)
+            gain = teams[index].points - rivalry * (total - teams[index].points)
             for member in range(side.size):
                 # The shifts add up to nothing, so the team's mean reward stays its gain.
                 reward = gain + (1 - team_spirit) * (side.size * members[member].credit - credited)

@@ -1,6 +1,7 @@
 """What has happened in the games that are being recorded."""
 
 import copy
+import math
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -66,15 +67,16 @@ class Tape:
         self._slots[list(games)] = np.arange(len(games))
         self._lengths = np.zeros(2 * len(games), np.int64)
         # Row by row, so that a step of a batch writes to one stretch of memory.
-        shape = min(blueprint.game.max_cycles + 2, _FIRST_ROWS), 2 * len(games)
+        shape = min(blueprint.game.main.max_cycles + 2, _FIRST_ROWS), 2 * len(games)
         self._moments = np.zeros((*shape, len(blueprint.agents)), MOMENT)
         self._scores = np.zeros((*shape, len(blueprint.team_names)))
         self._serials = np.zeros(shape, np.int64)
         self._changing = {
             name: np.zeros((*shape, *each.shape), each.dtype)
             for name, each in blueprint.own_fields.items()
-            if not each.fixed
+            if each.replayed == "always"
         }
+        self._once = [n for n, each in blueprint.own_fields.items() if each.replayed == "once"]
         self._takes: dict[int, Take] = {}
         self._earlier: dict[int, Take] = {}
 
@@ -160,7 +162,7 @@ class Tape:
                 first_step=int(header["step"]),
                 max_cycles=int(header["max_cycles"]),
                 homes=world.state.agents["home"][game].copy(),
-                state={name: own[name][game][None].copy() for name in own},
+                state={name: own[name][game][None].copy() for name in self._once},
             )
         self.note(games)
 
@@ -218,7 +220,7 @@ class Tape:
 
 
 def _as_bytes(array: Array, axes: int) -> Array:
-    return array.reshape(*array.shape[:axes], -1).view(np.uint8)
+    return array.reshape(*array.shape[:axes], math.prod(array.shape[axes:])).view(np.uint8)
 
 
 @Kernel

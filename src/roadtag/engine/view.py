@@ -1,16 +1,19 @@
 """A team's view of a batch, and the protocol of the policies that read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from roadtag.engine.blueprint import Blueprint
 from roadtag.engine.engine import Engine, Outputs
+from roadtag.engine.game import Game
 from roadtag.engine.layout import Layout
 from roadtag.engine.readings import Sensors
 from roadtag.engine.records import Array, Atlas
 from roadtag.engine.tape import Sketch, Tape
+from roadtag.errors import PolicyError
 
 _Views = TypeVar("_Views", bound=tuple[Any, ...])
 
@@ -37,6 +40,8 @@ class TeamView(NamedTuple):
     """One for each opponent."""
     known: Array
     sites: Array
+    legal: Array
+    """(games, agents, actions). It has no actions if the game bars no move and adds no action."""
 
 
 class Sketchbook:
@@ -63,7 +68,10 @@ class Seat(NamedTuple):
 
     view: TeamView
     briefing: Any
-    """What the game tells that team."""
+    """What the game tells that team, as its own policies take it."""
+    state: Mapping[str, Array]
+    """The parts' fields that the team may read."""
+    plan: Blueprint
     seed: int
     layout: Layout
     observe: Callable[[Array], Outputs]
@@ -100,13 +108,25 @@ def _read_only(views: _Views) -> _Views:
     return type(views)(*members)
 
 
+def for_team(policy: Any, game: Game, team: str) -> Policy | None:
+    """What plays this team for a policy, or None if it plays only the other. A policy may have
+    `games` and `teams`, to name those that it plays, or `by_team`, with a policy for each."""
+    own: Policy = getattr(policy, "by_team", {}).get(team, policy)
+    if game.name not in (games := getattr(own, "games", None) or [game.name]):
+        raise PolicyError(f"{own.label} plays {' and '.join(games)}, not {game.name}.")
+    return own if team in getattr(own, "teams", [team]) else None
+
+
 def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
     """Give a policy its team's view, and nothing else."""
     plan, state = engine.blueprint, engine.world.state
+    if not (own := for_team(policy, plan.game, plan.team_names[team])):
+        raise PolicyError(f"{policy.label} does not play {plan.team_names[team]}.")
+    known = engine.knowledge(team)
     opponents = plan.members[1 - team] if len(plan.members) == 2 else slice(0)
     view = TeamView(
         team=team,
-        roads_known=plan.game.roads_known,
+        roads_known=plan.game.main.roads_known,
         atlas=_read_only(plan.atlas),
         step=state.games["step"],
         max_cycles=state.games["max_cycles"],
@@ -119,6 +139,7 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
         sightings=state.sightings[:, opponents],
         known=state.known[:, team],
         sites=state.sites[:, team],
+        legal=known.get("legal", np.empty((*engine.actions.shape, 0), np.bool_)),
     )
     outputs = cache(engine.blank_outputs)
 
@@ -127,7 +148,9 @@ def join_team(policy: Policy, engine: Engine, team: int, seed: int) -> Act:
         engine.observe(games, (observations, masks))
         return observations[games, plan.members[team]], masks[games, plan.members[team]]
 
-    briefing = _read_only(plan.game.briefing(engine.own, team))
+    briefing = plan.game.main.briefing(known, team)
     sensors = cache(lambda: Sensors(engine, team, plan.members[team]))
     book = Sketchbook(engine.tape if engine.tape and engine.tape.sketching else None, team)
-    return policy.join(Seat(_read_only(view), briefing, seed, plan.layout, observe, sensors, book))
+    return own.join(
+        Seat(_read_only(view), briefing, known, plan, seed, plan.layout, observe, sensors, book)
+    )

@@ -10,8 +10,8 @@ from roadtag.errors import ActionError, OrderError
 from roadtag.games.presets import ScenarioSource
 
 _FROM_THE_GAME = frozenset(
-    """counts engine homes layout map positions replay scenario scene scores sense steps
-    teams""".split()
+    """action_names counts engine homes knowledge layout map positions replay scenario scene scores
+    sense steps teams""".split()
 )
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.spaces import Box
 
+from roadtag.engine.batch_view import Games
 from roadtag.engine.blueprint import Blueprint
 from roadtag.engine.engine import Engine, Outputs, Snapshot
 from roadtag.engine.layout import Layout
@@ -15,7 +16,7 @@ from roadtag.engine.tape import Tape
 from roadtag.envs.watching import Record, Watcher, recorded_games
 from roadtag.errors import SettingsError, unknown
 from roadtag.games.presets import load_maps
-from roadtag.games.scenario import MAX_CYCLES, Scenario
+from roadtag.kit.scenario import MAX_CYCLES, Scenario
 from roadtag.settings import whole_number
 
 SEEDS = 2**64
@@ -60,6 +61,18 @@ class EngineFace:
         return {t: plan.agents[m] for t, m in zip(plan.team_names, plan.members, strict=True)}
 
     @property
+    def action_names(self) -> list[str]:
+        """What each action means."""
+        plan = self.engine.blueprint
+        return ["stay", *(f"exit_{n}" for n in range(1, plan.num_moves)), *plan.action_numbers]
+
+    def knowledge(self, team: str = "red") -> dict[str, Array]:
+        """Live views of the game's own fields that a team knows, with a first axis over games."""
+        if team not in self.teams:
+            raise SettingsError(unknown("team", team, self.teams))
+        return self.engine.knowledge(list(self.teams).index(team))
+
+    @property
     def max_cycles(self) -> int:
         """The step at which a game is truncated at the latest. It may be assigned."""
         return int(self.engine.world.state.games["max_cycles"][0])
@@ -77,8 +90,11 @@ class EngineFace:
         return Box(-1, 1, self._global_state().shape[1:], np.float32)
 
     def _global_state(self) -> Array:
-        with np.errstate(invalid="ignore"):
-            return self.engine.blueprint.game.global_state(self.engine.world, self.engine.own)
+        plan = self.engine.blueprint
+        state: Array = plan.game.main.global_state(
+            Games(self.engine, plan.all_games), plan.game.parts
+        )
+        return state
 
     def _observe(self) -> Outputs:
         self.engine.require_started("observe()")

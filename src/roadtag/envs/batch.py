@@ -14,7 +14,7 @@ from roadtag.envs.base import SEEDS, EngineFace, checked_seed
 from roadtag.envs.watching import Record
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource, load_scenario
-from roadtag.games.scenario import Scenario
+from roadtag.kit.scenario import Scenario
 from roadtag.render import Replay, Scene
 from roadtag.settings import whole_number
 

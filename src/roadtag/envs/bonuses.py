@@ -15,7 +15,7 @@ class Bonuses:
 
     def __init__(self, weights: Mapping[str, float], blueprint: Blueprint) -> None:
         events, layout = blueprint.counts, blueprint.layout
-        columns = layout.unpack(np.arange(layout.size))["neighbours"]
+        columns = layout.move_columns()
         sets = np.arange(2 ** len(events))
         self._by_events = np.zeros(len(sets), np.float32)
         self._by_feature = []
@@ -23,7 +23,7 @@ class Bonuses:
             if name in events:
                 self._by_events += weight * (sets >> events.index(name) & 1)
             elif name in columns:
-                self._by_feature.append((columns[name], weight))
+                self._by_feature.append((columns[name] % layout.size, weight))
             else:
                 raise SettingsError(unknown("bonus", name, [*events, *columns]))
 
@@ -31,6 +31,7 @@ class Bonuses:
         """For the actions taken on these observations, and the events that followed."""
         total: Array = self._by_events[events]
         for columns, weight in self._by_feature:
-            values = np.take_along_axis(observations, columns[actions - 1, None], axis=-1)[..., 0]
-            total += weight * values * (actions > 0)
+            places = columns[np.minimum(actions, len(columns) - 1), None]
+            values = np.take_along_axis(observations, places, axis=-1)[..., 0]
+            total += weight * values * ((actions > 0) & (actions < len(columns)))
         return total

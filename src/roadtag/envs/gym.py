@@ -37,8 +37,8 @@ class _OneLearner(Watchable):
         /,
         *,
         learner: str = "red_0",
-        opponent: Pool = "astar",
-        teammates: PolicySource = "astar",
+        opponent: Pool = None,
+        teammates: PolicySource = None,
         bonuses: Mapping[str, float] | None = None,
         **settings: Any,
     ) -> None:
@@ -75,7 +75,7 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
         scenario: A preset's name, a YAML file or a settings object.
         learner: An agent, or a team, whose reward is the mean of its agents'.
         opponent: A policy, or a list or `{policy: weight}` to draw one from for each game.
-        teammates: Plays the rest of a single agent's team.
+        teammates: Plays the rest of a single agent's team. Both default to the game's baseline.
         bonuses: As in `roadtag.sb3_env`.
         **settings: `render_mode`, `record`, and what overrides the scenario: `map` and so on.
     """

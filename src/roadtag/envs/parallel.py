@@ -16,7 +16,7 @@ from roadtag.envs.base import EngineFace, checked_seed
 from roadtag.envs.watching import METADATA, Record
 from roadtag.errors import ActionError, OrderError, unknown
 from roadtag.games.presets import ScenarioSource, load_scenario
-from roadtag.games.scenario import Scenario
+from roadtag.kit.scenario import Scenario
 from roadtag.maps import RoadMap
 from roadtag.render import Replay, Scene
 
@@ -26,8 +26,13 @@ StepResult = tuple[Observations, dict[str, float], dict[str, bool], dict[str, bo
 
 
 def plain_score(score: float) -> float:
-    """A whole score as an int."""
+    """A whole score as an int; any other without the dust of adding tenths."""
+    score = round(float(score), 9)
     return int(score) if score.is_integer() else score
+
+
+def _only_action(actions: Mapping[str, Any]) -> tuple[Any]:
+    return (actions["red_0"],)
 
 
 class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
@@ -49,7 +54,8 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         self.action_spaces: dict[str, Discrete[Any]] = {name: Discrete(actions) for name in names}
         # Copying a dict is quicker than building one.
         self._no_rewards, self._no_flags = dict.fromkeys(names, 0.0), dict.fromkeys(names, False)
-        self._packing, self._in_order = f"{len(names)}q", operator.itemgetter(*names)
+        self._packing = f"{len(names)}q"
+        self._in_order: Any = operator.itemgetter(*names) if len(names) > 1 else _only_action
 
     def observation_space(self, agent: str) -> Box:
         """The same for every agent."""
@@ -76,7 +82,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
     def step(self, actions: Mapping[str, Any]) -> StepResult:
         """Move every agent at once. After an error the game is as it was."""
         engine, names = self.engine, self._names
-        if not self.agents:
+        if not (self.agents and engine.started):
             engine.require_started("step()")
             raise OrderError("The game is over. Call reset() before another step().")
         try:

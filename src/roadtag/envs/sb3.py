@@ -118,7 +118,7 @@ class RoadtagVecEnv(Watchable, VecEnv):
 def sb3_env(
     scenario: ScenarioSource = "ctf",
     *,
-    opponent: Pool = "astar",
+    opponent: Pool = None,
     learner: str = "red",
     num_games: int = 8,
     bonuses: Mapping[str, float] | None = None,
@@ -129,7 +129,7 @@ def sb3_env(
     Args:
         scenario: A preset's name, a YAML file or a settings object.
         opponent: A policy, a list or `{policy: weight}` to draw one from for each game, or
-            "self" for both teams to learn.
+            "self" for both teams to learn. By default the game's baseline.
         learner: The team that learns.
         num_games: Games side by side. SB3's `num_envs` is this times the learning agents.
         bonuses: Extra reward for an agent's own events or for features of the exit that it

@@ -48,7 +48,7 @@ class Versus:
         batch: The games.
         learner: A team, or one agent.
         opponent: Plays the other team. Each game draws one from a pool. With "self", the caller
-            moves both teams.
+            moves both teams. None, here and for `teammates`, means the game's own baseline.
         teammates: Plays the rest of a single agent's team.
         bonuses: Extra reward for an agent's own events, or for features of the exit that it takes.
     """
@@ -58,9 +58,13 @@ class Versus:
         batch: BatchEnv,
         learner: str,
         opponent: Pool,
-        teammates: PolicySource = "astar",
+        teammates: PolicySource = None,
         bonuses: Mapping[str, float] | None = None,
     ) -> None:
+        usual, self._alone = batch.scenario.baseline, len(batch.teams) == 1
+        if self._alone and opponent not in (None, SELF_PLAY):
+            raise SettingsError("This game has one team, so it takes no opponent.")
+        opponent = None if self._alone else usual if opponent is None else opponent
         self._arguments = {"learner": learner, "opponent": opponent, "teammates": teammates}
         self.batch, plan = batch, batch.engine.blueprint
         teams = [n for n, (t, team) in enumerate(batch.teams.items()) if learner in (t, *team)]
@@ -73,7 +77,9 @@ class Versus:
             if self.self_play:
                 raise SettingsError(f'opponent="self" needs a team to learn, not {learner}.')
             self._learners = slice(plan.agent_numbers[learner], plan.agent_numbers[learner] + 1)
-            self._teammates = join_team(load_policy(teammates), batch.engine, self.team, seed=0)
+            if plan.game.teams[self.team].size > 1:
+                policy = load_policy(usual if teammates is None else teammates)
+                self._teammates = join_team(policy, batch.engine, self.team, seed=0)
         elif self.self_play:
             self._learners = slice(None)
         self.agents = plan.agents[self._learners]
@@ -86,7 +92,8 @@ class Versus:
         self._labels: dict[Act, str] = {}
         self._playing, self._undrawn = np.full(batch.num_envs, None, object), True
         self._observed = np.empty(0)
-        if not self.self_play:
+        self._opposed = not (self.self_play or self._alone)
+        if self._opposed:
             self.set_opponents(opponent)
 
     @property
@@ -103,8 +110,10 @@ class Versus:
 
     def set_opponents(self, opponent: Pool) -> None:
         """Change the pool. A game that is under way keeps its opponent."""
-        if self.self_play:
-            raise SettingsError("This env is for self-play, so it has no opponents to change.")
+        if not self._opposed:
+            raise SettingsError(
+                "This env is for self-play or one team, so it has no opponents to change."
+            )
         if isinstance(opponent, Mapping):
             sources = list(opponent)
             weights = [checked(f"The weight of {key}", opponent[key], Weight) for key in opponent]
@@ -149,7 +158,7 @@ class Versus:
         engine.check_actions()
         if self._teammates:
             self._teammates(plan.all_games, self._actions[:, plan.members[self.team]])
-        if not self.self_play:
+        if self._opposed:
             self._draw_opponents()
             for act, games in self._turns:
                 if len(games):
@@ -181,5 +190,7 @@ class Versus:
         """What a face reports to a team when a game has just ended."""
         own = float(step.scores[game, team])
         against = float(step.scores[game].sum()) - own
-        opponent = SELF_PLAY if self.self_play else self._labels[self._playing[game]]
+        opponent = (
+            self._labels[self._playing[game]] if self._opposed else SELF_PLAY * self.self_play
+        )
         return {"score": own, "opponent_score": against, "opponent": opponent}

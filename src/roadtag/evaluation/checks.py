@@ -1,10 +1,12 @@
 """`check_policy`: tell an author what is wrong with a policy before a tournament does."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
-from roadtag.errors import PolicyError
+from roadtag.errors import PolicyError, SettingsError
 from roadtag.evaluation.harness import evaluate
 from roadtag.evaluation.results import Results
 from roadtag.games.presets import ScenarioSource, load_scenario
@@ -18,7 +20,7 @@ _NAME = "the policy"
 
 @dataclass(frozen=True)
 class Findings:
-    """What `check_policy` returns. Print it.
+    """What `check_policy` and `check_game` return. Print it.
 
     Attributes:
         problems: What would forfeit games, or spoil results.
@@ -57,16 +59,17 @@ def check_policy(
         return Findings((str(error),))
     one_way = {"map": "helsinki", "map_settings": {"bidirectional": False}}
     plain = {"map_settings": type(base.map_settings)()}
-    trials = {
-        "in this scenario": base,
-        "with one agent a team": load_scenario(base, team_size=1, map="grid:8"),
-        "with unequal teams on one-way streets": load_scenario(
-            load_scenario(base, **plain), team_size=(2, 7), **one_way
-        ),
-    }
+    trials = {"in this scenario": base}
+    for trial, changes in (
+        ("with one agent a team", {"team_size": 1, "map": "grid:8"}),
+        ("with unequal teams on one-way streets", {"team_size": (2, 7)} | one_way),
+    ):
+        with suppress(SettingsError):  # Not every game takes every team size.
+            trials[trial] = load_scenario(load_scenario(base, **plain), **changes)
+    opponent = "potential" if base.name == "ctf" else "random"
 
     def played(scenarios: Any) -> Results:
-        sides = {_NAME: policy, "potential": "potential"}
+        sides = {_NAME: policy, opponent: opponent}
         return evaluate(sides, scenarios, games=2, turn_limit=turn_limit)
 
     results = played(trials)
@@ -78,7 +81,7 @@ def check_policy(
             "The same seed gave different games, so results could not be reproduced. Draw from "
             "the `random` or `draws` that it is given, and not from the clock or its own stream."
         )
-    return Findings(tuple(problems), _notes(results, loaded))
+    return Findings(tuple(problems), _notes(results, loaded, base.name))
 
 
 def _failures(results: Results) -> tuple[str, ...]:
@@ -96,16 +99,22 @@ def _failures(results: Results) -> tuple[str, ...]:
     return tuple(found.values())
 
 
-def _notes(results: Results, policy: object) -> tuple[str, ...]:
-    summary, notes = results.summary(_NAME), []
-    if summary.illegal_moves:
-        notes.append(
-            f"It chooses {summary.illegal_moves:.0f} masked actions a game, which mean staying."
+def _notes(results: Results, policy: object, game_name: str) -> tuple[str, ...]:
+    own, notes = [], []
+    for game in results.games:
+        sides = zip(
+            (game.red, game.blue),
+            (game.red_totals, game.blue_totals),
+            game.microseconds,
+            strict=True,
         )
-    if not summary.captures:
+        own += [(totals, microseconds) for name, totals, microseconds in sides if name == _NAME]
+    if illegal := fmean(totals["illegal_moves"] for totals, _ in own):
+        notes.append(f"It chooses {illegal:.0f} masked actions a game, which mean staying.")
+    if game_name == "ctf" and not any(totals["captures"] for totals, _ in own):
         notes.append("It captured no flag, not even on a small grid.")
-    if summary.microseconds > _SLOW_MICROSECONDS:
-        notes.append(f"It takes {summary.microseconds / 1000:.1f} ms for each agent's decision.")
+    if (microseconds := fmean(each for _, each in own)) > _SLOW_MICROSECONDS:
+        notes.append(f"It takes {microseconds / 1000:.1f} ms for each agent's decision.")
     if isinstance(policy, Strategy) and policy.plays_singly:
         start = time.perf_counter()
         policy.fresh()

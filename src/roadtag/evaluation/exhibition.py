@@ -27,9 +27,10 @@ class Exhibition:
         require_not_importing()
         self._seed, chosen = checked_seed(seed), load_scenario(scenario, **settings)
         arena = Arena(chosen.game(), tuple(load_maps(chosen)))
+        sides = [side for side in sides if side is not None]
         people = [isinstance(side, str) and side == human.NAME for side in sides]
         self.people = [
-            team.name for team, is_one in zip(arena.rules.teams, people, strict=True) if is_one
+            team.name for team, is_one in zip(arena.rules.teams, people, strict=False) if is_one
         ]
         policies = [
             human.Human(lambda: self._window) if is_one else load_policy(side)
@@ -77,7 +78,7 @@ class Exhibition:
 
 def record_game(
     red: PolicySource,
-    blue: PolicySource,
+    blue: PolicySource = None,
     scenario: ScenarioSource = "ctf",
     *,
     seed: int = 0,
@@ -91,7 +92,7 @@ def record_game(
 
 def watch(
     red: PolicySource,
-    blue: PolicySource,
+    blue: PolicySource = None,
     scenario: ScenarioSource = "ctf",
     *,
     seed: int = 0,

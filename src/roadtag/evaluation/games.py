@@ -29,6 +29,7 @@ class Game:
     seed: int
     red: str
     blue: str
+    """Empty in a game for one team."""
     red_totals: dict[str, float]
     """Points, how often each event happened to the team, and `replans` if it counts them.
     Empty for a forfeited game."""
@@ -43,9 +44,17 @@ class Game:
         return getattr(self, self.forfeit.side) if self.forfeit else None
 
     @property
+    def payoff(self) -> float:
+        """Red's total reward. Unless the totals say otherwise, that is its lead."""
+        if "payoff" in self.red_totals:
+            return self.red_totals["payoff"]
+        return self.red_totals["points"] - self.blue_totals["points"]
+
+    @property
     def winner(self) -> Colour | None:
-        """None for a draw."""
+        """None for a draw, and in a game for one team."""
+        if not self.blue:
+            return None
         if self.forfeit:
             return "blue" if self.forfeit.side == "red" else "red"
-        lead = self.red_totals["points"] - self.blue_totals["points"]
-        return None if not lead else "red" if lead > 0 else "blue"
+        return None if not self.payoff else "red" if self.payoff > 0 else "blue"

@@ -12,17 +12,24 @@ from roadtag.evaluation.tournament import distinct
 def run_gauntlet(
     label: str, policy: Policy, opponents: Mapping[str, Policy], arena: Arena, pairs: int, seed: int
 ) -> Results:
-    """Play side-swapped pairs. The maps count as one, which keeps the batches full."""
+    """Play side-swapped pairs, or each alone. The maps count as one, to keep batches full."""
     label = distinct([*opponents, label])[-1]
     seeds, size, players = layout_seeds(seed, pairs), arena.batch_size, {label: policy, **opponents}
     pool = arena.maps[0].name if len(arena.maps) == 1 else f"{len(arena.maps)} maps"
+    line_ups = [sides for each in opponents for sides in ((label, each), (each, label))]
+    if len(arena.rules.teams) == 1:
+        line_ups = [(name, "") for name in players]
     games = [
         Game(arena.rules.name, pool, layout, seeds[layout], red, blue, *outcome[:4])
-        for opponent in opponents
-        for red, blue in ((label, opponent), (opponent, label))
+        for red, blue in line_ups
         for first in range(0, pairs, size)
         for layout, outcome in enumerate(
-            play(Match(arena, players[red], players[blue]), seeds[first : first + size], [0]), first
+            play(
+                Match(arena, players[red], players.get(blue) if blue else None),
+                seeds[first : first + size],
+                [0],
+            ),
+            first,
         )
     ]
     return Results(tuple(players), tuple(games))

@@ -22,15 +22,18 @@ from roadtag.evaluation.highlights import Choice, chooser, missing_replays
 from roadtag.evaluation.jobs import Job, close_sandboxes, run_job
 from roadtag.evaluation.journal import Journal
 from roadtag.evaluation.matches import Filming, Match, Outcome, play
+from roadtag.evaluation.parcels import Parcel
 from roadtag.evaluation.results import Results
 from roadtag.evaluation.sandbox import Limits
-from roadtag.evaluation.tournament import Slot, Tournament
+from roadtag.evaluation.tournament import Slot, Tournament, plays_singly
 from roadtag.files import StrPath, alone_in, atomic_write
 from roadtag.policies.naming import PolicySource
+from roadtag.policies.strategies import Strategy
 from roadtag.policies.strategies.streams import global_streams
 from roadtag.settings import Finite, checked, whole_number
 
 _JOBS_ON_AN_EXECUTOR = 128
+_NOBODY: Parcel[Any] = Parcel(None)
 
 
 def evaluate(
@@ -54,7 +57,7 @@ def evaluate(
     pairings play the same layouts. Results do not depend on the workers or the executor.
 
     Args:
-        policies: Two or more: a list, or `{name: policy}`. See docs/strategies.md.
+        policies: Two or more, or in a game for one team just one: a list, or `{name: policy}`.
         scenario: A preset's name, a YAML file or a settings object; or a list or dict of them.
         maps: The maps to play on; by default each scenario's.
         games: Games for each pairing, scenario and map. It is even, as games come in pairs.
@@ -178,15 +181,15 @@ def _result(future: "Future[list[Outcome]]") -> list[Outcome]:
 def _job(
     tournament: Tournament, slot: Slot, run: str, turn_limit: float | None, filmed: Container[Any]
 ) -> Job:
-    players, strategies = tournament.players, tournament.strategies(slot.red, slot.blue)
-    sides = players[slot.red].content, players[slot.blue].content
-    digests = tuple(each.digest if each in strategies else None for each in sides)
+    seated, players = tournament.seated(slot.scenario, slot[2:4]), tournament.players
+    digests = tuple(each.digest if isinstance(each, Strategy) else None for each in seated)
+    sides = players[slot.red], players.get(slot.blue) or _NOBODY
     seeds = frozenset(tournament.seeds[key[-1]] for key in _keys(slot) if key in filmed)
     return Job(
         run=run,
-        parcels=(tournament.places[slot[:2]].arena, players[slot.red], players[slot.blue]),
+        parcels=(tournament.places[slot[:2]].arena, *sides),
         seeds=[tournament.seeds[layout] for layout in slot.layouts],
-        singly=any(each.plays_singly for each in strategies),
+        singly=any(map(plays_singly, seated)),
         limits=Limits(turn_limit or math.inf, digests),
         filming=Filming(seeds, (slot.red, slot.blue)),
     )
@@ -204,23 +207,29 @@ def _games(tournament: Tournament, slot: Slot, outcomes: Iterable[Outcome]) -> l
 
 
 def play_game(
-    red: PolicySource, blue: PolicySource, scenario: Any = "ctf", *, seed: int = 0, **settings: Any
+    red: PolicySource,
+    blue: PolicySource = None,
+    scenario: Any = "ctf",
+    *,
+    seed: int = 0,
+    **settings: Any,
 ) -> Game:
     """Play one game in this process, as `evaluate` would, but let a policy's error through.
 
     Args:
         red: A policy, or its name.
-        blue: Likewise.
+        blue: Likewise; None in a game for one team.
         scenario: A preset's name, a YAML file or a settings object.
         seed: A game's `seed`, from the results.
         **settings: Override the scenario: `map`, `team_size` and so on.
     """
-    seed, tournament = checked_seed(seed), Tournament([red, blue], scenario, None, 2, 0, settings)
+    seed, sides = checked_seed(seed), [red] if blue is None else [red, blue]
+    tournament = Tournament(sides, scenario, None, 2, 0, settings)
     if len(tournament.places) > 1:
         raise SettingsError("One game needs one scenario and one map.")
     (((name, city), place),), players = tournament.places.items(), tournament.players
     match = Match(place.arena.content, *(each.content for each in players.values()))
     with global_streams(seed):
         (outcome,) = play(match, [seed], [0])
-    red_name, blue_name = players
+    red_name, blue_name, *_ = *players, ""
     return Game(name, city, 0, seed, red_name, blue_name, *outcome[:4])

@@ -38,6 +38,6 @@ def missing_replays(
             re.sub(r"\W+", "-", name, flags=re.ASCII)[-30:]
             for name in (game.red, game.blue, game.map)
         )
-        name = "{:05}-{}-v-{}-{}".format(number, *names)
+        name = ("{:05}-{}-v-{}-{}" if game.blue else "{0:05}-{1}-{3}").format(number, *names)
         paths.append((game, folder / FOLDER / f"{name}{SUFFIX}"))
     return [(game, path) for game, path in paths if not path.exists()]

@@ -18,6 +18,7 @@ from roadtag.engine.stepping import SOME_ENDED
 from roadtag.engine.tape import Tape
 from roadtag.engine.view import Policy, join_team
 from roadtag.envs.parallel import plain_score
+from roadtag.errors import SettingsError
 from roadtag.evaluation.games import COLOURS, Forfeit
 from roadtag.maps import RoadMap
 from roadtag.policies.strategies.sources import users_part
@@ -51,7 +52,7 @@ class Match(NamedTuple):
 
     arena: Arena
     red: Policy
-    blue: Policy
+    blue: Policy | None = None
 
 
 class Outcome(NamedTuple):
@@ -99,13 +100,16 @@ class Bout:
     ) -> None:
         turn[0] = 0
         plan = _blueprint(match.arena, len(seeds))
+        if (given := 1 + (match.blue is not None)) != len(plan.members):
+            wanted = "one policy" if given > 1 else "two policies, red's and blue's"
+            raise SettingsError(f"{plan.game.name} takes {wanted}.")
         self._engine = engine = Engine(
             plan, tape=Tape(plan, recorded, sketching) if recorded else None
         )
         self._turn, self._running = turn, plan.all_games
         engine.reset(self._running, None, seeds)
         self._sides = []
-        for side, policy in enumerate((match.red, match.blue)):
+        for side, policy in enumerate(filter(None, match[1:])):
             turn[0] = 1 + side
             act = join_team(policy, engine, side, seed=0)
             self._sides.append((side, act, engine.actions[:, plan.members[side]]))
@@ -148,6 +152,11 @@ class Bout:
             totals.append(_totals(self._engine, side, getattr(act, "replans", None)))
             microseconds.append(round(1e6 * self._seconds[side] / max(1, decisions), 3))
         self._turn[0] = 0
+        if len(totals) == 1:
+            totals, microseconds = [*totals, [{} for _ in totals[0]]], [*microseconds, 0.0]
+        game = self._engine.blueprint.game
+        for red, blue in zip(*totals, strict=True) if not game.even else ():
+            red["payoff"] = plain_score(red["points"] - game.main.rivalry * blue.get("points", 0))
         timing = microseconds[0], microseconds[1]
         return [Outcome(red, blue, None, timing) for red, blue in zip(*totals, strict=True)]
 
@@ -181,7 +190,7 @@ def play(
 
 def _totals(engine: Engine, side: int, replans: Any) -> list[dict[str, float]]:
     return [
-        {"points": plain_score(float(team["score"]))}
+        {"points": plain_score(team["score"])}
         | dict(zip(engine.blueprint.counts, team["tally"].tolist(), strict=False))
         | ({} if replans is None else {"replans": int(replans[game])})
         for game, team in enumerate(engine.world.state.teams[:, side])

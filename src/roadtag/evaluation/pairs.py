@@ -62,14 +62,16 @@ def _judged(policy: str, pair: Sequence[Game]) -> tuple[float, float, float, flo
     lead = sum(
         each * (1 if game.red == policy else -1) for each, game in zip(leads, pair, strict=True)
     )
-    return 0.5 if lead == 0 else float(lead > 0), 1, lead / 2, 1
+    return 0.5 if abs(lead) < 1e-9 else float(lead > 0), 1, lead / 2, 1
 
 
 class Pairs:
     """The statistics of a set of games, in which every layout has been played from both sides."""
 
     def __init__(self, policies: Sequence[str], games: Sequence[Game]) -> None:
-        self._policies, order = policies, {name: n for n, name in enumerate(policies)}
+        playing = {game.red for game in games}
+        self._policies = [name for name in policies if name in playing]
+        order = {name: n for n, name in enumerate(policies)}
         self._games: dict[Pairing, list[Game]] = defaultdict(list)
         pairs = defaultdict(list)
         for game in games:
@@ -77,9 +79,11 @@ class Pairs:
             self._games[one, other].append(game)
             pairs[(one, other), game.scenario, game.map, game.layout].append(game)
         self.pairings = {pairing: n for n, pairing in enumerate(self._games)}
+        if not games:
+            return
         maps = {name: n for n, name in enumerate(dict.fromkeys(game.map for game in games))}
         numbers = {game.layout for game in games}
-        if numbers != set(range(layouts := len(numbers))) or not games:
+        if numbers != set(range(layouts := len(numbers))):
             raise ValueError("The layouts are not numbered from 0 without a gap")
         values = np.zeros((len(maps), layouts, len(self.pairings), 4))
         self._records: dict[Pairing, Counter[float]] = defaultdict(Counter)
@@ -147,6 +151,8 @@ class Pairs:
     @cached_property
     def ratings(self) -> dict[str, Rating]:
         """Best first. The Nash figures are NaN unless everyone played everyone."""
+        if not self.pairings:
+            return {}
         size, won, pairs = len(self._policies), self._totals[:, _WON], self._totals[:, _PAIRS]
         # Each policy gets half a win and half a loss in all, which keeps its rating finite.
         share = 1 / (size - 1)
@@ -176,7 +182,7 @@ class Pairs:
 def _means(policy: str, games: Sequence[Game]) -> dict[str, float]:
     rows = []
     for game in games:
-        if not game.forfeit:
+        if not game.forfeit and game.blue_totals:
             side, totals = int(game.blue == policy), (game.red_totals, game.blue_totals)
             own, tags = totals[side], totals[1 - side].get("times_tagged", np.nan)
             counts = [own.get(key, np.nan) for key in ("points", "captures", "illegal_moves")]

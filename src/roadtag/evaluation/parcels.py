@@ -5,6 +5,8 @@ from functools import cached_property, lru_cache
 from importlib.metadata import version
 from typing import Any, Generic, TypeVar
 
+import cloudpickle
+
 from roadtag.engine.jit import SOURCE_HASH
 from roadtag.errors import RoadtagError
 
@@ -20,7 +22,7 @@ class Parcel(Generic[_Content]):
 
     @cached_property
     def _bytes(self) -> bytes:
-        return pickle.dumps(self.content)
+        return bytes(cloudpickle.dumps(self.content))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Received, (self._bytes, _EDITION)

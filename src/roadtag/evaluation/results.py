@@ -12,8 +12,13 @@ from roadtag.errors import ResultsError, SettingsError, unknown
 from roadtag.evaluation import storage
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.pairs import Pairs, Rating, Summary
+from roadtag.evaluation.payoffs import Payoff, as_duels, payoff_of
 from roadtag.files import StrPath, atomic_write
 from roadtag.policies import load_policy
+
+
+def _is_even(game: Game) -> bool:
+    return not game.forfeit and "payoff" not in game.red_totals
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,19 +65,30 @@ class Results:
         """The games that a policy forfeited."""
         return tuple(game for game in self.games if game.forfeit)
 
-    def _pairs(self, map: str | None, scenario: str | None) -> Pairs:
+    def pairings_in(self, scenario: str | None) -> tuple[tuple[str, str], ...]:
+        """Those of one scenario."""
+        return tuple(self._pairs(None, scenario).pairings)
+
+    def games_in(self, map: str | None = None, scenario: str | None = None) -> list[Game]:
+        """The games on a map, of a scenario, or both."""
+        return [game for place in self._places(map, scenario) for game in self._by_place[place]]
+
+    def _places(self, map: str | None, scenario: str | None) -> tuple[tuple[str, str], ...]:
         for kind, name, names in (("map", map, self.maps), ("scenario", scenario, self.scenarios)):
             if name is not None and name not in names:
                 raise SettingsError(unknown(kind, name, names))
         places = tuple(p for p in self.places if scenario in (None, p[0]) and map in (None, p[1]))
         if not places:
             raise SettingsError(f"{scenario} was not played on {map}.")
+        return places
+
+    def _pairs(self, map: str | None, scenario: str | None) -> Pairs:
+        places = self._places(map, scenario)
         made: dict[Any, Pairs] = self.__dict__.setdefault("_made", {})
         if places not in made:
             if len(made) >= 4:  # Each holds thousands of replicates.
                 del made[next(reversed(made))]
-            games = [game for place in places for game in self._by_place[place]]
-            made[places] = Pairs(self.policies, games)
+            made[places] = Pairs(self.policies, as_duels(self.games_in(map, scenario)))
         return made[places]
 
     def _label(self, name: str) -> str:
@@ -96,8 +112,20 @@ class Results:
         opponents = self.policies if opponent is None else [self._label(opponent)]
         if (summary := self._pairs(map, scenario).summary(policy, opponents)) is None:
             hint = f" List it twice to get {policy}#2." * (opponents == [policy])
+            if not self.pairings_in(scenario):
+                raise SettingsError("These games make no side-swapped pairs. See payoff().")
             raise SettingsError(f"{policy} did not play {opponent}.{hint}")
         return summary
+
+    def payoff(
+        self, red: str, blue: str | None = None, map: str | None = None, scenario: str | None = None
+    ) -> Payoff:
+        """What `red` earned as red: against `blue`, against all, or in a game for one team."""
+        red, blue = self._label(red), blue and self._label(blue)
+        games = [g for g in self.games_in(map, scenario) if g.red == red and blue in (None, g.blue)]
+        if not games:
+            raise SettingsError(f"{red} did not play red{f' against {blue}' * bool(blue)}.")
+        return payoff_of(games)
 
     def win_rate(
         self,
@@ -139,7 +167,8 @@ class Results:
         path = path / storage.FILE if path.is_dir() else path
         results = Results(*storage.read(path))
         with storage.reading(path):
-            results._pairs(None, None)
+            if not results.pairings and all(map(_is_even, results.games)):
+                raise ValueError("No layout was played from both sides")
         return results
 
     def __rich__(self) -> RenderableType:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from roadtag.errors import ResultsError, too_new
 from roadtag.evaluation.games import Game
 
-VERSION = 1
+VERSION = 2
 FILE = "results.json"
 MAX_BYTES = 2_000_000_000
 _FORMAT = "roadtag-results"

@@ -7,15 +7,16 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
-from itertools import combinations, product
+from itertools import combinations
 from typing import Any, NamedTuple
 
+from roadtag.engine.view import Policy, for_team
 from roadtag.errors import SettingsError
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.matches import Arena, layout_seeds
 from roadtag.evaluation.parcels import Parcel
-from roadtag.games.presets import load_maps, load_scenario, scenario_name
-from roadtag.games.scenario import Scenario
+from roadtag.games.presets import load_maps, load_scenario, scenario_name, source_of
+from roadtag.kit.scenario import Scenario
 from roadtag.policies.learned import Learned
 from roadtag.policies.naming import load_policy
 from roadtag.policies.strategies import Strategy
@@ -71,37 +72,66 @@ class Tournament:
         if maps is not None and "map" in settings:
             raise SettingsError("Give maps or map, not both.")
         self.seed = whole_number("seed", seed, 0, 2**64 - 1)
-        self._load_policies(policies)
         overrides = settings | ({} if maps is None else {"map": maps})
         chosen = _named_scenarios(scenarios)
         self.scenarios = {name: load_scenario(each, **overrides) for name, each in chosen.items()}
-        places = sum(len(scenario.map_sources) for scenario in self.scenarios.values())
-        self.total = games * places * len(self.players) * (len(self.players) - 1) // 2
+        teams = max((len(scenario.teams) for scenario in self.scenarios.values()), default=2)
+        self._load_policies(policies, teams)
+        self.games, self._rules = (
+            games,
+            {name: each.game() for name, each in self.scenarios.items()},
+        )
+        self._line_ups = {name: self._line_ups_of(name) for name in self.scenarios}
+        self.total = games * sum(
+            len(self._line_ups[name]) * len(each.map_sources)
+            for name, each in self.scenarios.items()
+        )
         if not 0 < self.total <= MAX_GAMES:
             raise SettingsError(f"That is {self.total:,} games; a run has 2 to {MAX_GAMES:,}.")
         self._load_places()
-        self.seeds = layout_seeds(self.seed, games // 2)
+        self.seeds = layout_seeds(self.seed, games)
         self._require_fit()
+
+    def seated(self, scenario: str, names: Sequence[str]) -> list[Policy | None]:
+        """What plays each team for these policies; None where one does not play that team."""
+        rules = self._rules[scenario]
+        seats = zip(names, rules.teams, strict=False)
+        return [for_team(self.players[name].content, rules, team.name) for name, team in seats]
+
+    def _line_ups_of(self, scenario: str) -> list[list[tuple[str, str]]]:
+        """For each pairing, the ways round that it can be played. They share its games."""
+        if len(self._rules[scenario].teams) == 1:
+            groups = [[(name, "")] for name in self.players]
+        else:
+            groups = [[pairing, pairing[::-1]] for pairing in combinations(self.players, 2)]
+        groups = [[each for each in group if all(self.seated(scenario, each))] for group in groups]
+        for name in self.players.keys() - {n for group in groups for each in group for n in each}:
+            raise SettingsError(f"In {scenario}, nobody can play the other team against {name}.")
+        return [group for group in groups if group]
 
     def _require_fit(self) -> None:
         """A network for another layout is a mistake in the set-up, and no game's forfeit."""
-        layouts = {
-            repr(layout := place.arena.content.layout): layout for place in self.places.values()
-        }
-        for parcel, layout in product(self.players.values(), layouts.values()):
-            if isinstance(parcel.content, Learned | Ppo):
-                parcel.content.fitted_to(layout)
+        for (scenario, _), place in self.places.items():
+            layout = place.arena.content.layout
+            for policy in (
+                each for name in self.players for each in self.seated(scenario, [name] * 2)
+            ):
+                if isinstance(policy, Learned | Ppo):
+                    policy.fitted_to(layout)
 
-    def _load_policies(self, given: Any) -> None:
+    def _load_policies(self, given: Any, least: int) -> None:
         listed = isinstance(given, Sequence | Mapping) and not isinstance(given, str)
-        if not listed or not 2 <= len(given) <= MAX_POLICIES:
+        if not listed or not least <= len(given) <= MAX_POLICIES:
             raise SettingsError(
-                f"Give a list of two policies or more, up to {MAX_POLICIES} (got {given!r:.80})."
+                f"Give a list of {'two policies' if least > 1 else 'one policy'} or more, up to "
+                f"{MAX_POLICIES} (got {given!r:.80})."
             )
         sources = list(given.values() if isinstance(given, Mapping) else given)
         loaded = [load_policy(source) for source in sources]
         labels = map(str, given) if isinstance(given, Mapping) else (each.label for each in loaded)
         names = distinct(list(labels))
+        if "" in names:
+            raise SettingsError("A policy's name should not be empty.")
         self._sources = dict(zip(names, sources, strict=True))
         self.players = {name: Parcel(each) for name, each in zip(names, loaded, strict=True)}
 
@@ -118,7 +148,9 @@ class Tournament:
                     raise SettingsError(
                         f"The map {city.name} is listed twice; raise games instead."
                     )
-                self.places[key] = Place(scenario, source, Parcel(Arena(scenario.game(), (city,))))
+                self.places[key] = Place(
+                    scenario, source, Parcel(Arena(self._rules[name], (city,)))
+                )
 
     def about(self) -> dict[str, Any]:
         """The settings, hashes and versions that results carry."""
@@ -127,54 +159,78 @@ class Tournament:
             | {"maps": [city for each, city in self.places if each == name]}
             for name, scenario in self.scenarios.items()
         }
+        code = {k: v for each in self.scenarios.values() for k, v in each.code_hashes().items()}
         about = {
-            "settings": {"seed": self.seed, "games": 2 * len(self.seeds), "scenarios": scenarios},
+            "settings": {"seed": self.seed, "games": self.games, "scenarios": scenarios},
             "hashes": {
                 "policies": {name: each.content.digest for name, each in self.players.items()},
                 "maps": self._map_hashes,
+                **({"games and parts": code} if code else {}),
             },
             "versions": {name: version(name) for name in _LIBRARIES}
             | {"python": platform.python_version()},
         }
         return dict(as_json(about))
 
-    def strategies(self, *names: str) -> list[Strategy]:
-        """Those of these policies that are a user's Python."""
-        policies = (self.players[name].content for name in names)
-        return [policy for policy in policies if isinstance(policy, Strategy)]
-
     def slots(self) -> Iterator[Slot]:
         """All jobs. They do not depend on the workers, so neither does any batch's arithmetic."""
-        layouts = range(len(self.seeds))
         for (scenario, city), place in self.places.items():
-            for pairing in combinations(self.players, 2):
-                size = place.arena.content.batch_size
-                if any(each.plays_singly for each in self.strategies(*pairing)):
+            for group in self._line_ups[scenario]:
+                layouts, size = range(self.games // len(group)), place.arena.content.batch_size
+                if any(plays_singly(p) for each in group for p in self.seated(scenario, each)):
                     size = min(size, _SINGLE_GAMES_A_JOB)
                 size = -(-len(layouts) // -(-len(layouts) // size))
                 for first in layouts[::size]:
-                    for red, blue in (pairing, pairing[::-1]):
+                    for red, blue in group:
                         yield Slot(scenario, city, red, blue, layouts[first : first + size])
 
     def command(self, game: Game) -> str:
         """A shell command that plays a game again or, if it has parts with no name, Python."""
-        place = self.places[game.scenario, game.map]
-        changed = as_json(place.scenario.model_dump(exclude={"map"}, exclude_defaults=True))
-        sources = self._sources[game.red], self._sources[game.blue], place.map_source
-        texts = [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
-        if all(texts):
-            words = ["roadtag", "game", f"--map={texts[2]}", f"--seed={game.seed}"]
-            words += [f"--set={json.dumps(changed)}"] * bool(changed)
-            words += ["--"] * any(text.startswith("-") for text in texts[:2])
-            return f"PYTHONHASHSEED=0 {shlex.join([*words, *texts[:2]])}"
-        red, blue, city = (
-            repr(text) if text else name if name.isidentifier() else stand_in
-            for text, name, stand_in in zip(
-                texts, (game.red, game.blue, "city"), ("red", "blue", "city"), strict=True
-            )
+        place, names = (
+            self.places[game.scenario, game.map],
+            [game.red, *[game.blue] * bool(game.blue)],
         )
-        more = "".join(f", {key}={value!r}" for key, value in changed.items())
-        return f"roadtag.play_game({red}, {blue}, map={city}, seed={game.seed}{more})"
+        changed, base = as_json(_changes(place.scenario)), source_of(type(place.scenario))
+        sources = *(self._sources[name] for name in names), place.map_source
+        texts = [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
+        if all(texts) and base:
+            words = ["roadtag", "game", f"--map={texts[-1]}", f"--seed={game.seed}"]
+            words += [f"--scenario={base}"] * (base != "ctf")
+            words += [f"--set={json.dumps(changed)}"] * bool(changed)
+            words += ["--"] * any(text.startswith("-") for text in texts[:-1])
+            return f"PYTHONHASHSEED=0 {shlex.join([*words, *texts[:-1]])}"
+        stand_ins = *("red", "blue")[: len(names)], "city"
+        *sides, city = (
+            repr(text) if text else name if name.isidentifier() else stand_in
+            for text, name, stand_in in zip(texts, (*names, "city"), stand_ins, strict=True)
+        )
+        more = f", scenario={repr(base) if base else type(place.scenario).__name__}" * (
+            base != "ctf"
+        )
+        more += "".join(f", {key}={value!r}" for key, value in changed.items())
+        return f"roadtag.play_game({', '.join(sides)}, map={city}, seed={game.seed}{more})"
+
+
+def plays_singly(policy: object) -> bool:
+    """Whether it gains nothing from a batch of games."""
+    return isinstance(policy, Strategy) and policy.plays_singly
+
+
+def _changes(scenario: Scenario) -> dict[str, Any]:
+    """From its game's defaults, with the whole paths of parts."""
+
+    def differences(given: Any, usual: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {
+            key: differences(each, usual[key]) for key, each in given.items() if each != usual[key]
+        }
+
+    given, usual = (
+        each.model_dump(exclude={"map"}, context="paths")
+        for each in (scenario, type(scenario).model_construct())
+    )
+    return dict(differences(given, given | usual))
 
 
 def _named_scenarios(given: Any) -> dict[str, Any]:

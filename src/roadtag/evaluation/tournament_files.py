@@ -1,14 +1,18 @@
 """A tournament as a YAML file."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
-from roadtag.errors import SettingsError, unknown
+from roadtag.errors import SettingsError
+from roadtag.evaluation.harness import evaluate
 from roadtag.evaluation.tournament import distinct
 from roadtag.files import StrPath
-from roadtag.games.presets import PRESETS, path_beside
+from roadtag.games.presets import load_scenario, parts_beside, path_beside
 from roadtag.policies.naming import policy_beside
 from roadtag.settings import Finite, Settings, Whole, read_yaml
+
+_NOT_SETTINGS = {"map", *inspect.signature(evaluate).parameters}
 
 
 class _File(Settings):
@@ -41,11 +45,16 @@ def load_tournament(path: StrPath) -> dict[str, Any]:
             given[key] = [located(key, each) for each in _as_list(listed)]
     if "scenarios" in given:
         given["scenario"] = given.pop("scenarios")
-    allowed = {
-        key: None for kind, _ in PRESETS.values() for key in kind.model_fields if key != "map"
-    }
-    for key in given.get("settings", {}).keys() - allowed.keys():
-        raise SettingsError(f"{path}: {unknown('setting under settings', key, allowed)}")
+    for key in given.get("settings", {}).keys() & _NOT_SETTINGS:
+        raise SettingsError(f"{path}: Unknown setting under settings {key!r}. It is no scenario's.")
+    if "parts" in given.get("settings", {}):
+        given["settings"]["parts"] = parts_beside(path, given["settings"]["parts"])
+    scenarios = given.get("scenario", ["ctf"])
+    for each in scenarios.values() if isinstance(scenarios, dict) else scenarios:
+        try:
+            load_scenario(each, **given.get("settings", {}))
+        except SettingsError as error:
+            raise SettingsError(f"{path}: {error}") from None
     overrides: dict[str, Any] = given.pop("settings", {})
     return given | overrides
 

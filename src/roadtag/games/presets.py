@@ -8,12 +8,17 @@ from typing import Any
 from roadtag.errors import SettingsError, unknown
 from roadtag.files import StrPath
 from roadtag.games.ctf import CtfScenario
-from roadtag.games.scenario import Scenario
+from roadtag.games.forage import ForageScenario
+from roadtag.games.navigate import NavigateScenario
+from roadtag.games.siege import SiegeScenario
+from roadtag.kit.files import load_class, names_class, reference
+from roadtag.kit.scenario import Scenario
 from roadtag.maps import RoadMap
 from roadtag.maps.loading import names_file, resolve_map
 from roadtag.settings import Settings, read_yaml
 
-ScenarioSource = StrPath | Scenario
+ScenarioSource = StrPath | Scenario | type[Scenario]
+_BLOCKED = {"line_of_sight": True}
 
 PRESETS: dict[str, tuple[type[Scenario], dict[str, Any]]] = {
     "ctf": (CtfScenario, {}),
@@ -29,11 +34,18 @@ PRESETS: dict[str, tuple[type[Scenario], dict[str, Any]]] = {
             "map_settings": {"bidirectional": False},
         },
     ),
+    "siege": (SiegeScenario, {}),
+    "siege-sight": (
+        SiegeScenario,
+        {"map": "kotka", "agent_arc": {"blue": _BLOCKED}, "tower": _BLOCKED, "discovery": _BLOCKED},
+    ),
+    "navigate": (NavigateScenario, {}),
+    "forage": (ForageScenario, {}),
 }
 
 
 def load_scenario(source: ScenarioSource = "ctf", /, **overrides: Any) -> Scenario:
-    """The settings of a preset, a YAML file or a settings object, with `overrides` on top.
+    """The settings of a preset, a YAML file, a game's class or an instance, with `overrides`.
 
     Nested settings merge: `arc_map={"range": 400}` keeps the field of view.
     """
@@ -41,19 +53,27 @@ def load_scenario(source: ScenarioSource = "ctf", /, **overrides: Any) -> Scenar
         base = source
     elif isinstance(source, str) and source in PRESETS:
         kind, values = PRESETS[source]
-        base = kind.parse(values)
+        base = kind.parse(_merged(kind.parse({}), values))
+    elif isinstance(source, type) and issubclass(source, Scenario):
+        base = source.parse({}, source.__name__)
+    elif names_class(source):
+        base = load_scenario(load_class(str(source), lambda kind: issubclass(kind, Scenario)))
     elif isinstance(source, os.PathLike) or (isinstance(source, str) and names_file(source)):
         base = _from_file(Path(source).expanduser())
     else:
-        raise SettingsError(f"{unknown('scenario', source, PRESETS)} Or give a .yaml file.")
+        raise SettingsError(f"{unknown('scenario', source, PRESETS)} Or give a .yaml or .py file.")
     return base.parse(_merged(base, overrides)) if overrides else base
 
 
 def _from_file(path: Path) -> Scenario:
     values = read_yaml(path)
     preset = values.pop("preset", "ctf")
-    if not isinstance(preset, str) or preset not in PRESETS:
-        raise SettingsError(f"{path}: {unknown('preset', preset, PRESETS)}")
+    if names_class(preset):
+        preset = str(path.parent / Path(preset).expanduser())
+    elif not isinstance(preset, str) or preset not in PRESETS:
+        raise SettingsError(f"{path}: {unknown('preset', preset, PRESETS)} Or give file.py:Class.")
+    if "parts" in values:
+        values["parts"] = parts_beside(path, values["parts"])
     if "map" in values:
         sources = values["map"] if isinstance(values["map"], list) else [values["map"]]
         values["map"] = [path_beside(path, "map", source) for source in sources]
@@ -61,8 +81,27 @@ def _from_file(path: Path) -> Scenario:
     return base.parse(_merged(base, values), path)
 
 
+def parts_beside(file: Path, parts: object) -> list[object]:
+    """The files of the parts that a settings file names lie beside it."""
+
+    def located(part: object) -> object:
+        if isinstance(part, dict) and "use" in part:
+            return part | {"use": located(part["use"])}
+        return str(file.parent / Path(str(part)).expanduser()) if names_class(part) else part
+
+    return [located(part) for part in (parts if isinstance(parts, list) else [parts])]
+
+
+def source_of(kind: type[Scenario]) -> str | None:
+    """What loads a game with its defaults, if anything does."""
+    named = (name for name, preset in PRESETS.items() if preset == (kind, {}))
+    return reference(kind, whole=True) if vars(kind).get("origin") else next(named, None)
+
+
 def scenario_name(source: object) -> str:
     """What results and experiments call a scenario."""
+    if isinstance(source, type):
+        return source.__name__
     return Path(source).stem if isinstance(source, str | Path) else "custom"
 
 
@@ -70,7 +109,8 @@ def path_beside(file: Path, key: str, source: object) -> object:
     """A settings file's paths start from its own folder."""
     if not isinstance(source, str):
         raise SettingsError(f"{file}: {key} should be a name or a path (got {source!r:.80}).")
-    return file.parent / Path(source).expanduser() if names_file(source) else source
+    is_file = names_file(source) or names_class(source)
+    return file.parent / Path(source).expanduser() if is_file else source
 
 
 def _merged(base: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -134,6 +134,12 @@ class RoadMap:
         """A hash of all that a game depends on: the positions and the edges."""
         return hashlib.sha256(self.xy.tobytes() + self.edges.tobytes()).hexdigest()
 
+    @cached_property
+    def digest_with_buildings(self) -> str:
+        """The same for a game with line of sight."""
+        outlines = self.buildings.points.tobytes() + self.buildings.starts.tobytes()
+        return hashlib.sha256(self.digest.encode() + outlines).hexdigest()
+
     def nearest_node(self, lon: float, lat: float) -> int:
         """The node nearest to a longitude and latitude, in degrees."""
         if self.lonlat is None or self.crs is None:

@@ -22,6 +22,9 @@ class Named(Settings):
     """A policy that is named by a word. Its fields are its parameters."""
 
     name: ClassVar[str]
+    games: ClassVar[tuple[str, ...] | None] = ("ctf",)
+    """The games that it plays; None for any."""
+    teams: ClassVar[tuple[str, ...]] = "red", "blue"
 
     @property
     def label(self) -> str:

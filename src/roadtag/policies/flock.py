@@ -140,4 +140,6 @@ def _fly(
                 force += weights.cohesion * reynolds.cohesion(at, velocity, mates, speed)
                 total += weights.separation + weights.alignment + weights.cohesion
             wanted = velocity + force * (1 / max(total, 1e-9))
-            actions[game, number] = best_move(nodes, moves, agent, wanted, 0.0, 0.0, mind)
+            actions[game, number] = best_move(
+                nodes, moves, agent, view.legal[game, number], wanted, 0.0, 0.0, mind
+            )

@@ -11,11 +11,14 @@ from roadtag.errors import SettingsError, unknown
 from roadtag.policies.astar import AStar
 from roadtag.policies.common import Named
 from roadtag.policies.flock import Flock
+from roadtag.policies.forage import SharedInventory, Solo
 from roadtag.policies.gliders import Gliders
 from roadtag.policies.guard import Guard
 from roadtag.policies.learned import Learned
 from roadtag.policies.onnx_files import open_policy
 from roadtag.policies.potential import Potential
+from roadtag.policies.sides import Sides
+from roadtag.policies.siege import Scout, Warden
 from roadtag.policies.simple import Idle, Random
 from roadtag.policies.strategies import Strategy
 from roadtag.policies.strategies.sources import Source
@@ -23,7 +26,20 @@ from roadtag.policies.trained import Ppo, Trained
 
 PolicySource = Any
 """A name, a path, a strategy, an SB3 model or a policy. docs/strategies.md has them all."""
-_Shipped = AStar | Guard | Gliders | Ppo | Potential | Flock | Random | Idle
+_Shipped = (
+    AStar
+    | Guard
+    | Gliders
+    | Ppo
+    | Potential
+    | Flock
+    | Scout
+    | Warden
+    | SharedInventory
+    | Solo
+    | Random
+    | Idle
+)
 POLICIES: dict[str, type[_Shipped]] = {kind.name: kind for kind in get_args(_Shipped)}
 _PARAMETERS = r"(?::(?P<parameters>.*))?"
 # The file ends at the first ending that fits, since a parameter may name a file too.
@@ -37,7 +53,7 @@ _Kind = TypeVar("_Kind", bound=Named)
 def load_policy(source: PolicySource) -> Policy:
     """Make the policy named like `astar:horizon=12`, `best.onnx`, `mine.py:raid` or `mine:raid`,
     or given as a function, a class, an object, a GAMMS module or an SB3 model."""
-    if isinstance(source, _Shipped | Learned | Strategy):
+    if isinstance(source, _Shipped | Learned | Strategy | Sides):
         return source
     if isinstance(source, str | os.PathLike):
         return _named(os.fspath(source))
@@ -48,7 +64,21 @@ def load_policy(source: PolicySource) -> Policy:
     return Strategy.of(source)
 
 
+def _is_name(text: str) -> bool:
+    return bool(
+        text.partition(":")[0] in POLICIES or _MODULE.fullmatch(text) or _FILE.fullmatch(text)
+    )
+
+
+def _halves(text: str) -> tuple[str, str] | None:
+    """Of `red+blue`. A plus in a file's name or a number has no policy on both sides of it."""
+    cuts = ((text[: plus.start()], text[plus.end() :]) for plus in re.finditer(r"\+", text))
+    return next((cut for cut in cuts if all(map(_is_name, cut)) and not os.path.exists(text)), None)  # noqa: PTH110
+
+
 def _named(text: str) -> Policy:
+    if halves := _halves(text):
+        return Sides(*map(_named, halves))
     name, _, given = text.partition(":")
     if name in POLICIES:
         return _with_parameters(POLICIES[name], name, given)
@@ -73,6 +103,8 @@ def policy_beside(file: Path, source: object) -> object:
     """A policy's file that a settings file names lies beside it."""
     if not isinstance(source, str) or _MODULE.fullmatch(source):
         return source
+    if halves := _halves(source):
+        return "+".join(str(policy_beside(file, half)) for half in halves)
     found = _FILE.fullmatch(source)
     return (
         f"{file.parent / Path(found['file']).expanduser()}{source[found.end('file') :]}"

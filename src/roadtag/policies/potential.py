@@ -83,4 +83,6 @@ def _descend(
                 count = _add_source(sources, count, nodes[sighting.node], pull)
         for number, agent in enumerate(view.agents[game]):
             force = _force_on(agent, sources[:count], mind)
-            actions[game, number] = best_move(nodes, moves, agent, force, 0.0, tuning.noise, mind)
+            actions[game, number] = best_move(
+                nodes, moves, agent, view.legal[game, number], force, 0.0, tuning.noise, mind
+            )

@@ -53,7 +53,7 @@ def _score(canvas: Canvas, frame: Frame) -> None:
         height, colour = -55 - _ROW * number, TEAM_COLOURS[number]
         corner.polygons(_sign(number), colour=colour)
         corner.text((_LEFT + 22, height), shortened(players.get(team, team), 12), 14, 0)
-        corner.text((_RIGHT, height), f"{score:.5g}", 19, 1, True, colour=colour)
+        corner.text((_RIGHT, height), f"{round(score, 9):z.5g}", 19, 1, True, colour=colour)
 
 
 def _clock(canvas: Canvas, frame: Frame) -> None:

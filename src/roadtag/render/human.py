@@ -10,7 +10,7 @@ import numpy as np
 from roadtag.drawing import Canvas
 from roadtag.engine.records import Array
 from roadtag.engine.view import Act, Seat
-from roadtag.policies.strategies.crews import Crew
+from roadtag.policies.strategies.crews import Crew, action_to
 from roadtag.policies.strategies.knowledge import Agent, Memory
 from roadtag.render.captions import panel
 from roadtag.render.streets import streets_of
@@ -21,9 +21,15 @@ if TYPE_CHECKING:
 NAME = "human"
 _EDGE_PIXELS = 50
 _AIM_PIXELS = 16
+_ROW, _FIRST_ROW, _LIST_WIDTH = 27, 3, 170
 _HINT = (
     "number or click: move    click further: walk there    Enter: the rest stay    Backspace: undo"
 )
+
+
+def _deeds_of(agent: Agent) -> list[str]:
+    """Its legal actions that are no moves. They are listed to be clicked."""
+    return [choice for choice in agent.choices if isinstance(choice, str)]
 
 
 class Human:
@@ -61,12 +67,19 @@ class _Turns:
             on_course = route[1:2] == [agent.node] and not (surprised or self._window.paused)
             if on_course and aim is not None and len(route := self._way(agent, aim)) > 1:
                 self._routes[agent.number], self._aims[agent.number] = route, aim
+            if not agent.alive:
+                self._routes[agent.number] = [agent.node] * 2
+        self._deeds: dict[int, str] = {}
         self._asked: list[Agent] = []
         if self._next():
             self._scene.viewer, self._window.paused = self._memory.team, False
             self._bring_into_view()
             self._window.ask(self, lambda: not self._next())
-        return [each.neighbours.index(self._routes[each.number][1]) for each in self._agents]
+        chosen = {number: route[1] for number, route in self._routes.items()} | self._deeds
+        return [
+            action_to(each.name, each.neighbours, chosen[each.number], self._memory._actions)
+            for each in self._agents
+        ]
 
     def _next(self) -> Agent | None:
         return next((each for each in self._agents if each.number not in self._routes), None)
@@ -98,14 +111,14 @@ class _Turns:
         agent = self._next()
         assert agent
         if name.isdecimal():
-            if int(name) < len(agent.neighbours):
+            if set(agent.neighbours[int(name) :][:1]) & set(agent.choices):
                 self._send([agent.node, agent.neighbours[int(name)]])
         elif name in ("return", "enter"):
             while waiting := self._next():
                 self._routes[waiting.number] = [waiting.node] * 2
         elif name == "backspace" and self._asked:
             del self._routes[number := self._asked.pop().number]
-            self._aims.pop(number, None)
+            self._aims.pop(number, None), self._deeds.pop(number, None)
             self._bring_into_view()
         else:
             return False
@@ -116,6 +129,11 @@ class _Turns:
         come into view, until the agent gets no nearer or sees a new opponent."""
         agent, camera = self._next(), self._scene.camera
         assert agent
+        row = round((camera.height - pixel[1]) / camera.pixel / _ROW) - _FIRST_ROW
+        if pixel[0] < _LIST_WIDTH * camera.pixel and 0 <= row < len(deeds := _deeds_of(agent)):
+            self._deeds[agent.number] = deeds[row]
+            self._send([agent.node] * 2)
+            return
         metres = np.hypot(*(self._scene.replay.map.xy - camera.to_map(pixel)).T)
         nearest = min(agent.neighbours, key=metres.item)
         if metres[nearest] * camera.scale <= _AIM_PIXELS * camera.pixel:
@@ -133,7 +151,13 @@ class _Turns:
         canvas.at(position(agent.node), pixels=True).circle((0, 0), 17, colour="accent", width=2)
         for node in agent.neighbours:
             canvas.path([agent.node, node], colour="accent", width=2)
-        for action, node in enumerate(agent.neighbours):
+        for row, deed in enumerate(_deeds_of(agent), _FIRST_ROW):
+            corner, height = canvas.pinned(0, 0), row * _ROW
+            corner.polygons(panel(10, height + 12, _LIST_WIDTH, height - 12), colour="panel")
+            corner.text((22, height), deed, 13, 0, colour="accent")
+        for action, node in (
+            each for each in enumerate(agent.neighbours) if each[1] in agent.choices
+        ):
             there = canvas.at(position(node), pixels=True)
             centre = (0, 0) if action else (-20 * math.sqrt(0.5),) * 2
             there.circle(centre, 10, colour="accent")

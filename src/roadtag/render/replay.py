@@ -47,7 +47,7 @@ class Replay(History):
             team_specs=plan.game.teams,
             about=about | {"players": players},
             event_names=plan.counts,
-            roads_known=plan.game.roads_known,
+            roads_known=plan.game.main.roads_known,
             first_step=take.first_step,
             max_cycles=take.max_cycles,
             homes=take.homes,
@@ -55,13 +55,13 @@ class Replay(History):
             scores=take.scores,
             state=take.state,
             lineage=take.lineage,
-            layers=(*plan.game.layers, *sketched),
+            layers=(*plan.layers, *sketched),
             drawings=sketches,
         )
 
     def played_by(self, names: Sequence[str]) -> "Replay":
         """With these names for the teams' players."""
-        players = dict(zip(self.teams, map(_short, names), strict=True))
+        players = dict(zip(self.teams, map(_short, names), strict=False))
         return replace(self, about={**self.about, "players": players})
 
     @staticmethod
@@ -99,7 +99,7 @@ def _sketched(name: str, plan: Blueprint) -> str:
     """A policy's layer never takes the place of another."""
     from roadtag.render.layers import LAYERS
 
-    taken = any(layer.name == name for layer in (*LAYERS, *plan.game.layers))
+    taken = any(layer.name == name for layer in (*LAYERS, *plan.layers))
     return f"{name} (policy)" if taken else name
 
 

@@ -18,7 +18,7 @@ from roadtag.engine.records import Array
 from roadtag.engine.tape import MOMENT
 from roadtag.errors import ReplayError, too_new
 from roadtag.files import StrPath
-from roadtag.games.scenario import FieldOfView, Range, Size
+from roadtag.kit.scenario import FieldOfView, Range, Size
 from roadtag.maps import RoadMap
 from roadtag.maps.geography import LONLAT, project
 from roadtag.maps.lines import Lines
@@ -188,7 +188,7 @@ def open_replay(path: StrPath) -> Replay:
 
 
 def _replay_from(header: dict[str, Any], arrays: Any) -> Replay:
-    arc = tuple[Range, FieldOfView]
+    arc = tuple[Range, FieldOfView, bool]
     rows = checked("teams", header["teams"], list[tuple[str, Size, arc, arc]])
     teams = tuple(TeamSpec(name, size, Arc(*one), Arc(*other)) for name, size, one, other in rows)
     city, agents = _map_from(arrays["map.npz"]), sum(team.size for team in teams)

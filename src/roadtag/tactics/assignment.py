@@ -8,12 +8,12 @@ from roadtag.engine.jit import routine
 from roadtag.engine.records import Array, record
 
 NOBODY = -1
-_JOB = record(price="f8", cost="f8", worker="i8", via="i8", settled="?")
+LEDGER = record(price="f8", cost="f8", worker="i8", via="i8", settled="?")
 
 
 def new_ledger(most_jobs: int) -> Array:
     """Working space for `assign`."""
-    return np.empty(most_jobs, _JOB)
+    return np.empty(most_jobs, LEDGER)
 
 
 @routine

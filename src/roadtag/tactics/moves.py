@@ -25,6 +25,7 @@ def best_move(
     nodes: Array,
     moves: Array,
     agent: Record,
+    legal: Array,
     wanted: complex,
     brake: float,
     noise: float,
@@ -37,8 +38,8 @@ def best_move(
         move = moves[here.stay + action]
         along = move.east * wanted.real + move.north * wanted.imag
         score = move.length * (along - brake * move.length / 2) + noise * uniform(mind)
-        chosen = action if score > best else chosen
-        best = max(best, score)
+        if score > best and (not len(legal) or legal[action]):
+            chosen, best = action, score
     return chosen
 
 

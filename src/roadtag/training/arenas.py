@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 from roadtag.engine.records import Array
 from roadtag.envs.sb3 import sb3_env
 from roadtag.games.presets import load_scenario
-from roadtag.games.scenario import Scenario
+from roadtag.kit.scenario import Scenario
 from roadtag.training.recipe import Recipe
 
 
@@ -20,7 +20,7 @@ def _line_ups(scenario: Scenario, recipe: Recipe) -> list[tuple[Scenario, str, i
     return [
         (each, team.name, team.size)
         for each in sized or [scenario]
-        for team in {team._replace(name=""): team for team in each.team_specs()[::-1]}.values()
+        for team in (each.team_specs()[:1] if each.game().even else each.team_specs()[::-1])
     ]
 
 
@@ -35,39 +35,39 @@ class Arenas(VecEnvWrapper):
         line_ups = _line_ups(scenario, recipe)
         share = recipe.agents / len(line_ups)
         self._sizes = [size for _, _, size in line_ups]
-        self._envs = [
+        self.envs = [
             sb3_env(
                 each,
-                opponent="idle",
+                opponent="idle" if len(each.teams) > 1 else None,
                 learner=team,
                 num_games=max(1, round(share / size)),
                 seed=seed + (number << 32),
             )
             for number, (each, team, size) in enumerate(line_ups)
         ]
-        super().__init__(self._envs[0])
-        self.layout = self._envs[0].layout
-        self._ends = np.cumsum([env.num_envs for env in self._envs])
+        super().__init__(self.envs[0])
+        self.layout = self.envs[0].layout
+        self._ends = np.cumsum([env.num_envs for env in self.envs])
         self.num_envs = int(self._ends[-1])
         self._random = np.random.default_rng(seed)
         self.outcomes: deque[tuple[str, float]] = deque()
 
     def set_opponents(self, pool: Mapping[Any, float]) -> None:
         """Change the pool. A game that is under way keeps its opponent."""
-        for env in self._envs:
+        for env in self.envs:
             env.set_opponents(pool)
 
     def set_bonuses(self, lasting: Mapping[str, float], early: Mapping[str, float]) -> None:
         """Pay the sum of these, in captures."""
         bonuses = Counter(lasting)
         bonuses.update(early)
-        for env, size in zip(self._envs, self._sizes, strict=True):
+        for env, size in zip(self.envs, self._sizes, strict=True):
             env.versus.set_bonuses({name: size * weight for name, weight in bonuses.items()})
 
     def reset(self) -> Array:
         """Start the games, and cut the first ones short, so that no rollout is all openings."""
-        observations = np.concatenate([env.reset() for env in self._envs])
-        for env in self._envs:
+        observations = np.concatenate([env.reset() for env in self.envs])
+        for env in self.envs:
             games = env.versus.batch.engine.world.state.games
             length = np.minimum(games["deadline"], games["max_cycles"])
             games["deadline"] = self._random.integers(1, length, endpoint=True)
@@ -76,13 +76,13 @@ class Arenas(VecEnvWrapper):
 
     def step_async(self, actions: Array) -> None:
         """Take one action for each learning agent."""
-        for env, own in zip(self._envs, np.split(actions, self._ends[:-1]), strict=True):
+        for env, own in zip(self.envs, np.split(actions, self._ends[:-1]), strict=True):
             env.step_async(own)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         """Play the step."""
         observations, rewards, ended, infos = [], [], [], list[dict[str, Any]]()
-        for env, size in zip(self._envs, self._sizes, strict=True):
+        for env, size in zip(self.envs, self._sizes, strict=True):
             step = env.step_wait()
             for first in (step[2][::size].nonzero()[0] * size).tolist():
                 self._note(step[3][first], len(infos) + first)
@@ -99,4 +99,4 @@ class Arenas(VecEnvWrapper):
 
     def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> Any:
         """Call a method of each batch, and join the results."""
-        return np.concatenate([env.env_method(method_name, *args, **kwargs) for env in self._envs])
+        return np.concatenate([env.env_method(method_name, *args, **kwargs) for env in self.envs])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
@@ -41,6 +42,12 @@ class Learner:
         self._model.set_logger(Logger(None, []))
         policy = cast(ExitPolicy, self._model.policy)
         self.network, self._optimiser = policy.network, policy.optimizer
+
+    def warm_up(self) -> None:
+        """Compile the games' kernels, before the budget's clock starts."""
+        for env in self._arenas.envs:
+            twin = env.versus.batch.copy()
+            twin.step(np.zeros(twin.reset()[1].shape[:2], np.int64))
 
     def update(self, spent: float) -> dict[str, float]:
         """Collect a rollout and learn from it. Returns SB3's losses and diagnostics."""

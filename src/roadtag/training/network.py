@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from roadtag.engine.layout import Layout
 
 FORBIDDEN = -1e8
-_DIRECTIONS = {"east", "north", "heading_east", "heading_north"}
 # Slots past these add cost and next to nothing else: each slice has its nearest first.
 _SLOTS_READ = {"memory": 3, "agent_arc": 2, "flags": 2}
+_KNOWN_SLICES = {"self", "arc_map", "neighbours", "action_mask", "routes", *_SLOTS_READ}
 _NEAR = 8.0
 """1 / (90 m)² in the network's unit of 250 m: closeness falls to a third about a step away."""
 
@@ -22,7 +22,7 @@ class _Columns(NamedTuple):
     per_action: list[list[int]]
     """For each action: its direction, its length and its other features. Staying has zeros."""
     bearings: list[list[int]]
-    """Unit vectors: the heading, and the way to each flag."""
+    """The heading, and the way to each flag or other thing that has an east and a north."""
     others: list[list[int]]
     """Each agent in memory or in view: its squashed offset, and its weight."""
 
@@ -36,24 +36,40 @@ def _columns(layout: Layout) -> _Columns:
     slots = {
         name: range(count) for name, count in (_SLOTS_READ | {"self": 1}).items() if name in at
     }
+    moves = layout.blocks["neighbours"].slots + 1
+    added = {
+        name: block.slots for name, block in layout.blocks.items() if name not in _KNOWN_SLICES
+    }
+    slots |= {name: range(count) for name, count in added.items() if count != moves}
     context = [
         places[slot]
         for name in slots
         for feature, places in at[name].items()
         for slot in slots[name]
-        if feature not in _DIRECTIONS
+        if feature.rpartition("_")[2] not in ("east", "north")
     ]
     first = ["east", "north", "length"]
     exits = [*first, *(feature for feature in at["neighbours"] if feature not in first)]
     per_action = [[layout.size, *at["neighbours"][feature]] for feature in exits]
-    bearings = [at["self"]["heading_east"] + at["self"]["heading_north"]]
-    bearings += [[at["flags"][way][slot] for way in first[:2]] for slot in slots.get("flags", ())]
+    per_action += [each for name in added if name not in slots for each in at[name].values()]
+    bearings = [
+        [at[name][east][slot], at[name][north][slot]]
+        for name in [
+            "self",
+            *(name for name in slots if name not in ("self", "memory", "agent_arc")),
+        ]
+        for east in at[name]
+        if east.endswith("east") and (north := east.removesuffix("east") + "north") in at[name]
+        for slot in slots[name]
+    ]
     others = [
         [at[name][feature][slot] for feature in ("east", "north", weight)]
         for name, weight in (("memory", "freshness"), ("agent_arc", "side"))
         for slot in slots[name]
     ]
-    return _Columns(context, per_action + list(at.get("routes", {}).values()), bearings, others)
+    per_action += at.get("routes", {}).values()
+    padded = [[*places, *[layout.size] * (layout.num_actions - moves)] for places in per_action]
+    return _Columns(context, padded, bearings, others)
 
 
 class ExitNetwork(nn.Module):
@@ -92,6 +108,12 @@ class ExitNetwork(nn.Module):
         self.deeper = nn.Linear(width, width, bias=False)
         self.score = nn.Linear(width, 1, bias=False)
         self.value = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
+        self._moves = layout.blocks["neighbours"].slots + 1
+        self.deeds = (
+            nn.Embedding(layout.num_actions - self._moves + 1, width, padding_idx=0)
+            if layout.num_actions > self._moves
+            else None
+        )
         with torch.no_grad():
             self.score.weight *= 0.1
 
@@ -150,6 +172,8 @@ class ExitNetwork(nn.Module):
         context, features = self._inputs(observations, rows, actions)
         context = self.context(context).relu_()
         hidden = self.context_to_action(context).index_select(0, rows)
+        if self.deeds is not None:  # Actions that are no moves have no features to tell them apart.
+            hidden = hidden + self.deeds((actions - self._moves + 1).clamp(min=0))
         hidden = torch.addmm(hidden, features, self.action.weight.T).relu_()
         pooled = torch.zeros_like(context).scatter_add_(0, rows[:, None].expand_as(hidden), hidden)
         summary = self.summary(torch.cat([context, pooled * 0.3], 1)).relu_()

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from roadtag.files import StrPath
 from roadtag.games.presets import load_scenario, path_beside
-from roadtag.games.scenario import Scenario, Size
+from roadtag.kit.scenario import Scenario, Size
 from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP
 from roadtag.policies.naming import policy_beside
 from roadtag.policies.onnx_files import Temperature
@@ -28,18 +28,15 @@ class Recipe(Settings):
     scenario: Any = "ctf"
     maps: Annotated[tuple[Any, ...], Field(min_length=1, max_length=1000)] | None = None
     team_sizes: Annotated[tuple[Size, ...], Field(min_length=1, max_length=16)] | None = None
-    opponents: Annotated[dict[Any, Positive], Field(min_length=1, max_length=64)] = {
-        "astar": 3.0,
-        "potential": 1.0,
-    }
+    opponents: Annotated[dict[Any, Positive], Field(min_length=1, max_length=64)] | None = None
     self_play: Annotated[Share, Field(lt=1)] = 0.1
     minutes: Positive | None = None
     steps: Annotated[Whole, Field(ge=1)] | None = None
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
 
     team_spirit: Share | None = None
-    bonuses: dict[str, Finite] = {"defences": 0.5, "standoffs": 0.3}
-    early_bonuses: dict[str, Finite] = {"progress": 0.3}
+    bonuses: dict[str, Finite] | None = None
+    early_bonuses: dict[str, Finite] | None = None
     early_share: Share = 0.25
 
     width: Annotated[Whole, Field(ge=1, le=2048)] = 64
@@ -62,7 +59,7 @@ class Recipe(Settings):
     @field_validator("opponents", mode="before")
     @classmethod
     def _weighted(cls, given: object) -> object:
-        if isinstance(given, Mapping):
+        if given is None or isinstance(given, Mapping):
             return given
         pool = given if isinstance(given, list | tuple) else [given]
         if any(isinstance(each, Mapping | list) for each in pool):
@@ -83,6 +80,15 @@ class Recipe(Settings):
             return min(1.0, steps / self.steps)
         return min(1.0, seconds / 60 / (self.minutes or DEFAULT_MINUTES))
 
+    def completed(self) -> Any:
+        """With the game's own opponents and bonuses, where it names none."""
+        game = load_scenario(self.scenario)
+        usual = {"opponents": {game.baseline: 1.0}, "bonuses": {}, "early_bonuses": {}}
+        given = {
+            key: value for key, value in self if key in self.model_fields_set and value is not None
+        }
+        return self.parse(usual | dict(game.recipe) | given)
+
     def training_scenario(self) -> Scenario:
         """The scenario, with the maps and the credit that training uses."""
         scenario = load_scenario(self.scenario)
@@ -99,7 +105,7 @@ def load_recipe(source: StrPath | Recipe | None = None, /, **overrides: Any) -> 
     """The settings of a YAML file, a `Recipe` or the defaults, with `overrides` on top."""
     if isinstance(source, str | os.PathLike):
         source = _from_file(Path(source).expanduser())
-    values = dict(source or {})
+    values = {key: getattr(source, key) for key in source.model_fields_set} if source else {}
     if overrides.keys() & {"minutes", "steps"}:
         values |= {"minutes": None, "steps": None}
     return Recipe.parse(values | overrides)
@@ -111,8 +117,7 @@ def _from_file(path: Path) -> Recipe:
         update={
             "scenario": path_beside(path, "scenario", recipe.scenario),
             "maps": recipe.maps and tuple(path_beside(path, "maps", each) for each in recipe.maps),
-            "opponents": {
-                policy_beside(path, name): weight for name, weight in recipe.opponents.items()
-            },
+            "opponents": recipe.opponents
+            and {policy_beside(path, name): weight for name, weight in recipe.opponents.items()},
         }
     )

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
+from roadtag.engine.view import for_team
 from roadtag.errors import SettingsError, unknown
 from roadtag.evaluation import Results
 from roadtag.evaluation.gauntlet import run_gauntlet
@@ -23,6 +24,7 @@ from roadtag.games.presets import load_maps, load_scenario
 from roadtag.policies import load_policy
 from roadtag.policies.common import Named
 from roadtag.policies.export import PolicyWriter
+from roadtag.policies.sides import Sides
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.settings import as_json, require_same
 from roadtag.training import checkpoints
@@ -40,6 +42,7 @@ _VERSIONS = 25
 """How often in a run the network joins the past versions."""
 _RECENT_GAMES = 200
 _CURVE_POINTS = 200
+_NOW = "the network as it is now"
 _DEVICES = ("auto", "cpu", "cuda")
 
 
@@ -87,7 +90,7 @@ def train(
         raise SettingsError(unknown("device", device, _DEVICES))
     if device == "cuda" and not torch.cuda.is_available():
         raise SettingsError("torch finds no GPU here. Use the device auto or cpu.")
-    run = _Run(load_recipe(recipe, **settings), Path(out).expanduser())
+    run = _Run(load_recipe(recipe, **settings).completed(), Path(out).expanduser())
     with alone_in(run.folder), _without_denormals():
         run.prepare(device)
         run.learn(progress or (lambda _: None))
@@ -104,14 +107,24 @@ def _without_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+def _is_shipped_pair(policy: Any) -> bool:
+    return isinstance(policy, Sides) and all(isinstance(p, Named) for p in policy.by_team.values())
+
+
 class _Run:
-    def __init__(self, recipe: Recipe, folder: Path) -> None:
+    def __init__(self, recipe: Any, folder: Path) -> None:
         self.recipe, self.folder = recipe, folder
         self._checkpoint, self._best = folder / "checkpoint.npz", folder / "best.onnx"
         scenario = recipe.training_scenario()
         self._scenario = load_scenario(scenario, map=load_maps(scenario))
         self._arena = Arena(scenario.game(), tuple(self._scenario.map_sources))
         self._weights = {load_policy(each): part for each, part in recipe.opponents.items()}
+        rules = self._arena.rules
+        for each in self._weights:
+            if not all(for_team(each, rules, team.name) for team in rules.teams):
+                raise SettingsError(
+                    f"{each.label} plays one side only. Join two, as in scout+warden."
+                )
         # Without their folders: policy files are shared, and their recipes with them.
         names = distinct([Path(each.label).name for each in self._weights])
         self._names = {each.label: name for each, name in zip(self._weights, names, strict=True)}
@@ -128,8 +141,9 @@ class _Run:
             "opponent_hashes": {
                 name: policy.digest[:12]
                 for name, policy in self._opponents.items()
-                if not isinstance(policy, Named)
-            },
+                if not isinstance(policy, Named) and not _is_shipped_pair(policy)
+            }
+            | {name: digest[:12] for name, digest in scenario.code_hashes().items()},
         }
         return dict(as_json(settings))
 
@@ -156,11 +170,13 @@ class _Run:
         self._draw_opponents()
         self._arenas.set_bonuses(self.recipe.bonuses, self.recipe.early_bonuses)
         layout = self._arenas.layout
+        self._learner.warm_up()
         self._writer = PolicyWriter(self._learner.network.actor(), layout.size, layout.num_actions)
 
     def _draw_opponents(self) -> None:
         network, layout = self._learner.network, self._arenas.layout
-        self._arenas.set_opponents(self._league.pool(network, layout, self.recipe.temperature))
+        if len(self._scenario.teams) > 1:
+            self._arenas.set_opponents(self._league.pool(network, layout, self.recipe.temperature))
 
     def _spent(self) -> float:
         return self.recipe.spent(self._record.steps, self._record.seconds)
@@ -198,7 +214,7 @@ class _Run:
         record.steps += self._learner.steps_an_update
         while self._arenas.outcomes:
             opponent, margin = self._arenas.outcomes.popleft()
-            self._margins[self._names.get(opponent, opponent)].append(margin)
+            self._margins[self._names.get(opponent, opponent) or "return above 0"].append(margin)
         met = sorted(self._margins.items())
         standing = Standing(
             steps=record.steps,
@@ -235,12 +251,12 @@ class _Run:
         record, recipe = self._record, self.recipe
         now = frozen(self._learner.network, "", self._arenas.layout, recipe.temperature)
         pairs = -(-recipe.test_pairs // 2)
-        results = run_gauntlet("", now, self._opponents, self._arena, pairs, recipe.seed)
+        results = run_gauntlet(_NOW, now, self._opponents, self._arena, pairs, recipe.seed)
         test = Standing(
             steps=record.steps,
             seconds=record.seconds,
-            win_rates={name: results.win_rate("", name) for name in self._opponents},
-            margins={name: results.summary("", name).margin for name in self._opponents},
+            win_rates={name: results.win_rate(_NOW, name) for name in self._opponents},
+            margins={name: results.summary(_NOW, name).margin for name in self._opponents},
         )
         if all(test.merit >= earlier.merit for earlier in record.tests):
             self._write(self._best)

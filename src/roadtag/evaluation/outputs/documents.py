@@ -40,7 +40,7 @@ def as_csv(results: Results) -> str:
     writer.writerow([*plain, *by_side, "forfeited_by", "forfeit_reason"])
     for game in results.games:
         row = [getattr(game, key) for key in plain]
-        row[-1] = row[-1] or "draw"
+        row[-1] = row[-1] or ("draw" if game.blue else "")
         row += [totals.get(key) for key in counts for totals in (game.red_totals, game.blue_totals)]
         lost = game.forfeit
         row += [None, None, lost.side, lost.reason] if lost else [*game.microseconds, None, None]

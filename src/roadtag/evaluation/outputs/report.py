@@ -35,12 +35,15 @@ def _bar(name: str, value: float, interval: Interval, axis: Interval, text: str)
 
 
 def _section(results: Results, scenario: str) -> dict[str, Any]:
-    ratings = results.ratings(scenario=scenario)
+    ratings, payoffs = results.ratings(scenario=scenario), tables.payoffs_table(results, scenario)
+    if not ratings:
+        return {"name": scenario, "payoffs": payoffs, "order": []}
     ends = (end for each in ratings.values() for end in (each.elo, *each.interval))
     reach = 50 * math.ceil(max(1, *(abs(end) for end in ends if math.isfinite(end))) / 50)
-    met = {sides for pairing in results.pairings for sides in (pairing, pairing[::-1])}
+    met = {sides for pairing in results.pairings_in(scenario) for sides in (pairing, pairing[::-1])}
     section = {
         "name": scenario,
+        "payoffs": payoffs,
         "order": list(ratings),
         "heat": [
             [

@@ -1,11 +1,14 @@
 """The tables that every output shows, as plain text cells."""
 
 import math
+from statistics import fmean
 from typing import NamedTuple
 
 from roadtag.evaluation.bootstrap import Interval
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.results import Results
+
+_TIME = "µs/move"
 
 
 class Table(NamedTuple):
@@ -63,46 +66,86 @@ _DUEL = ["Win rate", "95% interval", "W-D-L", "Margin [95% interval]"]
 
 def pairings_table(results: Results, scenario: str | None = None) -> Table:
     """Each pairing, over all maps."""
-    rows = [[*pairing, *_duel(results, pairing, None, scenario)] for pairing in results.pairings]
+    rows = [
+        [*pairing, *_duel(results, pairing, None, scenario)]
+        for pairing in results.pairings_in(scenario)
+    ]
     title = f"Pairings: {scenario}" if scenario else "Pairings"
     return Table(title, ["Policy", "Opponent", *_DUEL], rows, names=2)
 
 
 def maps_table(results: Results, scenario: str) -> Table:
     """One pairing's results on each map or, with several, each policy's win rate there."""
-    maps, pairings = [city for each, city in results.places if each == scenario], results.pairings
+    maps, pairings = (
+        [city for each, city in results.places if each == scenario],
+        results.pairings_in(scenario),
+    )
+    policies = [each for each in results.policies if any(each in pairing for pairing in pairings)]
     title = f"By map: {scenario}" if len(results.scenarios) > 1 else "By map"
     if len(pairings) == 1:
         rows = [[city, *_duel(results, pairings[0], city, scenario)] for city in maps]
         return Table("{} ({} against {})".format(title, *pairings[0]), ["Map", *_DUEL], rows)
     rates = [
-        [
-            figure(results.win_rate(policy, None, city, scenario), ".1%")
-            for policy in results.policies
-        ]
+        [figure(results.win_rate(policy, None, city, scenario), ".1%") for policy in policies]
         for city in maps
     ]
     rows = [[city, *row] for city, row in zip(maps, rates, strict=True)]
-    return Table(f"{title} (win rate against all others)", ["Map", *results.policies], rows)
+    return Table(f"{title} (win rate against all others)", ["Map", *policies], rows)
+
+
+def payoffs_table(results: Results, scenario: str) -> Table | None:
+    """Each line-up of a game that is no contest of equals."""
+    games = results.games_in(scenario=scenario)
+    if not any("payoff" in game.red_totals for game in games):
+        return None
+    rows, alone = [], not games[0].blue
+    for red, blue in sorted(
+        {(g.red, g.blue) for g in games},
+        key=lambda names: [results.policies.index(n) for n in names if n],
+    ):
+        mean, interval, played, forfeits = results.payoff(red, blue or None, None, scenario)
+        figures = figure(mean, "+.2f"), span(interval, "+.2f"), f"{played:,}", str(forfeits)
+        rows.append([*[red, blue][: 2 - alone], *figures])
+    names = ["Policy", "Return"] if alone else ["Red", "Blue", "Red's payoff"]
+    title = f"{'Returns' if alone else 'Payoffs'}: {scenario}"
+    return Table(title, [*names, "95% interval", "Games", "Forfeits"], rows, names=2 - alone)
 
 
 def play_table(results: Results) -> Table:
     """What each policy does in a game."""
+    played: dict[str, list[dict[str, float]]] = {policy: [] for policy in results.policies}
+    for game in results.games:
+        sides = zip(
+            (game.red, game.blue),
+            (game.red_totals, game.blue_totals),
+            game.microseconds,
+            strict=True,
+        )
+        for policy, totals, microseconds in sides:
+            if totals:
+                played[policy].append(totals | {_TIME: microseconds})
+    seen = dict.fromkeys(key for games in played.values() for totals in games for key in totals)
+    keys = [*(key for key in seen if key not in ("payoff", "replans", _TIME)), "replans", _TIME]
     rows = []
-    for policy in results.policies:
-        row = results.summary(policy)
-        means = row.points, row.captures, row.tags, row.illegal_moves
-        more = figure(row.replans, ".0f"), figure(row.microseconds, ".2f"), str(row.forfeits)
-        rows.append([policy, *map(figure, means), *more])
-    headings = ["Points", "Captures", "Tags", "Illegal", "Replans", "µs/move", "Forfeits"]
-    return Table("Means a game; forfeits in all", ["Policy", *headings], rows)
+    for policy, games in played.items():
+        columns = ([totals[key] for totals in games if key in totals] for key in keys)
+        means = [fmean(column) if column else math.nan for column in columns]
+        cells = [*map(figure, means[:-2]), figure(means[-2], ".0f"), figure(means[-1], ".2f")]
+        rows.append(
+            [policy, *cells, str(sum(g.loser_by_forfeit == policy for g in results.forfeits))]
+        )
+    headings = [key if key == _TIME else key.replace("_", " ").capitalize() for key in keys]
+    return Table("Means a game; forfeits in all", ["Policy", *headings, "Forfeits"], rows)
 
 
 def all_tables(results: Results) -> list[Table]:
     """Scenarios are different games, so each gets its own tables."""
     several, tables = len(results.scenarios) > 1, []
     for scenario in results.scenarios:
-        if len(results.pairings) >= len(results.policies):
+        tables += filter(None, [payoffs_table(results, scenario)])
+        if not (pairings := results.pairings_in(scenario)):
+            continue
+        if len(pairings) >= len({policy for pairing in pairings for policy in pairing}):
             tables.append(ratings_table(results, scenario if several else None))
         tables.append(pairings_table(results, scenario if several else None))
         if sum(each == scenario for each, _ in results.places) > 1:
@@ -111,11 +154,15 @@ def all_tables(results: Results) -> list[Table]:
 
 
 def method(results: Results) -> str:
-    """One sentence on where the figures come from."""
+    """Where the figures come from."""
     places = results.maps[0] if len(results.maps) == 1 else f"{len(results.maps)} maps"
+    wins = (
+        "side-swapped pairs" if any(game.blue for game in results.games) else "layouts, by return"
+    )
     return (
-        f"{len(results.games):,} games on {places}. Wins are of side-swapped pairs, and a draw "
-        "counts half. Intervals are 95%, by bootstrap over layouts within each map."
+        f"{len(results.games):,} games on {places}. "
+        + f"Wins are of {wins}, and a draw counts half. " * bool(results.pairings)
+        + "Intervals are 95%, by bootstrap over layouts within each map."
     )
 
 

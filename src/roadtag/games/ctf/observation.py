@@ -92,7 +92,13 @@ def _encode_flag(agent: Record, flag: Record, row: Array, at: int) -> None:
 
 @helper
 def _encode_place(
-    scene: Scene, agent: Record, flags: Array, recalled: Array, row: Array, mask: Array
+    scene: Scene,
+    agent: Record,
+    flags: Array,
+    recalled: Array,
+    mask_at: int,
+    row: Array,
+    mask: Array,
 ) -> None:
     """Where the agent stands, and its exits."""
     sites, node = scene.sites[agent.team], scene.nodes[agent.node]
@@ -103,9 +109,9 @@ def _encode_place(
     )
     _encode_flag(agent, flags[nearest_flag(here)], row, _NEAREST_FLAG)
     _encode_flag(agent, scene.nodes[agent.home], row, _HOME)
-    encoding.allow(0, _OFFSETS, row, mask)
-    for slot in range(node.exits):
-        encoding.allow(slot + 1, _OFFSETS, row, mask)
+    encoding.allow(0, mask_at, row, mask)
+    for slot in range(node.exits * agent.alive):
+        encoding.allow(slot + 1, mask_at, row, mask)
         at, move = (
             _OFFSETS.neighbours + slot * _OFFSETS.exit_width,
             scene.moves[node.stay + 1 + slot],
@@ -189,7 +195,7 @@ def perceive(
                 encoding.encode_self(agent, scene.moves[agent.pose], standing, row)
                 encoding.encode_arc_map(arcs[agent.pose], row, _OFFSETS.arc_map)
                 _encode_agents(scene.sites[team], in_view, recalled, row)
-                _encode_place(scene, agent, flags, recalled, row, masks[number])
+                _encode_place(scene, agent, flags, recalled, ctf.mask_at, row, masks[number])
                 if ctf.roads_known:
-                    _encode_routes(scene, agent, row, len(row) - masks.shape[1] * _ROUTE_WIDTH)
+                    _encode_routes(scene, agent, row, ctf.mask_at + masks.shape[1])
             encoding.deliver(rows, outputs[0][game, first:last], len(games))

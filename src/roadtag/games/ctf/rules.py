@@ -16,7 +16,7 @@ _THEIR_GROUND, _NEUTRAL_GROUND, _OUR_GROUND = (1 << (g - THEIRS) for g in (THEIR
 def _capture(scene: Scene) -> None:
     """An agent on an opposing flag scores."""
     for agent in scene.agents:
-        if has_opposing_flag(scene.sites[agent.team, agent.node]):
+        if has_opposing_flag(scene.sites[agent.team, agent.node]) and agent.alive:
             emit(scene, agent, Event.CAPTURES.value)
             scene.teams[agent.team].points += 1
             agent.credit += 1
@@ -42,18 +42,23 @@ def _judge(scene: Scene, marks: Array, crossing_tags: bool, agent: Record) -> No
 
 
 @helper
+def _takes_part(agent: Record) -> bool:
+    return bool(agent.alive) & (not happened(agent, Event.CAPTURES.value))
+
+
+@helper
 def _meet(scene: Scene, marks: Array, crossing_tags: bool) -> None:
     """Each team marks its nodes and edges, so that no pairs of agents need comparing."""
     any_meeting = 0
     for agent in scene.agents:
-        if not happened(agent, Event.CAPTURES.value):
+        if _takes_part(agent):
             here, back = scene.nodes[agent.node].stay, scene.moves[agent.pose].reverse
             any_meeting |= (marks[here] | marks[max(back, 0)] * (back >= 0)) & ~(1 << agent.team)
             marks[here] |= 1 << agent.team
             marks[agent.pose] |= 1 << agent.team
     if any_meeting:
         for agent in scene.agents:
-            if not happened(agent, Event.CAPTURES.value):
+            if _takes_part(agent):
                 _judge(scene, marks, crossing_tags, agent)
     for agent in scene.agents:
         marks[scene.nodes[agent.node].stay] = marks[agent.pose] = 0

@@ -4,7 +4,7 @@ from roadtag.engine.atlas import entries_of, nodes_around, scene_of, squared_dis
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.placement import draw_homes
 from roadtag.engine.records import Array, Atlas, Record, Scene, Scratch, World
-from roadtag.engine.stepping import place
+from roadtag.engine.stepping import start_at
 from roadtag.games.ctf.sites import (
     NEUTRAL,
     OURS,
@@ -81,14 +81,13 @@ def _count_steps(scene: Scene, entries: Array, flags: Array, sites: Array, queue
 
 
 @Kernel
-def set_up(world: World, ctf: Ctf, scratch: Scratch, homes: Array, games: Array) -> None:
+def set_up(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
     """Draw the homes that are not given, and derive the rest from them."""
     for game in games:
         scene = scene_of(world, game)
-        draw_homes(scene, homes, ctf.territory_radius, scratch.moves, scratch)
+        draw_homes(scene, ctf.territory_radius, scratch.moves, scratch)
         for agent in scene.agents:
-            place(scene, agent, agent.home)
-            agent.reached = agent.home
+            start_at(scene, agent, agent.home)
         _claim_ground(world.atlas, scene, ctf.territory_radius, scratch)
         scene.game.deadline = ctf.min_cycles
         for team in range(2):

@@ -8,7 +8,6 @@ from roadtag.engine.jit import helper, widened
 from roadtag.engine.records import Record
 
 OURS, NEUTRAL, THEIRS = 1, 0, -1
-SITE_FIELDS = {"eighths_left": "u2", "facts": "u2"}
 
 _UNESTIMATED = 0xFFFF
 STEP, FARTHEST = 8, _UNESTIMATED - 1

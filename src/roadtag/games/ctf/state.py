@@ -32,6 +32,7 @@ class Ctf(NamedTuple):
     roads_known: bool
     min_cycles: int
     cycle_increment: int
+    mask_at: int
 
 
 class Briefing(NamedTuple):

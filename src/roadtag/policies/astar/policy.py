@@ -11,7 +11,9 @@ from roadtag.engine.atlas import edges_of
 from roadtag.engine.jit import Kernel
 from roadtag.engine.records import NEVER, Array
 from roadtag.engine.view import Seat
+from roadtag.games.ctf.state import FLAG
 from roadtag.policies.astar import state
+from roadtag.policies.astar.navigation import navigate
 from roadtag.policies.astar.turn import take_turn
 from roadtag.policies.common import Named, bound
 from roadtag.policies.search import new_workspace
@@ -35,6 +37,7 @@ class AStar(Named):
     """
 
     name = "astar"
+    games = "ctf", "navigate"
     horizon: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = None
     caution: Annotated[Finite, Field(ge=0, le=1e6)] = 25.0
     detour: Annotated[Finite, Field(ge=1, le=100)] = 2.0
@@ -46,7 +49,15 @@ class AStar(Named):
 
     def join(self, seat: Seat) -> "Planner":
         """Take charge of a team."""
-        return Planner(seat, self.tuning, take_turn)
+        if seat.plan.game.name == "ctf":
+            return Planner(seat, self.tuning, take_turn)
+        longest = np.maximum.reduceat(
+            seat.view.atlas.moves["length"], seat.view.atlas.maps["first_move"]
+        )
+        planned_for = np.zeros(np.add(seat.briefing.obstacles.shape, (0, 1)), np.int64)
+        return Planner(
+            seat, self.tuning, navigate, np.maximum(longest, 1e-9).astype(float), planned_for
+        )
 
     @property
     def tuning(self) -> state.Tuning:
@@ -60,7 +71,7 @@ class Planner:
     def __init__(self, seat: Seat, tuning: state.Tuning, turn: Kernel, *more: Any) -> None:
         view, briefing, self._sketchbook = seat.view, seat.briefing, seat.sketchbook or None
         games, agents = view.agents.shape
-        self._view = view
+        self._view, self._alone = view, not view.sightings.shape[1]
         self._plans = state.Plans(
             minds=np.zeros(games, state.MIND),
             pilots=np.zeros((games, agents), state.PILOT),
@@ -73,7 +84,7 @@ class Planner:
         maps = view.atlas.maps
         space = new_workspace(maps["nodes"].max(), maps["moves"].max())
         route = np.empty(state.MAX_PATH, np.uint32)
-        targets = np.empty(view.sightings.shape[1], briefing.opposing_flags.dtype)
+        targets = np.empty(max(view.sightings.shape[1], 1), FLAG)
         self._act = bound(turn, (view, briefing), tuning, self._plans, space, route, targets, *more)
 
     def __call__(self, games: Array, actions: Array) -> None:
@@ -82,6 +93,9 @@ class Planner:
             for game in self._sketchbook.wanted(games):
                 plans = self._plans.pilots[game].tobytes(), self._plans.paths[game].tobytes()
                 self._sketchbook.add(game, "paths", partial(_draw_paths, *plans))
+                if self._alone:
+                    count = self._plans.minds["replans"].item(game)
+                    self._sketchbook.add(game, "replans", partial(_draw_count, count))
 
     @property
     def replans(self) -> Array:
@@ -95,6 +109,10 @@ class Planner:
         ahead = self._plans.paths[game, agent, pilot["done"] : pilot["length"]]
         moves = atlas.moves[atlas.maps["first_move"][self._view.map[game]] + ahead]
         return [int(pilot["expected"]), *moves["target"].tolist()]
+
+
+def _draw_count(replans: int, canvas: Canvas) -> None:
+    canvas.pinned(0, 1).text((22, -122), f"plans made: {replans}", 13, 0)
 
 
 def _draw_paths(pilots: bytes, paths: bytes, canvas: Canvas) -> None:

@@ -87,7 +87,7 @@ def _plan(
 
 
 @helper
-def _advance(chart: Chart, agent: Record, pilot: Record, path: Array) -> int:
+def advance(chart: Chart, agent: Record, pilot: Record, path: Array) -> int:
     """The action that follows the path; stay, if there is none."""
     move = stay = chart.nodes[agent.node].stay
     if pilot.done < pilot.length:
@@ -141,7 +141,7 @@ def follow_plans(
         if not busy and _spoilt(chart, space.danger, pilot, path, last_discovery):
             _plan(chart, space, tuning, squad, stations, targets, number)
             replans += 1
-        actions[number] = _advance(chart, agent, pilot, path)
+        actions[number] = advance(chart, agent, pilot, path)
     paint_danger(chart, tuning, squad, tracks, space.danger, 0.0)
     return replans
 

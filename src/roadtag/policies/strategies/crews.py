@@ -10,7 +10,7 @@ import numpy as np
 
 from roadtag.engine.records import Array
 from roadtag.engine.view import Seat
-from roadtag.errors import PolicyError
+from roadtag.errors import PolicyError, unknown
 from roadtag.policies.strategies.knowledge import Agent, Memory
 from roadtag.policies.strategies.streams import global_streams
 
@@ -51,13 +51,17 @@ class Crew:
         return np.array([counts.get(game) or 0 for game in range(len(self._seat.view.step))], int)
 
 
-def action_to(name: str, neighbours: tuple[int, ...], node: Any) -> int:
-    """The action that leads to the node that a strategy chose."""
+def action_to(name: str, neighbours: tuple[int, ...], node: Any, others: Mapping[str, int]) -> int:
+    """The action that leads to the node that a strategy chose, or one of `others` by its name."""
     try:
         if node is not True and node is not False:
             return neighbours.index(operator.index(node))
     except (TypeError, ValueError):
         pass
+    if isinstance(node, str) and others:
+        if node not in others:
+            raise PolicyError(f"{name}: {unknown('action', node, others)}")
+        return others[node]
     raise PolicyError(
         f"{name} stands on node {neighbours[0]} and may go to {neighbours}, but the strategy chose "
         f"{node!r:.80}. It should give one of those nodes, not an action's number."
@@ -73,7 +77,9 @@ class EachAgent:
     def __call__(self) -> list[int]:
         strategy, memory, random = self._strategy, self._memory, self._random
         return [
-            action_to(agent.name, agent.neighbours, strategy(agent, memory, random))
+            action_to(
+                agent.name, agent.neighbours, strategy(agent, memory, random), memory._actions
+            )
             for agent in memory._read()
         ]
 
@@ -102,4 +108,7 @@ class WholeTeam:
                 f"act() should return a dict with a node for each of {', '.join(options):.200}, "
                 f"not {chosen!r:.200}."
             )
-        return [action_to(name, nodes, chosen[name]) for name, nodes in options.items()]
+        return [
+            action_to(name, nodes, chosen[name], self._memory._actions)
+            for name, nodes in options.items()
+        ]

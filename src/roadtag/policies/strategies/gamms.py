@@ -119,5 +119,5 @@ class GammsTeam:
             strategy(state := {"curr_pos": node, "sensor": sensors})
             if "action" not in state:
                 raise PolicyError(f'The strategy of {name} did not set state["action"].')
-            actions.append(action_to(name, neighbours, state["action"]))
+            actions.append(action_to(name, neighbours, state["action"], {}))
         return actions

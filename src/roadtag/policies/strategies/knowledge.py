@@ -58,6 +58,21 @@ class Agent:
         """The (source, target) edges with both ends in that arc."""
         return self._memory._sensors.arc(self._memory._map, self._pose).edges
 
+    @property
+    def alive(self) -> bool:
+        """Whether it is in the game."""
+        return bool(self._memory._view.agents["alive"][self._memory._game, self.number])
+
+    @property
+    def choices(self) -> tuple[int | str, ...]:
+        """What it may legally return: nodes, and the names of any other actions."""
+        memory = self._memory
+        if not memory._view.legal.shape[2]:
+            return self.neighbours if self.alive else self.neighbours[:1]
+        legal = memory._view.legal[memory._game, self.number].tolist()
+        nodes = (node for node, allowed in zip(self.neighbours, legal, strict=False) if allowed)
+        return (*nodes, *(name for name, number in memory._actions.items() if legal[number]))
+
     def __repr__(self) -> str:
         return f"<Agent {self.name} on {self.node}, neighbours {self.neighbours}>"
 
@@ -68,7 +83,8 @@ class Memory:
     Attributes:
         team: "red" or "blue".
         notes: The strategy's own, empty at the start of each game.
-        flags: The opposing flags' nodes.
+        state: The game's own fields that the team knows, as live arrays.
+        flags: The opposing flags' nodes, in ctf.
         own_flags: The team's.
         teammates: The node of each of the team's agents, by name.
     """
@@ -81,8 +97,13 @@ class Memory:
         self._city = city = sensors.maps[self._map]
         self.team, self._names = sensors.team_name, [sensors.everyone[n] for n in sensors.numbers]
         self.notes: dict[Any, Any] = {}
-        self.flags = tuple(seat.briefing.opposing_flags[game]["node"].tolist())
-        self.own_flags = tuple(seat.briefing.own_flags[game]["node"].tolist())
+        self.state = {name: values[game, ...] for name, values in seat.state.items()}
+        self._actions, self._is_ctf = seat.plan.action_numbers, seat.plan.game.name == "ctf"
+        flags = (seat.briefing.opposing_flags, seat.briefing.own_flags) if self._is_ctf else ()
+        self.flags, self.own_flags = [tuple(each[game]["node"].tolist()) for each in flags] or [
+            (),
+            (),
+        ]
         self._homes = view.agents[game]["home"].tolist()
         self._standing: list[int] = self._homes
         self._spotted = {*self.flags, *self.own_flags}
@@ -138,7 +159,7 @@ class Memory:
     @property
     def opponent_score(self) -> float:
         """The opponents' points."""
-        return float(self._view.scores[self._game, 1 - self._view.team])
+        return float(self._view.scores[self._game].sum()) - self.score
 
     @property
     def teammates(self) -> dict[str, int]:
@@ -180,7 +201,9 @@ class Memory:
             knows(self._known, self._first_edge[node] + node) or node in self._spotted
         )
 
-    def _require(self, node: int) -> None:
+    def _require(self, node: int, offered: bool = True) -> None:
+        if not offered:
+            raise PolicyError("ground() and way_left() are ctf's. This game has memory.state.")
         if not self.knows(node):
             raise PolicyError(f"The team knows of no node {node!r}. Ask memory.knows(node) first.")
 
@@ -195,13 +218,13 @@ class Memory:
 
     def ground(self, node: int) -> int:
         """1 on the team's own ground, -1 on the opponents', 0 on neutral."""
-        self._require(node)
+        self._require(node, self._is_ctf)
         return sites.ground(SimpleNamespace(facts=self._facts[node]))
 
     def way_left(self, node: int) -> float:
         """The team's estimate of the steps to an opposing flag. It has one for each node that it
         has stood on or next to, and for all where roads are known; elsewhere this is infinite."""
-        self._require(node)
+        self._require(node, self._is_ctf)
         site = SimpleNamespace(eighths_left=self._eighths[node])
         return sites.way_left(site) if sites.is_estimated(site) else math.inf
 

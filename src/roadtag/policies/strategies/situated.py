@@ -114,6 +114,8 @@ class Situation:
         here = self._on_maps(self._view.atlas.nodes, "first_node", self._agents["node"])[..., None]
         actions = np.arange(self._observer.seat.layout.num_actions)
         legal = actions <= here["exits"] * self._agents["alive"][..., None]
+        if self._view.legal.shape[2]:
+            legal &= self._view.legal[self._games]
         moves = self._on_maps(self._view.atlas.moves, "first_move", here["stay"] + actions * legal)
         return moves["target"], legal
 
@@ -122,8 +124,21 @@ class Situation:
         """(games, agents, actions): where each action leads."""
         return np.where(self._options[1], self.places(self._options[0]), math.nan)
 
+    @cached_property
+    def state(self) -> dict[str, Array]:
+        """The game's own fields that the team knows."""
+        return {name: values[self._games] for name, values in self._observer.seat.state.items()}
+
+    @property
+    def _ctf(self) -> Any:
+        if self._observer.seat.plan.game.name != "ctf":
+            raise PolicyError(
+                "Flags, ground, way_left and flow are ctf's. This game has team.state."
+            )
+        return self._observer.seat.briefing
+
     def _by_result(self, read: Callable[[Any], Any]) -> Array:
-        nodes, legal = self._options
+        (nodes, legal), _ = self._options, self._ctf
         found = self._view.sites[self._games[:, None, None], nodes]
         site = SimpleNamespace(
             **{name: found[name].astype(int) for name in found.dtype.names or ()}
@@ -151,17 +166,17 @@ class Situation:
     @cached_property
     def flags(self) -> Array:
         """(games, opponents)."""
-        return _points(self._observer.seat.briefing.opposing_flags[self._games])
+        return _points(self._ctf.opposing_flags[self._games])
 
     @cached_property
     def own_flags(self) -> Array:
         """(games, agents)."""
-        return _points(self._observer.seat.briefing.own_flags[self._games])
+        return _points(self._ctf.own_flags[self._games])
 
     @property
     def territory_radius(self) -> float:
         """In metres."""
-        return float(self._observer.seat.briefing.territory_radius)
+        return float(self._ctf.territory_radius)
 
     @cached_property
     def ages(self) -> Array:
@@ -282,5 +297,7 @@ def _move(
     for game in games:
         nodes, moves = roads_of(view.atlas, view.map[game])
         for number, agent in enumerate(view.agents[game]):
-            aim = wanted[game, number]
-            actions[game, number] = best_move(nodes, moves, agent, aim, brake[0], 0.0, minds[game])
+            aim, legal = wanted[game, number], view.legal[game, number]
+            actions[game, number] = best_move(
+                nodes, moves, agent, legal, aim, brake[0], 0.0, minds[game]
+            )

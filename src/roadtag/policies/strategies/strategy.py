@@ -38,6 +38,7 @@ class Strategy:
     ) -> None:
         self.label, self._origin, self._parameters = label, origin, dict(parameters)
         self.kind = _kind_of(label, self.fresh())
+        self.games = ("ctf",) if self.kind == "gamms" else None
         self.digest = hashlib.sha256(f"{origin.digest} {parameters}".encode()).hexdigest()
 
     @staticmethod

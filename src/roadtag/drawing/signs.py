@@ -1,0 +1,45 @@
+"""Signs that several games draw."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from functools import partial
+
+from roadtag.drawing.canvas import Canvas, sector
+from roadtag.drawing.frame import Frame
+from roadtag.drawing.layer import Layer
+from roadtag.maps.lines import Lines
+
+FLAG = Lines.of([[(-1, 0), (-1, 21), (15, 15), (1, 10), (1, 0), (-1, 0)]])
+CROSS = Lines.of([[(-6, -6), (6, 6)], [(-6, 6), (6, -6)]])
+_FLASH_STEPS = 4
+
+
+def flashes(
+    rings: Mapping[str, str], crosses: Collection[str] = (), faint: Collection[str] = ()
+) -> Layer:
+    """A layer that marks events: with a spreading ring and its words, a cross, or a faint cross."""
+    return Layer("flashes", partial(_flash, rings, crosses, faint), 80, teams="own")
+
+
+def _flash(
+    rings: Mapping[str, str],
+    crosses: Collection[str],
+    faint: Collection[str],
+    canvas: Canvas,
+    frame: Frame,
+) -> None:
+    nodes = defaultdict(list)
+    for event, _, node, age in frame.events(_FLASH_STEPS):
+        nodes[event, age].append(node)
+    for (event, age), where in nodes.items():
+        there, fading = canvas.at(frame.map.xy[where], pixels=True), 1 - age / _FLASH_STEPS
+        if event in rings:
+            colour = "accent" if rings[event] else None
+            there.polygons(sector(13 + 6 * age, math.tau), colour=colour, opacity=fading, width=2.5)
+            if rings[event]:
+                there.text((0, 30 + 4 * age), rings[event], 14, bold=True, opacity=fading)
+        elif event in crosses:
+            there.lines(CROSS, opacity=fading, width=3.5)
+        elif event in faint:
+            there.lines(CROSS, colour="muted", opacity=fading, width=2.5)

@@ -1,0 +1,70 @@
+"""The fewest steps between any two nodes. Each target is searched once, when it is first asked."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from roadtag.engine.atlas import entries_of, roads_of
+from roadtag.engine.jit import helper, pasted, routine, widened
+from roadtag.engine.records import Array, Atlas, Scratch
+from roadtag.errors import SettingsError
+
+MAX_CELLS = 2**31
+"""At two bytes each: one map of 46,000 nodes."""
+
+
+class Hops(NamedTuple):
+    """Shared by all games on the same maps. Memory is taken only for rows that are filled."""
+
+    atlas: Atlas
+    starts: Array
+    filled: Array
+    table: Array
+
+
+def new_hops(atlas: Atlas) -> Hops:
+    """An empty table."""
+    cells = atlas.maps["nodes"] ** 2
+    if cells.sum() > MAX_CELLS:
+        raise SettingsError(
+            f"This game counts steps between nodes, which works up to 46,000 nodes; these maps "
+            f"have {atlas.maps['nodes'].sum():,}. Crop them, or raise their resolution."
+        )
+    filled, table = np.zeros(len(atlas.nodes), np.bool_), np.zeros(cells.sum(), np.uint16)
+    return Hops(atlas, np.cumsum(cells) - cells, filled, table)
+
+
+@routine
+def _search(atlas: Atlas, map_number: int, target: int, scratch: Scratch, row: Array) -> None:
+    """It works apart from `row`, so that two threads at once only write the same numbers."""
+    nodes, entries = roads_of(atlas, map_number)[0], entries_of(atlas, map_number)
+    queue, steps, count = scratch.nodes, scratch.moves, 1
+    for node in range(len(nodes)):
+        steps[node] = -1
+    queue[0], steps[target] = target, 0
+    for position in range(len(nodes)):
+        here = nodes[queue[position]]
+        for source in entries[here.first_entry : here.first_entry + here.entries]:
+            if steps[source] < 0:
+                queue[count], steps[source], count = source, steps[queue[position]] + 1, count + 1
+    for node in range(len(nodes)):
+        row[node] = steps[node]
+
+
+@helper
+def _filled_row(hops: Hops, map_number: int, target: int, scratch: Scratch) -> tuple[Array]:
+    info = hops.atlas.maps[map_number]
+    if not 0 <= target < info.nodes:
+        raise IndexError("hops_to() was given a target that is not a node.")
+    first = hops.starts[map_number] + target * info.nodes
+    row = hops.table[first : first + info.nodes]
+    if not hops.filled[info.first_node + target]:
+        _search(hops.atlas, map_number, target, scratch, row)
+        hops.filled[info.first_node + target] = True
+    return (row,)
+
+
+@pasted
+def hops_to(hops: Hops, map_number: int, target: int, scratch: Scratch) -> Array:
+    """The fewest steps from each node to `target`. It may use `scratch.nodes` and `.moves`."""
+    return _filled_row(hops, widened(map_number), widened(target), scratch)[0]

@@ -1,0 +1,200 @@
+"""`check_game`: tell an author what is wrong with a game or a part."""
+
+import io
+import pickle
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from roadtag.engine.batch_view import Games
+from roadtag.engine.readings import sense
+from roadtag.engine.records import Array
+from roadtag.envs.batch import BatchEnv, batch_env
+from roadtag.envs.gym import RoadtagEnv
+from roadtag.envs.parallel import parallel_env
+from roadtag.errors import RoadtagError
+from roadtag.evaluation.checks import Findings
+from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
+from roadtag.kit.scenario import Scenario
+from roadtag.policies.strategies.sources import users_part
+from roadtag.render import Replay
+
+_GAMES, _STEPS = 6, 60
+
+
+class _ProblemError(Exception):
+    """Its text says it all."""
+
+
+def _require(holds: object, problem: str) -> None:
+    if not holds:
+        raise _ProblemError(problem)
+
+
+def _random_actions(masks: Array, seed: int) -> Array:
+    """Each game draws the same numbers, so that it does not matter which batch it is in."""
+    return np.asarray((np.random.default_rng(seed).random(masks.shape[1:]) * masks).argmax(axis=-1))
+
+
+def _course(batch: BatchEnv, steps: int) -> list[list[Array]]:
+    masks, course = batch.observe()[1], []
+    for number in range(steps):
+        step = batch.step(_random_actions(masks, number))
+        masks = step.masks
+        course.append([step.obs, masks, step.rewards, step.scores, step.terminated, batch.state()])
+    return course
+
+
+def _same(one: list[list[Array]], other: list[list[Array]], game: Any = slice(None)) -> bool:
+    steps = zip(one, other, strict=True)
+    return all(np.array_equal(a[game], b) for pair in steps for a, b in zip(*pair, strict=True))
+
+
+def _started(scenario: Scenario, games: int = _GAMES, seed: int = 0, **more: Any) -> BatchEnv:
+    batch = batch_env(scenario, num_envs=games, seed=seed, **more)
+    batch.reset()
+    return batch
+
+
+def _spaces(scenario: Scenario) -> None:
+    batch = _started(scenario)
+    for observations, masks, rewards, *_, state in _course(batch, 2 * _STEPS):
+        for name, place in batch.layout.items():
+            _require(
+                (np.abs(observations[..., place]) <= 1).all(), f"The slice {name} leaves [-1, 1]."
+            )
+        _require((np.abs(state) <= 1).all(), "The global state leaves [-1, 1].")
+        _require(np.isfinite(rewards).all(), "A reward is not a finite number.")
+        _require(masks[..., 0].all(), "Staying should always be legal.")
+
+
+def _determinism(scenario: Scenario) -> None:
+    advice = "Draw from games.random(), and keep all state in fields()."
+    whole = _course(_started(scenario), 2 * _STEPS)
+    _require(
+        _same(whole, _course(_started(scenario), 2 * _STEPS)),
+        f"A seed gave two different games. {advice}",
+    )
+    alone = _course(_started(scenario, 1, _GAMES - 1), 2 * _STEPS)
+    _require(
+        _same(whole, alone, slice(-1, None)),
+        "A game went otherwise in a batch than alone. Keep each game to its own rows.",
+    )
+    batch = _started(scenario)
+    _course(batch, _STEPS // 3)
+    saved, twin, sent = batch.save_state(), batch.copy(), pickle.loads(cloudpickle.dumps(batch))
+    onward = _course(batch, _STEPS)
+    batch.restore_state(saved)
+    for how, each in (("restored", batch), ("copied", twin), ("pickled", sent)):
+        _require(_same(onward, _course(each, _STEPS)), f"A {how} game went otherwise. {advice}")
+
+
+def _libraries(scenario: Scenario) -> None:
+    from gymnasium.utils.env_checker import check_env
+    from pettingzoo.test import parallel_api_test
+
+    opponent = "random" if len(scenario.teams) > 1 else None
+    with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        parallel_api_test(parallel_env(scenario), num_cycles=_STEPS + 5)
+        check_env(
+            RoadtagEnv(scenario, opponent=opponent, teammates="random"), skip_render_check=True
+        )
+
+
+def _pictures(scenario: Scenario) -> None:
+    batch = _started(scenario, 1, record=True)
+    _course(batch, 5)
+    with tempfile.TemporaryDirectory() as folder:
+        batch.replay().save(path := Path(folder, "game.replay"))
+        replay = Replay.load(path)
+    for viewer in (None, *replay.teams):
+        replay.scene(viewer=viewer, size=(320, 240)).picture()
+
+
+def _differing(batch: BatchEnv, one: Array, other: Array) -> list[str]:
+    return [
+        name
+        for name, at in batch.layout.items()
+        if not np.array_equal(one[..., at], other[..., at])
+    ]
+
+
+def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[str]:
+    """Give each game another's secrets, one field at a time."""
+    plan, truth = batch.engine.blueprint, batch.observe()[0][:, agents]
+    for name, field in plan.own_fields.items():
+        twin = batch.copy()
+        values, mixed = twin.engine.arrays[name], np.roll(batch.engine.arrays[name], 1, axis=0)
+        if field.known_to in ("team", "agent"):
+            own = agents if field.known_to == "agent" else plan.members[team]
+            mixed[:, own] = values[:, own]
+        elif name in batch.engine.knowledge(team):
+            continue
+        values[...] = mixed
+        for changed in _differing(batch, truth, twin.observe()[0][:, agents]):
+            yield f"The slice {changed} depends on the field {name}, which is hidden from it."
+
+
+def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[str]:
+    """Move those who are out of sight, and compare where they have stayed so."""
+    plan, observed, unseen = batch.engine.blueprint, [], []
+    others = np.ones(len(plan.agents), np.bool_)
+    others[agents] = False
+    for moving in (False, True):
+        engine = batch.engine.copy()
+        games = Games(engine, plan.all_games)
+        if moving:
+            games.place(unseen[0] & games.alive, games.random_nodes(len(others)))
+        engine.sense_again(plan.all_games, outputs := engine.blank_outputs())
+        hidden = others & (games.ages > 0)
+        for game in plan.all_games if not plan.game.main.shared_memory else ():
+            seen = sense(engine, game, plan.agents[agents.start]).agents
+            hidden[game] = others & ~np.isin(plan.agents, list(seen))
+        observed.append(outputs[0][:, agents])
+        unseen.append(hidden)
+    still = (unseen[0] == unseen[1]).all(axis=1)
+    for changed in _differing(batch, observed[0][still], observed[1][still]):
+        yield f"The slice {changed} depends on where unseen agents are."
+
+
+def _leaks(scenario: Scenario) -> set[str]:
+    batch, found = (
+        _started(load_scenario(scenario, map=scenario.map_sources[0]), 2 * _GAMES),
+        set[str](),
+    )
+    for _ in range(4):
+        _course(batch, _STEPS // 5)
+        for team, members in enumerate(batch.engine.blueprint.members):
+            agents = members if scenario.shared_memory else slice(members.start, members.start + 1)
+            found |= {*_secret_fields(batch, team, agents), *_unseen_agents(batch, agents)}
+    return found
+
+
+def check_game(scenario: ScenarioSource = "ctf", **settings: Any) -> Findings:
+    """Play a game at random, and check its spaces, its seeding, copying, PettingZoo's and
+    Gymnasium's terms, its replays and its pictures. Notes list what it shows of hidden things,
+    which may be just what a sensor is for.
+
+    Args:
+        scenario: A preset's name, a YAML or Python file, a game's class or an instance.
+        **settings: Override the scenario: `parts`, `map` and so on.
+    """
+    chosen = load_scenario(scenario, **settings)
+    chosen = load_scenario(chosen, map=load_maps(chosen), max_cycles=min(chosen.max_cycles, _STEPS))
+    problems: list[str] = []
+    notes: set[str] = set()
+    for check in (_spaces, _determinism, _libraries, _pictures, _leaks):
+        try:
+            notes |= check(chosen) or set()
+        except _ProblemError as problem:
+            problems.append(str(problem))
+        except Exception as error:
+            problems.append(str(error) if isinstance(error, RoadtagError) else users_part(error))
+            break
+    return Findings(tuple(problems), tuple(sorted(notes)))

@@ -1,0 +1,5 @@
+"""Navigate: a moving goal among moving obstacles."""
+
+from roadtag.games.navigate.game import NavigateScenario
+
+__all__ = ["NavigateScenario"]

@@ -1,0 +1,97 @@
+"""Navigate: its settings, its state and how it is drawn."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple, Self
+
+import numpy as np
+import pydantic
+
+from roadtag import kit
+from roadtag.games.navigate import rules
+from roadtag.kit import Array, Block, Canvas, Field, Frame, Layer
+
+
+class Briefing(NamedTuple):
+    """What the agent knows."""
+
+    goal: Array
+    obstacles: Array
+
+
+def _obstacles(canvas: Canvas, frame: Frame) -> None:
+    nodes = frame.state["believed" if frame.viewer else "obstacles"]
+    there = canvas.at(frame.map.xy[nodes[nodes != rules.NOWHERE]], pixels=True)
+    there.rectangle((-9, -9), (9, 9), colour="muted")
+    there.lines(kit.CROSS, colour="paper")
+
+
+def _goal(canvas: Canvas, frame: Frame) -> None:
+    there = canvas.at(frame.map.xy[frame.state["goal"]], pixels=True)
+    there.circle((0, 0), 8, width=2)
+    there.polygons(kit.FLAG)
+
+
+class NavigateScenario(kit.Scenario):
+    """One agent makes for a goal. Now and then the goal and an obstacle each move a node.
+
+    Actions: 0 stays; k takes the k-th exit. One into an obstacle is masked.
+    Observations: the common slices, `goal`, `obstacles` and `approach`.
+    Rewards: 1 at the goal, less `step_cost` for each step.
+    Ending: terminated at the goal; truncated at step 200.
+    """
+
+    obstacles: Annotated[kit.Whole, pydantic.Field(ge=0, le=10_000)] = 5
+    obstacles_known: bool = True
+    move_chance: Annotated[kit.Finite, pydantic.Field(ge=0, le=1)] = 0.3
+    step_cost: kit.Finite = 0.01
+    map: Any = "grid:20"
+    team_size: kit.TeamSizes = kit.TeamSizes(red=1, blue=1)
+    roads_known: bool = True
+    max_cycles: kit.Cycles = 200
+
+    name = "navigate"
+    teams = ("red",)
+    baseline = "astar"
+    recipe = {"opponents": [baseline, "random"], "early_bonuses": {"progress": 0.02}}
+    events = ("arrivals",)
+    layers = (
+        Layer("obstacles", _obstacles, 58),
+        Layer("goal", _goal, 60, colour="accent"),
+        kit.flashes({"arrivals": "+1"}),
+    )
+    setup = rules.start
+    rule = rules.apply_rules
+    allow = rules.look_and_bar
+    observe = rules.observe
+
+    @pydantic.model_validator(mode="after")
+    def _one_agent(self) -> Self:
+        if self.team_size.red != 1:
+            raise ValueError("navigate has one agent, so team_size should be 1")
+        return self
+
+    def fields(self, sizes: kit.Sizes) -> Mapping[str, Field]:
+        """The arrays of `Course`."""
+        return {
+            "goal": Field((), np.int32, "all"),
+            "obstacles": Field((self.obstacles,), np.int32),
+            "believed": Field((self.obstacles,), np.int32, "all"),
+        }
+
+    def slices(self, moves: int) -> Mapping[str, Block]:
+        """See rules.py."""
+        return rules.slices(moves)
+
+    def bind(self, arrays: Mapping[str, Array], plan: Any) -> rules.Course:
+        """For the kernels."""
+        own = [arrays[name] for name in rules.Course._fields[:4]]
+        settings = self.move_chance, self.step_cost, self.obstacles_known
+        return rules.Course._make([*own, plan.hops, *settings, plan.layout["goal"].start])
+
+    def briefing(self, known: Mapping[str, Array], team: int) -> Briefing:
+        """For `astar`."""
+        return Briefing(known["goal"], known["believed"])
+
+    def state(self, games: kit.Games) -> Array:
+        """The places of the goal and the obstacles."""
+        return games.scaled_xy(np.column_stack([games["goal"], np.maximum(games["obstacles"], 0)]))

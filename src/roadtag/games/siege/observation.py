@@ -1,0 +1,80 @@
+"""What siege adds to the observation."""
+
+from roadtag import kit
+from roadtag.games.siege.state import BLUE, DISCOVERED, RED, UNCHECKED, Siege
+from roadtag.kit import Array, Block, Kernel, Record, Scene, Scratch, World, helper, hops_to
+
+_TARGETS = "flag", "candidate", "opponent"
+_FLAG, _CANDIDATE, _OPPONENT = range(3)
+_OWN, _EACH_MOVE = 1 + 3 * len(_TARGETS), len(_TARGETS) + 1
+_FAR, _HALF_WAY_HOPS, _RECENT_STEPS = 60_000, 5.0, 2
+
+
+def slices(moves: int) -> dict[str, Block]:
+    """For the nearest by road of the flags that the team knows to be real, of the candidates that
+    red has not checked, and of the opponents just seen."""
+    own = [f"{target}_{feature}" for target in _TARGETS for feature in ("near", "east", "north")]
+    return {
+        "siege": Block(1, ("attacking", *own)),
+        "approach": Block(moves, (*(f"to_{target}" for target in _TARGETS), "contact")),
+    }
+
+
+@helper
+def _nearness(hops: int) -> float:
+    return _HALF_WAY_HOPS / (hops + _HALF_WAY_HOPS)
+
+
+@helper
+def _encode(
+    scene: Scene, siege: Siege, agent: Record, kind: int, node: int, steps: Array, row: Array
+) -> None:
+    here, at = scene.nodes[agent.node], siege.at + 1 + 3 * kind
+    row[at] = _nearness(steps[agent.node])
+    kit.encode_offset(agent, scene.nodes[node], row, at + 1)
+    for action in range(here.exits + 1):
+        at, there = (
+            siege.at + _OWN + action * _EACH_MOVE,
+            steps[scene.moves[here.stay + action].target],
+        )
+        row[at + kind] = max(1.0 * steps[agent.node] - there, -1.0)
+        if kind == _OPPONENT:
+            row[at + len(_TARGETS)] = there <= siege.tag_hops + 1
+
+
+@helper
+def _list_targets(world: World, siege: Siege, game: int, team: int, kind: int, found: Array) -> int:
+    count, side = 0, world.sides[1 - team]
+    if kind == _OPPONENT:
+        for sighting in world.state.sightings[game, side.first : side.first + side.size]:
+            found[count] = sighting.node
+            count += world.state.games[game].step - sighting.step <= _RECENT_STEPS * (team == BLUE)
+        return count
+    for number, node in enumerate(siege.candidates[game]):
+        status, found[count] = siege.status[game, number], node
+        is_flag = siege.real[game, number] if team == BLUE else status == DISCOVERED
+        count += is_flag if kind == _FLAG else status == UNCHECKED
+    return count
+
+
+@Kernel
+def observe(
+    world: World, siege: Siege, scratch: Scratch, games: Array, observations: Array
+) -> None:
+    """Write the slices."""
+    for game in games:
+        scene, found = kit.scene_of(world, game), scratch.distances
+        for team, side in enumerate(world.sides):
+            for kind in range(len(_TARGETS)):
+                count = _list_targets(world, siege, game, team, kind, found)
+                for number in range(side.first, side.first + side.size):
+                    agent, row = scene.agents[number], observations[game, number]
+                    row[siege.at] = team == RED
+                    nearest, least = -1, _FAR
+                    for node in found[: count * agent.alive]:
+                        steps = hops_to(siege.hops, scene.game.map, int(node), scratch)[agent.node]
+                        if steps < least or (steps == least and node < nearest):
+                            nearest, least = int(node), steps
+                    if nearest >= 0:
+                        row_of_hops = hops_to(siege.hops, scene.game.map, nearest, scratch)
+                        _encode(scene, siege, agent, kind, nearest, row_of_hops, row)
