@@ -118,7 +118,7 @@ def test_each_step_follows_the_rules(preset):
                 or any(sees(tower, at[a], 450) for tower in known["candidates"])
             }
             seen = {name for name, flag in zip(replay.agents, replay.seen[-1], strict=True) if flag}
-            assert seen == watched | (alive & set(blues) if alive & set(reds) else set())
+            assert seen == watched | alive & set(blues)
             over = not (alive & set(reds) and alive & set(blues))
             assert (terminated["red_0"], truncated["red_0"]) == (
                 over,

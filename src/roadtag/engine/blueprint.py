@@ -36,7 +36,7 @@ def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scrat
         distances=np.empty(size),
         marks=np.zeros(size, np.int8),
         spots=np.empty(ARC_SLOTS, records.SPOT),
-        recent=np.empty(num_agents + 1, records.SIGHTING),
+        recent=np.empty(max(num_agents, 32) + 1, records.SIGHTING),
         arc=np.empty(ARC_SLOTS * ARC_WIDTH, np.int16),
         rows=np.empty((num_agents, features), np.float32),
     )

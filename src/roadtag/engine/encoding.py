@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtag.engine.arcs import ARC_SLOTS, ARC_UNIT, ArcNode
-from roadtag.engine.cache_hints import LINE_FLOATS, stream_line
+from roadtag.engine.cache_hints import LINE_FLOATS, prefetch, stream_line
 from roadtag.engine.jit import helper, single, unsigned, widened
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES, keep_nearest, squashed_offset
@@ -133,6 +133,13 @@ def clear(rows: Array) -> None:
     values = rows.flat
     for index in range(rows.size):
         values[index] = 0
+
+
+@helper
+def fetch_row(row: Array) -> None:
+    """Start loading floats that a later game will write, as a batch is larger than the cache."""
+    for index in range(0, len(row), LINE_FLOATS):
+        prefetch(row, index)
 
 
 @helper

@@ -5,11 +5,11 @@ from typing import NamedTuple
 from roadtag.engine import encoding
 from roadtag.engine.arc_tables import first_row
 from roadtag.engine.atlas import scene_of
-from roadtag.engine.encoding import MEMORY_SLOTS, Exit
+from roadtag.engine.encoding import MEMORY_SLOTS, Exit, fetch_row
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.layout import Layout
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
-from roadtag.engine.sensing import sense
+from roadtag.engine.sensing import fetch_ahead, sense
 from roadtag.engine.stepping import open_exits
 
 
@@ -19,6 +19,7 @@ def plain_layout(name: str, moves: int) -> Layout:
 
 
 _OFFSETS = encoding.offsets_of(plain_layout("", 1))
+_AGENTS_AHEAD = 3
 
 
 class Plain(NamedTuple):
@@ -57,9 +58,10 @@ def perceive(
     outputs: tuple[Array, Array] | None,
 ) -> None:
     """Sense and remember if `sensing`; then encode into `outputs`, unless that is None."""
-    spots = scratch.spots[:MEMORY_SLOTS]
-    for game in games:
-        scene = scene_of(world, game)
+    spots, ahead = scratch.spots[:MEMORY_SLOTS], 1 + _AGENTS_AHEAD // world.state.agents.shape[1]
+    for turn, game in enumerate(games):
+        scene, following = scene_of(world, game), games[min(turn + ahead, len(games) - 1)]
+        upcoming = scene_of(world, following)
         if sensing:
             sense(scene, world, tables, scratch, game)
         if outputs is None:
@@ -77,6 +79,9 @@ def perceive(
             standing = encoding.standing(scene.game, scene.teams, team)
             arcs = tables.features[first_row(world, scene, team) :]
             for number in range(side.first, side.first + side.size):
+                start, known = first_row(world, upcoming, team), world.state.known[following, team]
+                fetch_ahead(upcoming, known, tables, start, upcoming.agents[number])
+                fetch_row(outputs[0][following, number])
                 agent, row = scene.agents[number], rows[number]
                 recalled = spots[
                     : encoding.recall(scene, agent, recent, spots) if agent.alive else 0

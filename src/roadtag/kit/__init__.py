@@ -8,7 +8,7 @@ from roadtag.drawing.signs import CROSS, FLAG, flashes
 from roadtag.engine.atlas import nodes_around, scene_of, squared_distance
 from roadtag.engine.batch_view import Games
 from roadtag.engine.blueprint import arc_record
-from roadtag.engine.encoding import encode_offset, squashed
+from roadtag.engine.encoding import encode_offset, fetch_row, squashed
 from roadtag.engine.game import Arc
 from roadtag.engine.hops import Hops, hops_to
 from roadtag.engine.jit import Kernel, helper, routine
@@ -63,6 +63,7 @@ __all__ = [
     "emit",
     "encode_offset",
     "end",
+    "fetch_row",
     "flashes",
     "happened",
     "helper",

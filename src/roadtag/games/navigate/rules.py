@@ -134,7 +134,8 @@ def observe(
     world: World, course: Course, scratch: Scratch, games: Array, observations: Array
 ) -> None:
     """Write the slices."""
-    for game in games:
+    for turn, game in enumerate(games):
+        kit.fetch_row(observations[games[min(turn + 4, len(games) - 1)], 0, course.at :])
         scene, row, goal = (
             kit.scene_of(world, game),
             observations[game, 0, course.at :],

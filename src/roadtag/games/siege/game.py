@@ -64,7 +64,7 @@ class SiegeScenario(kit.Scenario):
     tag_hops: HopCount = 1
     capture_hops: HopCount = 2
     spread: HopCount = 14
-    agent_arc: kit.ArcSettings = kit.ArcSettings(fov=math.tau, red=kit.TeamArc(range=math.inf))
+    agent_arc: kit.ArcSettings = kit.ArcSettings(fov=math.tau)
     roads_known: bool = True
     max_cycles: kit.Cycles = 100
 
@@ -86,7 +86,7 @@ class SiegeScenario(kit.Scenario):
     )
     setup = rules.set_up
     rule = rules.apply_rules
-    sense = rules.watch_from_towers
+    sense = rules.watch
     observe = observation.observe
 
     @pydantic.model_validator(mode="after")

@@ -1,5 +1,7 @@
 """What siege adds to the observation."""
 
+import math
+
 from roadtag import kit
 from roadtag.games.siege.state import BLUE, DISCOVERED, RED, UNCHECKED, Siege
 from roadtag.kit import Array, Block, Kernel, Record, Scene, Scratch, World, helper, hops_to
@@ -7,12 +9,12 @@ from roadtag.kit import Array, Block, Kernel, Record, Scene, Scratch, World, hel
 _TARGETS = "flag", "candidate", "opponent"
 _FLAG, _CANDIDATE, _OPPONENT = range(3)
 _OWN, _EACH_MOVE = 1 + 3 * len(_TARGETS), len(_TARGETS) + 1
-_FAR, _HALF_WAY_HOPS, _RECENT_STEPS = 60_000, 5.0, 2
+_HALF_WAY_HOPS, _RECENT_STEPS = 5.0, 2
 
 
 def slices(moves: int) -> dict[str, Block]:
-    """For the nearest by road of the flags that the team knows to be real, of the candidates that
-    red has not checked, and of the opponents just seen."""
+    """For the nearest in a straight line of the flags that the team knows to be real, of the
+    candidates that red has not checked, and of the opponents just seen."""
     own = [f"{target}_{feature}" for target in _TARGETS for feature in ("near", "east", "north")]
     return {
         "siege": Block(1, ("attacking", *own)),
@@ -47,14 +49,25 @@ def _list_targets(world: World, siege: Siege, game: int, team: int, kind: int, f
     count, side = 0, world.sides[1 - team]
     if kind == _OPPONENT:
         for sighting in world.state.sightings[game, side.first : side.first + side.size]:
-            found[count] = sighting.node
+            found[count].node = sighting.node
             count += world.state.games[game].step - sighting.step <= _RECENT_STEPS * (team == BLUE)
         return count
     for number, node in enumerate(siege.candidates[game]):
-        status, found[count] = siege.status[game, number], node
+        status, found[count].node = siege.status[game, number], node
         is_flag = siege.real[game, number] if team == BLUE else status == DISCOVERED
         count += is_flag if kind == _FLAG else status == UNCHECKED
     return count
+
+
+@helper
+def _nearest(scene: Scene, agent: Record, nodes: Array) -> int:
+    nearest, least = nodes[0].node, math.inf
+    for each in nodes:
+        node = each.node
+        squared = kit.squared_distance(agent, scene.nodes[node])
+        nearer = (squared < least) | ((squared == least) & (node < nearest))
+        nearest, least = node if nearer else nearest, min(least, squared)
+    return int(nearest)
 
 
 @Kernel
@@ -62,19 +75,17 @@ def observe(
     world: World, siege: Siege, scratch: Scratch, games: Array, observations: Array
 ) -> None:
     """Write the slices."""
-    for game in games:
-        scene, found = kit.scene_of(world, game), scratch.distances
+    for turn, game in enumerate(games):
+        scene, targets = kit.scene_of(world, game), scratch.recent
+        for row in observations[games[min(turn + 1, len(games) - 1)]]:
+            kit.fetch_row(row[siege.at :])
         for team, side in enumerate(world.sides):
             for kind in range(len(_TARGETS)):
-                count = _list_targets(world, siege, game, team, kind, found)
+                count = _list_targets(world, siege, game, team, kind, targets)
                 for number in range(side.first, side.first + side.size):
                     agent, row = scene.agents[number], observations[game, number]
                     row[siege.at] = team == RED
-                    nearest, least = -1, _FAR
-                    for node in found[: count * agent.alive]:
-                        steps = hops_to(siege.hops, scene.game.map, int(node), scratch)[agent.node]
-                        if steps < least or (steps == least and node < nearest):
-                            nearest, least = int(node), steps
-                    if nearest >= 0:
-                        row_of_hops = hops_to(siege.hops, scene.game.map, nearest, scratch)
-                        _encode(scene, siege, agent, kind, nearest, row_of_hops, row)
+                    if count and agent.alive:
+                        node = _nearest(scene, agent, targets[:count])
+                        steps = hops_to(siege.hops, scene.game.map, node, scratch)
+                        _encode(scene, siege, agent, kind, node, steps, row)

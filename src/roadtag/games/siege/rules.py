@@ -165,10 +165,13 @@ def apply_rules(world: World, siege: Siege, scratch: Scratch, games: Array) -> N
 
 
 @Kernel
-def watch_from_towers(world: World, siege: Siege, scratch: Scratch, games: Array) -> None:
-    """A tower stands on each candidate."""
+def watch(world: World, siege: Siege, scratch: Scratch, games: Array) -> None:
+    """Red sees every defender, and a tower stands on each candidate."""
     for game in games:
         scene = kit.scene_of(world, game)
+        for number in range(world.sides[RED].size, len(scene.agents)):
+            if scene.agents[number].alive:
+                kit.reveal(world, game, number)
         for number in range(world.sides[RED].size):
             for tower in siege.candidates[game]:
                 agent = scene.agents[number]
