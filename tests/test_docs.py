@@ -7,6 +7,7 @@ import pytest
 
 import roadtag
 from roadtag.evaluation.outputs.documents import as_markdown
+from roadtag.games.presets import PRESETS
 from roadtag.policies import POLICIES
 from roadtag.training.recipe import Recipe
 
@@ -54,11 +55,12 @@ def test_links_lead_somewhere(page):
     [
         ("scenarios", type(roadtag.load_scenario()).model_fields),
         ("training", Recipe.model_fields),
-        ("policies", [name for kind in POLICIES.values() for name in kind.model_fields]),
+        ("policies games", [name for kind in POLICIES.values() for name in kind.model_fields]),
+        ("scenarios games", [name for kind, _ in PRESETS.values() for name in kind.model_fields]),
     ],
 )
 def test_every_setting_is_described(page, names):
-    text = (ROOT / "docs" / f"{page}.md").read_text()
+    text = "".join((ROOT / "docs" / f"{each}.md").read_text() for each in page.split())
     assert [name for name in names if not re.search(rf"[`:]{name}[`=]", text)] == []
 
 
