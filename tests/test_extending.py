@@ -133,6 +133,8 @@ def scribble(world, own, scratch, games):
         ({"rule": lambda self, games: games.emit("boom", True)}, "Unknown event 'boom'"),
         ({"rule": lambda self, games: games["nothing"]}, "Unknown field"),
         ({"rule": lambda self, games: games.score(np.ones(10))}, r"shape \(1, 10\), not \(10,\)"),
+        ({"rule": lambda self, games: games.hops(games.nodes, games.step)}, "shape"),
+        ({"reward": lambda self, games: games.end(True)}, "works in rule only"),
         ({"rule": lambda self, games: 1}, "return nothing"),
         ({"reward": lambda self, games: np.nan}, "finite"),
         ({"observe": lambda self, games: np.zeros((1, 10, 3))}, r"shape \(1, 10, 2, 2\)"),
@@ -141,7 +143,7 @@ def scribble(world, own, scratch, games):
         ({"rule": kit.Kernel(peek)}, "out of bounds"),
         ({"rule": kit.Kernel(scribble)}, "off the map"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_a_mistake_in_a_hook_is_an_error_that_names_it(hooks, message):
     env = roadtag.parallel_env(map="grid:3", parts=[part_with(**hooks)])
@@ -223,6 +225,67 @@ def test_check_game_finds_leaks():
     assert roadtag.check_game(HILL).notes == (
         "The slice sonar depends on where unseen agents are.",
     )
+
+
+def test_a_return_counts_rewards_and_a_game_may_set_any_default(tmp_path):
+    class Alone(kit.Scenario):
+        teams = ["red"]
+        map: str = "grid:5"
+        team_size: int = 3
+        arc_map: dict = {"range": 120}
+        max_cycles: int = 6
+        weights: dict[str, float] = {}
+        kinds: set[int] = {2, 1}
+
+        def reward(self, games):
+            return games.headings.any(axis=-1)
+
+    def failing(agent, memory, random):
+        raise ValueError
+
+    results = roadtag.evaluate(
+        ["idle", "random", failing], Alone(weights={"a": 1}), games=8, out=tmp_path, replays=1
+    )
+    assert results.payoff("idle").mean == 0 < 3 < results.payoff("random").mean < 6
+    assert results.win_rate("random", "idle") == 1
+    assert "weights={'a': 1.0}" in results.forfeits[0].forfeit.command
+    env = roadtag.parallel_env(Alone)
+    assert (len(env.possible_agents), env.scenario.arc_map.fov) == (3, 1)
+
+
+def test_an_edited_game_never_gets_the_old_results(tmp_path):
+    (game := tmp_path / "game.py").write_text(
+        "from roadtag import kit\nfrom prize import POINTS\n"
+        "class G(kit.Scenario):\n teams = ('red',)\n def rule(self, games): games.score(POINTS)"
+    )
+    for out, points in (("a", "1"), ("b", "10")):
+        (tmp_path / "prize.py").write_text(f"POINTS = {points}")
+        results = roadtag.evaluate(["idle"], game, games=2, max_cycles=1, out=tmp_path / out)
+        assert results.payoff("idle").mean == 5 * int(points)
+    with pytest.raises(roadtag.SettingsError, match=r"hash of game\.py:G"):
+        roadtag.evaluate(["idle"], game, games=2, max_cycles=1, out=tmp_path / "a")
+
+    def typed_in(points):
+        code = f"N = {points}\nclass Q(kit.Scenario):\n def rule(self, games): games.score(N)"
+        exec(code, names := {"kit": kit, "__name__": "__main__"})
+        return names["Q"]().code_hashes()
+
+    assert typed_in(1) == typed_in(1) != typed_in(2)
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"events": "rests"}, "comma"),
+        ({"events": ("points",)}, "named 'points' too"),
+        ({"rewards": lambda self, games: 1}, "named reward, not rewards"),
+        ({"__annotations__": {"reward": float}, "reward": 1.0}, "cannot be named reward"),
+    ],
+    ids=range(4),
+)
+def test_a_slip_in_a_class_is_named(members, message):
+    with pytest.raises(roadtag.GameError, match=message):
+        roadtag.parallel_env(map="grid:3", parts=[part_with(**members)])
 
 
 @pytest.mark.parametrize(

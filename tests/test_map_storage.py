@@ -32,7 +32,7 @@ def test_a_saved_map_opens_whole(tmp_path, name):
 
 
 def test_a_version_1_file_opens():
-    city = load_map(Path(__file__).parent / "data" / "version-1.roadmap")
+    city = load_map(Path(__file__).parent / "stored" / "map-1.roadmap")
     assert (city.name, city.num_nodes, city.num_edges, len(city.buildings)) == ("town", 12, 24, 1)
     assert city.nearest_node(11.0, 45.0) == 0
 

@@ -34,7 +34,7 @@ def saved(results, folder, name):
 
 def test_json_is_strict_and_loads_back_whole(results, tmp_path):
     values = json.loads(saved(results, tmp_path, "r.json"), parse_constant=pytest.fail)
-    assert (values["version"], values["versions"]["roadtag"]) == (1, roadtag.__version__)
+    assert (values["version"], values["versions"]["roadtag"]) == (2, roadtag.__version__)
     assert values["hashes"]["maps"]["kotka"] == roadtag.load_map("kotka").digest
     assert len(set(values["hashes"]["policies"].values())) == 3
     loaded = roadtag.Results.load(tmp_path / "r.json")
@@ -55,7 +55,7 @@ def test_results_of_format_1_open():
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: "[1]", "not roadtag's results"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "format 2.*Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "format 3.*Upgrade"),
         (lambda text: re.sub(r'\n  \{"scenario".*', "", text, count=1), "once from each side"),
         (lambda text: text.replace('"layout": 0', '"layout": "first"'), "layout"),
         (lambda text: text.replace('"layout": 0', '"layout": 99999999999'), "layouts"),

@@ -198,6 +198,13 @@ def test_territories_are_the_rules_ground(game):
     assert np.array_equal(inside % 2, (metres.argmin(1) < 5) & (metres.min(1) < 300))
 
 
+def test_an_added_layer_goes_into_a_replay(game, tmp_path):
+    bare(game, lambda c, _: c.circle((0, 0), 9, **WHITE), name="mine").save(tmp_path / "a.replay")
+    scene = roadtag.Replay.load(tmp_path / "a.replay").scene()
+    assert len(scene["mine"].marks(scene.frame(3, None, None))) == 1
+    assert scene["paths"].visible
+
+
 def test_a_strategy_draws_a_layer_of_its_own(tmp_path):
     def drawing(agent, memory, random):
         if memory.watched and memory.step == 1:

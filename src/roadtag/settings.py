@@ -7,6 +7,7 @@ from typing import Annotated, Any, BinaryIO, Self, get_args
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from roadtag.errors import SettingsError, unknown
 
@@ -141,9 +142,17 @@ def parse_yaml(text: str | BinaryIO, name: str) -> dict[str, Any]:
     return values
 
 
+def _plain(value: object) -> Any:
+    return (
+        sorted(value, key=repr)
+        if isinstance(value, set | frozenset)
+        else to_jsonable_python(value, fallback=repr)
+    )
+
+
 def as_json(values: object) -> Any:
     """Settings as JSON reads them back. It has no infinity, so that becomes text."""
-    return json.loads(json.dumps(values), parse_constant=str)
+    return json.loads(json.dumps(values, default=_plain), parse_constant=str)
 
 
 def _agrees(saved: object, given: object) -> bool:

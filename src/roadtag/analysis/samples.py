@@ -84,7 +84,8 @@ def _players(replay: Replay) -> list[str]:
 
 def read(replays: Iterable[Replay], directions: int, players: Sequence[str] | None) -> Sample:
     """`players` picks one pairing out of several."""
-    first, symbols, restarts, control, pairings = None, [], [], [], set()
+    first, restarts, control, pairings = None, [], [], set()
+    symbols: list[Array] = []
     cities: dict[str, RoadMap] = {}
     contests: dict[RoadMap, Array] = {}
     games_on: Counter[RoadMap] = Counter()

@@ -112,6 +112,10 @@ class Canvas:
 
     def circle(self, centre: ArrayLike, radius: float, **look: Unpack[Look]) -> None:
         """A disc."""
+        if len(_points(centre)) != 1:
+            raise SettingsError(
+                "A circle has one centre. For many: canvas.at(points).circle((0, 0), r)."
+            )
         self.polygon(_points(centre) + sector(radius, math.tau).points, **look)
 
     def rectangle(self, corner: ArrayLike, opposite: ArrayLike, **look: Unpack[Look]) -> None:
@@ -151,10 +155,10 @@ class Canvas:
         """Rows of the map's `edges`, in their true shape."""
         self._add(_whole(edges), 2.0, **look)
 
-    def path(self, nodes: Sequence[int], **look: Unpack[Look]) -> None:
-        """The streets through these nodes."""
+    def path(self, nodes: Sequence[int] | None, **look: Unpack[Look]) -> None:
+        """The streets through these nodes; nothing for None, which is no path."""
         edges = []
-        for source, target in pairwise(nodes):
+        for source, target in pairwise(() if nodes is None else nodes):
             if target not in (exits := self.map.neighbours(source)):
                 raise MapError(f"No edge leads from node {source} to {target!r}.")
             if target != source:

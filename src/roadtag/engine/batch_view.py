@@ -1,5 +1,6 @@
 """What a hook written with NumPy is given. It checks all that it is told."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,10 +31,19 @@ class Games:
     `who` is (games, agents) bools, or anything that broadcasts to that.
     """
 
-    def __init__(self, engine: "Engine", numbers: Array) -> None:
+    def __init__(self, engine: "Engine", numbers: Array, hook: str = "rule") -> None:
+        self._hook = hook
         self._engine, self._plan, self.numbers = engine, engine.blueprint, numbers
         self._state, self._held = engine.world.state, dict[str, Array]()
-        self._maps = self._plan.atlas.maps[self._state.games["map"][numbers]]
+
+    @cached_property
+    def _maps(self) -> Array:
+        return np.asarray(self._plan.atlas.maps[self._state.games["map"][self.numbers]])
+
+    def _only_in(self, call: str, *hooks: str) -> None:
+        """Anywhere else it would be lost, or take effect a step late."""
+        if self._hook not in hooks:
+            raise GameError(f"{call}() works in {' and '.join(hooks)} only.")
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -46,11 +56,21 @@ class Games:
         return self._held[name]
 
     def __setitem__(self, name: str, values: ArrayLike) -> None:
-        self[name][...] = self.fitted(values, self[name].shape)
+        values = self.fitted(values, self[name].shape)
+        if self[name].dtype.kind in "iub" and (values != values.astype(self[name].dtype)).any():
+            raise GameError(f"The field {name} is {self[name].dtype}, which cannot hold that.")
+        self[name][...] = values
 
     def write_back(self) -> None:
         """The engine calls this after each hook."""
         for name, values in self._held.items():
+            if (
+                self._hook == "observe"
+                and values.tobytes() != self._engine.arrays[name][self.numbers].tobytes()
+            ):
+                raise GameError(
+                    f"It changed the field {name}, but is not run at every step. Use sense."
+                )
             self._engine.arrays[name][self.numbers] = values
 
     def _of_agents(self, field: str) -> Array:
@@ -195,8 +215,14 @@ class Games:
         return np.asarray((xy - corner) / self._by_game(half_span, xy) - 1)
 
     def hops(self, sources: ArrayLike, targets: ArrayLike) -> Array:
-        """The fewest steps between nodes, which broadcast together."""
-        pair = np.broadcast_arrays(self.checked_nodes(sources), self.checked_nodes(targets))
+        """The fewest steps between nodes. Both have the same axes, some perhaps of length 1."""
+        shape = (
+            np.maximum(*(np.shape(each) or 1 for each in (sources, targets)))
+            if np.ndim(sources) == np.ndim(targets)
+            else np.shape(sources) or np.shape(targets)
+        )
+        shape = len(self), *np.atleast_1d(shape).tolist()[1:]
+        pair = [self.checked_nodes(self.fitted(each, shape)) for each in (sources, targets)]
         starts, ends = (np.array(each, order="C").reshape(len(self), -1) for each in pair)
         scratch = self._plan.new_scratch()
         self._plan.call(
@@ -206,6 +232,7 @@ class Games:
 
     def random(self, *shape: int) -> Array:
         """(games, *shape) uniform numbers, from each game's own stream."""
+        self._only_in("random", "homes", "start", "rule", "reward", "sense", "allow")
         draws = np.empty((len(self), int(np.prod(shape))))
         self._plan.call(_draw, self._state.games, self.numbers, draws)
         return draws.reshape(len(self), *shape)
@@ -217,21 +244,25 @@ class Games:
 
     def place(self, who: ArrayLike, nodes: ArrayLike) -> None:
         """Put agents on nodes, and back in the game if they had left it."""
+        self._only_in("place", "start", "rule")
         who = self.by_agent(who).astype(np.bool_)
         nodes = self.checked_nodes(np.where(who, self.by_agent(nodes), 0))
         self._plan.call(_place, self._engine.world, self.numbers, who, np.ascontiguousarray(nodes))
 
     def remove(self, who: ArrayLike) -> None:
         """Take agents out of the game. They can only stay, and neither see nor are seen."""
+        self._only_in("remove", "start", "rule")
         self._state.agents["alive"][self.numbers] &= ~self.by_agent(who).astype(np.bool_)
 
     def emit(self, event: str, who: ArrayLike) -> None:
         """Note that one of the parts' events happened to agents."""
+        self._only_in("emit", "rule")
         who = self.by_agent(who).astype(np.bool_)
         self._plan.call(_emit, self._engine.world, self.numbers, who, self._event(event))
 
     def score(self, points: ArrayLike) -> None:
         """(games, agents) points, which go to their teams and to their own credit."""
+        self._only_in("score", "rule")
         points = self.by_agent(self.checked_reals(points)).astype(np.float64)
         self._state.agents["credit"][self.numbers] += points
         self._state.teams["points"][self.numbers] += np.add.reduceat(
@@ -240,6 +271,7 @@ class Games:
 
     def end(self, which: ArrayLike) -> None:
         """Terminate the games for which these (games,) bools are true."""
+        self._only_in("end", "rule")
         self._state.games["status"][self.numbers[self.fitted(which, (len(self),)) != 0]] = (
             TERMINATED
         )
@@ -259,6 +291,7 @@ def _place(world: World, games: Array, who: Array, nodes: Array) -> None:
         for number, agent in enumerate(scene.agents):
             if who[row, number]:
                 place(scene, agent, nodes[row, number])
+                agent.reached = agent.reached if scene.game.step else agent.node
                 agent.alive = True
 
 

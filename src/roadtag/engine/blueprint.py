@@ -199,7 +199,10 @@ class Blueprint:
         """A part's kernel, compiled."""
         if (part, name) not in self._entries:
             world, _, scratch, _, numbers = self._types
-            more = {"reward": [np.empty((1, 1))], "observe": [np.empty((1, 1, 1), np.float32)]}
+            more: dict[str, Any] = {
+                "reward": [np.empty((1, 1))],
+                "observe": [np.empty((1, 1, 1), np.float32)],
+            }
             kinds = world, self._owns[part], scratch, numbers, *map(type_of, more.get(name, ()))
             self._entries[part, name] = getattr(self.game.parts[part], name).compiled(*kinds)
         return self._entries[part, name]

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 from roadtag.engine.layout import Block, Layout
 from roadtag.errors import GameError
 
+_TOTALS = "points payoff replans score opponent_score action_mask illegal_moves".split()
+"""Events are counted beside these, in results and in infos."""
+
 
 class Arc(NamedTuple):
     """A sensor's reach in metres, its field of view in radians, and whether buildings stop it."""
@@ -47,7 +50,7 @@ class Game:
 
     def _names(self, kind: str) -> tuple[str, ...]:
         names = [name for part in self.parts for name in getattr(part, kind)]
-        require_distinct(kind, names)
+        require_distinct(kind, [*(_TOTALS if kind == "events" else ()), *names])
         return tuple(names)
 
     @property
@@ -77,6 +80,8 @@ class Game:
         base: Layout = self.main.base_layout(moves)
         added = [each for part in self.parts for each in part.slices(moves).items()]
         require_distinct("slices", [*base, *(name for name, _ in added)])
+        for name, _ in (each for each in added if isinstance(each[1][1], str)):
+            raise GameError(f"The features of {name} should be a tuple. Is a comma missing?")
         mask = {"action_mask": Block(moves + len(self.actions), ("legal",))}
         blocks = {name: Block(int(slots), tuple(features)) for name, (slots, features) in added}
         return Layout(base.name, base.blocks | mask | blocks)
@@ -85,4 +90,6 @@ class Game:
 def require_distinct(kind: str, names: list[str]) -> None:
     """Parts share one set of names."""
     for name in (name for number, name in enumerate(names) if name in names[:number]):
-        raise GameError(f"Two of this game's {kind} are named {name!r}. Rename one.")
+        raise GameError(
+            f"Among this game's {kind}, something else is named {name!r} too. Rename it."
+        )

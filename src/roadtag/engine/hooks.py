@@ -57,7 +57,7 @@ def _guarded(
 def _with_numpy(
     engine: "Engine", part: Any, name: str, _: Scratch, numbers: Array, *more: Array
 ) -> None:
-    games = Games(engine, numbers)
+    games = Games(engine, numbers, name)
     given = getattr(part, name)(games)
     if name == "homes":
         homes, nodes = engine.world.state.agents["home"], games.checked_nodes(given, UNPLACED)
@@ -65,8 +65,9 @@ def _with_numpy(
     elif name == "reward":
         more[0][numbers] += games.by_agent(games.checked_reals(given))
     elif name == "allow":
-        legal = engine.arrays["legal"]
-        legal[numbers] &= games.fitted(given, (len(numbers), *legal.shape[1:])).astype(np.bool_)
+        legal, moves = engine.arrays["legal"], engine.blueprint.num_moves
+        width = moves if np.shape(given)[-1:] == (moves,) else legal.shape[2]
+        legal[numbers, :, :width] &= games.fitted(given, (len(numbers), legal.shape[1], width)) != 0
         legal[numbers, :, 0] = True
     elif name == "observe":
         _encode(games, engine, part, given, more[0])

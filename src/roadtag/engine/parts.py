@@ -55,7 +55,7 @@ class Sizes(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _own_type(names: tuple[str, ...]) -> Any:
-    return namedtuple("Own", names)  # type: ignore[misc]
+    return namedtuple("Own", names)
 
 
 class Part(Settings):
@@ -82,6 +82,28 @@ class Part(Settings):
     allow: ClassVar[Any] = None
     observe: ClassVar[Any] = None
     state: ClassVar[Any] = None
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        for name in cls.model_fields.keys() & {
+            *HOOKS,
+            "state",
+            "events",
+            "actions",
+            "layers",
+            "name",
+        }:
+            raise GameError(
+                f"{cls.__name__}: a setting cannot be named {name}, as a hook or attribute is."
+            )
+        for name in ("events", "actions"):
+            if isinstance(getattr(cls, name), str):
+                raise GameError(f"{cls.__name__}.{name} should be a tuple. Is a comma missing?")
+        for name in (
+            name for name in vars(cls) if name.removesuffix("s") in HOOKS and name not in HOOKS
+        ):
+            raise GameError(f"{cls.__name__}: the hook is named {name[:-1]}, not {name}.")
 
     def fields(self, sizes: Sizes) -> Mapping[str, Field]:
         """Its state, which the engine allocates, resets, copies and records."""

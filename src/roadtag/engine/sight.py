@@ -34,7 +34,7 @@ def _hidden_pairs(city: RoadMap, reach: float) -> Array:
     outlines = city.buildings.take(np.flatnonzero(np.diff(city.buildings.starts) > 2))
     owners = np.repeat(np.arange(len(outlines)), np.diff(outlines.starts))
     footprints = shapely.STRtree(
-        shapely.polygons(shapely.linearrings(outlines.points, indices=owners))
+        np.asarray(shapely.polygons(shapely.linearrings(outlines.points, indices=owners)))
     )
     pairs = nodes.query_pairs(reach, output_type="ndarray")
     hidden = np.zeros(len(pairs), np.bool_)

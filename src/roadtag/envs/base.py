@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.spaces import Box
 
-from roadtag.engine.batch_view import Games
 from roadtag.engine.blueprint import Blueprint
 from roadtag.engine.engine import Engine, Outputs, Snapshot
 from roadtag.engine.layout import Layout
+from roadtag.engine.overview import global_state
 from roadtag.engine.records import Array
 from roadtag.engine.tape import Tape
 from roadtag.envs.watching import Record, Watcher, recorded_games
@@ -87,14 +87,7 @@ class EngineFace:
     def state_space(self) -> Box:
         """The space of one game's `state()`."""
         # The shape of a state does not depend on its values, so an unstarted one will do.
-        return Box(-1, 1, self._global_state().shape[1:], np.float32)
-
-    def _global_state(self) -> Array:
-        plan = self.engine.blueprint
-        state: Array = plan.game.main.global_state(
-            Games(self.engine, plan.all_games), plan.game.parts
-        )
-        return state
+        return Box(-1, 1, global_state(self.engine).shape[1:], np.float32)
 
     def _observe(self) -> Outputs:
         self.engine.require_started("observe()")

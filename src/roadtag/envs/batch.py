@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
+from roadtag.engine.overview import global_state
 from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
 from roadtag.engine.stepping import SOME_ENDED
@@ -179,7 +180,7 @@ class BatchEnv(EngineFace):
     def state(self) -> Array:
         """(games, features): each whole game as one vector, hiding nothing."""
         self.engine.require_started("state()")
-        return self._global_state()
+        return global_state(self.engine)
 
     def render(self, game: int | None = None) -> Array | None:
         """As in the single env. `game` is one of `record_games`; by default the first."""

@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
 from roadtag.engine.engine import Snapshot
+from roadtag.engine.overview import global_state
 from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, Array
 from roadtag.engine.stepping import SOME_ENDED, SOME_REWARD
@@ -194,7 +195,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
     def state(self) -> Array:
         """The whole game as one vector, hiding nothing: for centralised critics."""
         self.engine.require_started("state()")
-        state: Array = self._global_state()[0]
+        state: Array = global_state(self.engine)[0]
         return state
 
     def restore_state(self, snapshot: Snapshot) -> None:

@@ -143,7 +143,7 @@ def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[str]:
 
 def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[str]:
     """Move those who are out of sight, and compare where they have stayed so."""
-    plan, observed, unseen = batch.engine.blueprint, [], []
+    plan, observed, unseen = batch.engine.blueprint, [], list[Array]()
     others = np.ones(len(plan.agents), np.bool_)
     others[agents] = False
     for moving in (False, True):
@@ -153,7 +153,7 @@ def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[str]:
             games.place(unseen[0] & games.alive, games.random_nodes(len(others)))
         engine.sense_again(plan.all_games, outputs := engine.blank_outputs())
         hidden = others & (games.ages > 0)
-        for game in plan.all_games if not plan.game.main.shared_memory else ():
+        for game in range(0 if plan.game.main.shared_memory else plan.num_games):
             seen = sense(engine, game, plan.agents[agents.start]).agents
             hidden[game] = others & ~np.isin(plan.agents, list(seen))
         observed.append(outputs[0][:, agents])

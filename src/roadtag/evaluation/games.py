@@ -57,4 +57,5 @@ class Game:
             return None
         if self.forfeit:
             return "blue" if self.forfeit.side == "red" else "red"
-        return None if not self.payoff else "red" if self.payoff > 0 else "blue"
+        lead = self.red_totals["points"] - self.blue_totals["points"]
+        return None if not lead else "red" if lead > 0 else "blue"

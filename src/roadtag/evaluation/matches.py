@@ -115,6 +115,7 @@ class Bout:
             self._sides.append((side, act, engine.actions[:, plan.members[side]]))
             if engine.tape:
                 engine.tape.name_player(plan.all_games, side, policy.label)
+        self._payoffs = None if plan.game.even else np.zeros(len(seeds))
         self._step, self._timed_turns, self._seconds = 0, 0, [0.0, 0.0]
 
     def step(self) -> bool:
@@ -132,6 +133,10 @@ class Bout:
         self._timed_turns += len(running) * (step > 0)
         if engine.step(running, engine.scratch, None) & SOME_ENDED:
             self._running = running[engine.world.state.games["status"][running] == RUNNING]
+        if self._payoffs is not None:
+            self._payoffs[running] += engine.rewards[running, engine.blueprint.members[0]].mean(
+                axis=1
+            )
         if engine.tape:
             engine.tape.note(running)
         return True
@@ -154,9 +159,9 @@ class Bout:
         self._turn[0] = 0
         if len(totals) == 1:
             totals, microseconds = [*totals, [{} for _ in totals[0]]], [*microseconds, 0.0]
-        game = self._engine.blueprint.game
-        for red, blue in zip(*totals, strict=True) if not game.even else ():
-            red["payoff"] = plain_score(red["points"] - game.main.rivalry * blue.get("points", 0))
+        if self._payoffs is not None:
+            for red, payoff in zip(totals[0], self._payoffs, strict=True):
+                red["payoff"] = plain_score(payoff)
         timing = microseconds[0], microseconds[1]
         return [Outcome(red, blue, None, timing) for red, blue in zip(*totals, strict=True)]
 

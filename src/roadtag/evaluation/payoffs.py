@@ -35,6 +35,10 @@ def payoff_of(games: Sequence[Game]) -> Payoff:
     return Payoff(mean, bootstrap.interval(means, mean), len(games), forfeits)
 
 
+def _by_return(game: Game) -> dict[str, float]:
+    return game.red_totals and game.red_totals | {"points": game.payoff}
+
+
 def as_duels(games: Sequence[Game]) -> list[Game]:
     """The games that make side-swapped pairs. Two policies that played a layout alone count as
     having met there; a line-up that cannot be swapped makes no pairs."""
@@ -48,7 +52,8 @@ def as_duels(games: Sequence[Game]) -> list[Game]:
         replace(
             one,
             blue=other.red,
-            blue_totals=other.red_totals,
+            red_totals=_by_return(one),
+            blue_totals=_by_return(other),
             microseconds=(one.microseconds[0], other.microseconds[0]),
         )
         for rivals in alone.values()

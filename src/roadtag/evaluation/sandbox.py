@@ -24,6 +24,7 @@ from roadtag.errors import RoadtagError
 from roadtag.evaluation.games import Forfeit
 from roadtag.evaluation.matches import Filming, Match, Outcome, Stopped, attempt, forfeit_at
 from roadtag.evaluation.parcels import Parcel
+from roadtag.policies.strategies.sources import users_part
 from roadtag.policies.strategies.streams import global_streams
 
 # A game's first turn imports and compiles, so it gets this many turns' time, and at least this.
@@ -207,6 +208,10 @@ def serve() -> None:
                     reply = attempt(match, seeds, turn, None, filming)
             except RoadtagError as error:
                 reply = error
+            except Exception as error:  # Such as a game's class that this process cannot import.
+                reply = RoadtagError(
+                    f"A game failed outside any policy's turn:\n{users_part(error)}"
+                )
             turn[0] = 0
             _send(replies, reply)
     os._exit(0)

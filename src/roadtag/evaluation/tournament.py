@@ -220,17 +220,20 @@ def _changes(scenario: Scenario) -> dict[str, Any]:
     """From its game's defaults, with the whole paths of parts."""
 
     def differences(given: Any, usual: Any) -> Any:
-        if not isinstance(given, dict):
+        if not (
+            isinstance(given, dict) and isinstance(usual, dict) and given.keys() == usual.keys()
+        ):
             return given
-        return {
-            key: differences(each, usual[key]) for key, each in given.items() if each != usual[key]
-        }
+        return {k: differences(each, usual[k]) for k, each in given.items() if each != usual[k]}
 
+    defaults = {
+        key: value for key, value in scenario if type(scenario).model_fields[key].is_required()
+    }
     given, usual = (
         each.model_dump(exclude={"map"}, context="paths")
-        for each in (scenario, type(scenario).model_construct())
+        for each in (scenario, scenario.parse(defaults))
     )
-    return dict(differences(given, given | usual))
+    return dict(differences(given, usual | dict.fromkeys(defaults)))
 
 
 def _named_scenarios(given: Any) -> dict[str, Any]:

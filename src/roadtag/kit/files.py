@@ -1,18 +1,19 @@
 """Games and parts that a scenario names as `file.py:Class`."""
 
-import hashlib
-import inspect
+import pickle
 import re
 import sys
 import traceback
-from contextlib import suppress
-from functools import lru_cache
+import uuid
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from roadtag.engine.jit import Kernel
 from roadtag.engine.parts import Part
 from roadtag.errors import GameError, unknown
+from roadtag.usercode.neighbours import importing_from
+from roadtag.usercode.snapshots import fingerprint
 
 _NAMED = re.compile(r"(?P<file>.*\.py)(?::(?P<name>\w+))?", re.I | re.DOTALL)
 _MAX_BYTES = 10_000_000
@@ -24,6 +25,8 @@ class Origin(NamedTuple):
     path: str
     name: str
     text: bytes
+    digest: str
+    """Of the text, and of the modules beside it that it imports."""
 
     def rebuild(self, state: Any) -> Part:
         """An instance, in whatever process this is."""
@@ -37,20 +40,32 @@ def names_class(source: object) -> bool:
     return isinstance(source, str | Path) and bool(_NAMED.fullmatch(str(source)))
 
 
-@lru_cache(maxsize=64)
+_loaded: dict[tuple[str, bytes], tuple[ModuleType, list[Path], str]] = {}
+
+
+def _digest(text: bytes, neighbours: list[Path]) -> str:
+    return fingerprint([text, *(each.read_bytes() for each in neighbours if each.is_file())])
+
+
 def _module(path: str, text: bytes) -> ModuleType:
-    name = f"_roadtag_parts_{hashlib.sha256(text + path.encode(errors='replace')).hexdigest()[:12]}"
+    """It is run once, and again only if it or a module beside it has been edited."""
+    if (held := _loaded.get((path, text))) and held[2] == _digest(text, held[1]):
+        return held[0]
+    name = f"_roadtag_parts_{uuid.uuid4().hex}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = path
     try:
-        exec(compile(text, path, "exec", dont_inherit=True), module.__dict__)
+        # A worker may have the text without its folder.
+        with importing_from(folder if (folder := Path(path).parent).is_dir() else Path()) as beside:
+            exec(compile(text, path, "exec", dont_inherit=True), module.__dict__)
     except (Exception, SystemExit) as error:
         frames = error.__traceback__ and error.__traceback__.tb_next
         shown = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
         raise GameError(f"{path} fails as it is imported:\n{shown}") from None
+    _loaded[path, text] = module, beside, (digest := _digest(text, beside))
     for key, kind in vars(module).items():
         if isinstance(kind, type) and issubclass(kind, Part) and kind.__module__ == name:
-            kind.origin = Origin(path, key, text)
+            kind.origin = Origin(path, key, text, digest)
     return module
 
 
@@ -84,10 +99,19 @@ def reference(kind: type, whole: bool = False) -> str:
     )
 
 
-@lru_cache(maxsize=64)
 def code_digest(kind: type) -> str:
-    """A hash of a user's class: of its file, or of its own source if that can be found."""
-    text = origin.text if (origin := vars(kind).get("origin")) else b""
-    with suppress(OSError, TypeError):
-        text = text or inspect.getsource(kind).encode()
-    return hashlib.sha256(text).hexdigest()
+    """A hash of a user's class: of its file, or of its members and the globals that they use."""
+    if origin := vars(kind).get("origin"):
+        return str(origin.digest)
+    bases = (base for base in kind.__mro__ if issubclass(base, Part))
+    members = [
+        (name, member)
+        for base in bases
+        if not base.__module__.startswith("roadtag.")
+        for name, member in vars(base).items()
+        if isinstance(member, FunctionType | Kernel) or not name.startswith(("_", "model_"))
+    ]
+    try:
+        return fingerprint(members)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return uuid.uuid4().hex  # What cannot be compared is never taken to be the same.

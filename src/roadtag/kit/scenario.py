@@ -4,13 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
-import numpy as np
-from pydantic import AfterValidator, Field, SerializationInfo, field_serializer, field_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    SerializationInfo,
+    field_serializer,
+    field_validator,
+)
 
 from roadtag.engine import perceiving
 from roadtag.engine.atlas import scene_of
 from roadtag.engine.batch_view import Games
-from roadtag.engine.encoding import HALF_WAY_POINTS
 from roadtag.engine.game import Arc, Game, TeamSpec
 from roadtag.engine.jit import Kernel
 from roadtag.engine.layout import Layout
@@ -83,6 +88,8 @@ def _part(given: Any) -> Part:
         kind = _SHIPPED_PARTS[kind.title()]
     elif names_class(kind):
         kind = load_class(kind, lambda each: not issubclass(each, Scenario))
+    if isinstance(kind, Part) and values:
+        kind = kind.parse(dict(kind) | values, type(kind).__name__)
     if isinstance(kind, type) and issubclass(kind, Part):
         kind = kind.parse(values, kind.__name__)
     if not isinstance(kind, Part) or isinstance(kind, Scenario):
@@ -101,6 +108,8 @@ def _spread_out(world: World, own: Any, scratch: Scratch, games: Array) -> None:
 
 class Scenario(Part):
     """A game, with its settings. Subclass it for a new one. docs/scenarios.md has the settings."""
+
+    model_config = ConfigDict(validate_default=True)
 
     name: ClassVar[str] = ""
     """By default the class's."""
@@ -129,6 +138,14 @@ class Scenario(Part):
     max_cycles: Cycles = 500
     team_spirit: Annotated[Finite, Field(ge=0, le=1)] = 1.0
     parts: tuple[Any, ...] = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A game may write `team_size: int = 3`, or `arc_map: dict = {...}`. These settings keep
+        their own types, and take that as their default."""
+        annotations = cls.__annotations__
+        for key in annotations.keys() & Scenario.model_fields.keys() & cls.__dict__.keys():
+            annotations[key] = Scenario.__annotations__[key]
+        super().__init_subclass__(**options)
 
     @field_validator("parts", mode="before")
     @classmethod
@@ -176,21 +193,21 @@ class Scenario(Part):
 
     def code_hashes(self) -> dict[str, str]:
         """Of its classes that are a user's."""
-        kinds = (type(part) for part in (self, *self.own_parts(), *self.parts))
+        kinds: Any = (type(part) for part in (self, *self.own_parts(), *self.parts))
         return {
             reference(k): code_digest(k) for k in kinds if not k.__module__.startswith("roadtag.")
         }
 
     def game(self) -> Game:
         """The game that these settings describe."""
-        if self.teams not in (("red",), ("red", "blue")):
+        if tuple(self.teams) not in (("red",), ("red", "blue")):
             raise GameError(
                 f'A game has the teams ("red", "blue") or ("red",), not {self.teams!r}.'
             )
         name, settings = self.name or type(self).__name__, self.model_dump(exclude={"map"})
         played = {key: settings[key] for key in settings.keys() - {"max_cycles", "map_settings"}}
-        identity = repr((name, sorted(played.items()), self.code_hashes()))
         parts = self.model_copy(update={"map": None}), *self.own_parts(), *self.parts
+        identity = repr((name, sorted(played.items()), [reference(type(p)) for p in parts]))
         return Game(name, self.team_specs(), parts, settings, identity)
 
     def briefing(self, known: Mapping[str, Array], team: int) -> Any:
@@ -208,16 +225,3 @@ class Scenario(Part):
     def agent_state(self, games: Games) -> Array:
         """(games, agents): the last of each agent's features in the global state."""
         return games.alive
-
-    def global_state(self, games: Games, parts: Sequence[Part]) -> Array:
-        """Each agent's place, heading, home and `agent_state`; the time left and red's lead; then
-        what each part's `state` gives."""
-        each = games.scaled_xy(games.nodes), games.headings, games.scaled_xy(games.homes)
-        lead = games.scores @ (1, -1)[: len(self.teams)]
-        columns = [
-            np.dstack([*each, self.agent_state(games)]),
-            games.time_left,
-            lead / (np.abs(lead) + HALF_WAY_POINTS),
-            *(part.state(games) for part in parts if part.state),
-        ]
-        return np.hstack([np.reshape(c, (len(games), -1)) for c in columns], dtype=np.float32)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -42,17 +43,25 @@ class Learned:
         """Take charge of a team."""
         self.fitted_to(seat.layout)
         view, minds = seat.view, new_streams(seat)
+        draw = partial(seat.plan.call, _draw, minds)
 
         def act(games: Array, actions: Array) -> None:
             observations, masks = seat.observe(games)
             scores = self.logits(observations.reshape(-1, seat.layout.size)).reshape(masks.shape)
-            scores = np.where(masks, scores, -np.inf).astype(np.float64)
-            if not np.isfinite(scores.max(axis=-1)).all():
-                raise PolicyError(f"{self.label} gave NaN or infinite scores. Train it again.")
-            chosen = np.empty(masks.shape[:2], np.int64)
-            _draw(
-                minds, games, view.step[games], view.token[games], scores, self.temperature, chosen
+            scores, chosen = (
+                np.ascontiguousarray(scores, np.float32),
+                np.empty(masks.shape[:2], np.int64),
             )
+            if not draw(
+                games,
+                view.step[games],
+                view.token[games],
+                scores,
+                np.ascontiguousarray(masks),
+                float(self.temperature),
+                chosen,
+            ):
+                raise PolicyError(f"{self.label} gave NaN or infinite scores. Train it again.")
             actions[games] = chosen
 
         return act
@@ -74,18 +83,22 @@ def _wrong_layout(label: str, made_for: Layout | tuple[int, int], offered: Layou
 
 
 @helper
-def _draw_one(mind: Record, scores: Array, temperature: float) -> int:
-    best = 0
+def _draw_one(mind: Record, scores: Array, legal: Array, temperature: float) -> int:
+    """-1 if a legal score is NaN, or the best is infinite."""
+    best, top = 0, -math.inf
     for action in range(len(scores)):
-        best = action if scores[action] > scores[best] else best
-    if temperature == 0:
-        return best
-    top, total = scores[best], 0.0
+        if legal[action] and math.isnan(scores[action]):
+            return -1
+        if legal[action] and scores[action] > top:
+            best, top = action, scores[action]
+    if math.isinf(top) or temperature == 0:
+        return -1 if math.isinf(top) else best
+    total = 0.0
     for action in range(len(scores)):
-        total += math.exp((scores[action] - top) / temperature)
+        total += math.exp((scores[action] - top) / temperature) if legal[action] else 0.0
     total *= uniform(mind)
     for action in range(len(scores)):
-        total -= math.exp((scores[action] - top) / temperature)
+        total -= math.exp((scores[action] - top) / temperature) if legal[action] else 0.0
         if total < 0:
             return action
     return best
@@ -98,10 +111,16 @@ def _draw(
     steps: Array,
     tokens: Array,
     scores: Array,
+    masks: Array,
     temperature: float,
     chosen: Array,
-) -> None:
+) -> bool:
     for row, game in enumerate(games):
         follow_seed(minds[game], steps[row], tokens[row])
         for agent in range(chosen.shape[1]):
-            chosen[row, agent] = _draw_one(minds[game], scores[row, agent], temperature)
+            chosen[row, agent] = _draw_one(
+                minds[game], scores[row, agent], masks[row, agent], temperature
+            )
+            if chosen[row, agent] < 0:
+                return False
+    return True

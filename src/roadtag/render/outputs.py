@@ -28,7 +28,7 @@ def _html(scene: Scene, path: Path, steps: range, speed: float) -> None:
 
 
 def _replay(scene: Scene, path: Path, steps: range, speed: float) -> None:
-    content = replay_bytes(scene.replay)
+    content = replay_bytes(scene.replay, scene)
     with atomic_write(path) as file:
         file.write(content)
 

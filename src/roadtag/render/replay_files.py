@@ -6,13 +6,14 @@ import lzma
 import secrets
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
+from roadtag.drawing import Layer
 from roadtag.engine.game import Arc, TeamSpec
 from roadtag.engine.records import Array
 from roadtag.engine.tape import MOMENT
@@ -23,6 +24,7 @@ from roadtag.maps import RoadMap
 from roadtag.maps.geography import LONLAT, project
 from roadtag.maps.lines import Lines
 from roadtag.render import album
+from roadtag.render.layers import LAYERS
 from roadtag.render.packing import Packed, pack, pack_streets, simplified, unpack
 from roadtag.render.replay import Replay
 from roadtag.settings import as_json, checked
@@ -139,8 +141,10 @@ def _map_from(content: bytes) -> RoadMap:
     )
 
 
-def replay_bytes(replay: Replay) -> bytes:
-    """The file's content."""
+def replay_bytes(replay: Replay, scene: Iterable[Layer] = ()) -> bytes:
+    """The file's content, with what the layers that were added to a scene draw."""
+    taken = {layer.name for layer in (*LAYERS, *replay.layers)}
+    layers = [*replay.layers, *(layer for layer in scene if layer.name not in taken)]
     header = {
         "format": _FORMAT,
         "version": VERSION,
@@ -151,7 +155,7 @@ def replay_bytes(replay: Replay) -> bytes:
         "first_step": replay.first_step,
         "max_cycles": replay.max_cycles,
     }
-    drawings = album.bind(replay.scene(), replay.layers, range(replay.steps + 1))
+    drawings = album.bind(replay.scene(), layers, range(replay.steps + 1))
     members: dict[str, Array | bytes] = {
         "header.json": json.dumps(as_json(header)).encode(),
         "map.npz": _map_bytes(replay.map),

@@ -33,7 +33,7 @@ def by_row(
         ) from None
 
     def rows(values: Any, kind: type, *last: int) -> Array:
-        whole = np.array(np.broadcast_to(values, (*shape, *last)), kind, order="C")
+        whole: Array = np.array(np.broadcast_to(values, (*shape, *last)), kind, order="C")
         return whole.reshape(math.prod(shape), *last)
 
     last = () if width is None else (width,)

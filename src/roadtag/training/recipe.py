@@ -28,15 +28,15 @@ class Recipe(Settings):
     scenario: Any = "ctf"
     maps: Annotated[tuple[Any, ...], Field(min_length=1, max_length=1000)] | None = None
     team_sizes: Annotated[tuple[Size, ...], Field(min_length=1, max_length=16)] | None = None
-    opponents: Annotated[dict[Any, Positive], Field(min_length=1, max_length=64)] | None = None
+    opponents: Annotated[dict[Any, Positive], Field(min_length=1, max_length=64)] = {}
     self_play: Annotated[Share, Field(lt=1)] = 0.1
     minutes: Positive | None = None
     steps: Annotated[Whole, Field(ge=1)] | None = None
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
 
     team_spirit: Share | None = None
-    bonuses: dict[str, Finite] | None = None
-    early_bonuses: dict[str, Finite] | None = None
+    bonuses: dict[str, Finite] = {}
+    early_bonuses: dict[str, Finite] = {}
     early_share: Share = 0.25
 
     width: Annotated[Whole, Field(ge=1, le=2048)] = 64
@@ -59,7 +59,7 @@ class Recipe(Settings):
     @field_validator("opponents", mode="before")
     @classmethod
     def _weighted(cls, given: object) -> object:
-        if given is None or isinstance(given, Mapping):
+        if isinstance(given, Mapping):
             return given
         pool = given if isinstance(given, list | tuple) else [given]
         if any(isinstance(each, Mapping | list) for each in pool):
@@ -80,14 +80,11 @@ class Recipe(Settings):
             return min(1.0, steps / self.steps)
         return min(1.0, seconds / 60 / (self.minutes or DEFAULT_MINUTES))
 
-    def completed(self) -> Any:
+    def completed(self) -> Self:
         """With the game's own opponents and bonuses, where it names none."""
         game = load_scenario(self.scenario)
-        usual = {"opponents": {game.baseline: 1.0}, "bonuses": {}, "early_bonuses": {}}
-        given = {
-            key: value for key, value in self if key in self.model_fields_set and value is not None
-        }
-        return self.parse(usual | dict(game.recipe) | given)
+        given = {key: getattr(self, key) for key in self.model_fields_set}
+        return self.parse({"opponents": game.baseline, **game.recipe} | given)
 
     def training_scenario(self) -> Scenario:
         """The scenario, with the maps and the credit that training uses."""
@@ -113,11 +110,9 @@ def load_recipe(source: StrPath | Recipe | None = None, /, **overrides: Any) -> 
 
 def _from_file(path: Path) -> Recipe:
     recipe = Recipe.parse(read_yaml(path), path)
-    return recipe.model_copy(
-        update={
-            "scenario": path_beside(path, "scenario", recipe.scenario),
-            "maps": recipe.maps and tuple(path_beside(path, "maps", each) for each in recipe.maps),
-            "opponents": recipe.opponents
-            and {policy_beside(path, name): weight for name, weight in recipe.opponents.items()},
-        }
-    )
+    located: dict[str, Any] = {
+        "scenario": path_beside(path, "scenario", recipe.scenario),
+        "maps": recipe.maps and tuple(path_beside(path, "maps", each) for each in recipe.maps),
+        "opponents": {policy_beside(path, name): n for name, n in recipe.opponents.items()},
+    }
+    return recipe.model_copy(update={k: located[k] for k in recipe.model_fields_set & set(located)})

@@ -112,7 +112,7 @@ def _is_shipped_pair(policy: Any) -> bool:
 
 
 class _Run:
-    def __init__(self, recipe: Any, folder: Path) -> None:
+    def __init__(self, recipe: Recipe, folder: Path) -> None:
         self.recipe, self.folder = recipe, folder
         self._checkpoint, self._best = folder / "checkpoint.npz", folder / "best.onnx"
         scenario = recipe.training_scenario()

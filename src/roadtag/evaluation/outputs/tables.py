@@ -140,7 +140,7 @@ def play_table(results: Results) -> Table:
 
 def all_tables(results: Results) -> list[Table]:
     """Scenarios are different games, so each gets its own tables."""
-    several, tables = len(results.scenarios) > 1, []
+    several, tables = len(results.scenarios) > 1, list[Table]()
     for scenario in results.scenarios:
         tables += filter(None, [payoffs_table(results, scenario)])
         if not (pairings := results.pairings_in(scenario)):

@@ -12,6 +12,9 @@ from rich.text import Text
 from roadtag.evaluation.outputs.tables import Table, all_tables, first_forfeits, method
 from roadtag.evaluation.results import Results
 
+_MOST_COLUMNS = 7
+"""A wider table is turned on its side, if that makes it narrower."""
+
 
 def _text(words: str, style: str = "") -> Text:
     """Neither markup nor a terminal's escape codes mean anything in a name."""
@@ -29,6 +32,9 @@ def _stacked(table: Table) -> Table:
 
 def _drawn(table: Table) -> RichTable:
     table = _stacked(table) if table.names > 1 else table
+    if len(table.headings) > max(_MOST_COLUMNS, 1 + len(table.rows)):
+        headings, *rows = map(list, zip(table.headings, *table.rows, strict=True))
+        table = Table(table.title, headings, rows)
     drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     drawn.add_column(_text(table.headings[0]), overflow="fold")
     for number, heading in enumerate(table.headings[1:], 1):

@@ -193,7 +193,8 @@ def perceive(
                 in_view = world.state.in_view[game, number, : agent.in_view]
                 recalled = spots[: encoding.recall(scene, agent, recent, spots)]
                 encoding.encode_self(agent, scene.moves[agent.pose], standing, row)
-                encoding.encode_arc_map(arcs[agent.pose], row, _OFFSETS.arc_map)
+                if agent.alive:
+                    encoding.encode_arc_map(arcs[agent.pose], row, _OFFSETS.arc_map)
                 _encode_agents(scene.sites[team], in_view, recalled, row)
                 _encode_place(scene, agent, flags, recalled, ctf.mask_at, row, masks[number])
                 if ctf.roads_known:

@@ -28,7 +28,7 @@ class Channel(kit.Settings):
 
 def _stones(canvas: Canvas, frame: Frame) -> None:
     heaps = frame.state["heaps"]
-    nodes = frame.sensed.nodes if frame.viewer else heaps.any(axis=1).nonzero()[0]
+    nodes = frame.sensed.nodes if frame.viewer else np.flatnonzero(heaps.any(axis=1))
     for kind, colour in enumerate(_COLOURS):
         corner = 5 * math.cos(kind * math.tau / KINDS), 5 * math.sin(kind * math.tau / KINDS)
         there = canvas.at(frame.map.xy[nodes[heaps[nodes, kind] > 0]], pixels=True)

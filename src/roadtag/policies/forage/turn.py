@@ -75,9 +75,8 @@ def _wish(kit: Kit, mind: Record, forager: Record, kind: int) -> int:
     if mind.lacking >= 0:
         return 2 * (count_in(mind.lacking, kind) > 0)
     carried = forager.stones[kind]
-    return (carried < STONES_NEEDED[mind.level, kind]) + 1 * (
-        carried < coordinator.still_needed(mind.level, kind)
-    )
+    later = int(carried < coordinator.still_needed(mind.level, kind))
+    return later + int(carried < STONES_NEEDED[mind.level, kind])
 
 
 @routine

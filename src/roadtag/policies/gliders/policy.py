@@ -68,24 +68,26 @@ class Formation:
     def __init__(self, seat: Seat, tuning: state.Tuning) -> None:
         view, actions = seat.view, seat.layout.num_actions
         (games, agents), opponents = view.agents.shape, view.sightings.shape[1]
-        self._bench = state.Bench(
-            np.zeros(games, TURN),
-            np.zeros(games, threats.RIVAL),
-            *(
-                np.zeros((games, agents), kind)
-                for kind in (threats.WATCH, threats.RAIDER, state.PLAYER)
-            ),
-            np.zeros((games, opponents), TRACK),
-            *(
-                np.empty(size, complex)
-                for size in (
-                    actions,
-                    actions,
-                    opponents + 1,
-                    agents + opponents,
-                    MAX_VORONOI_POINTS,
-                )
-            ),
+        self._bench = state.Bench._make(
+            [
+                np.zeros(games, TURN),
+                np.zeros(games, threats.RIVAL),
+                *(
+                    np.zeros((games, agents), kind)
+                    for kind in (threats.WATCH, threats.RAIDER, state.PLAYER)
+                ),
+                np.zeros((games, opponents), TRACK),
+                *(
+                    np.empty(size, complex)
+                    for size in (
+                        actions,
+                        actions,
+                        opponents + 1,
+                        (2, state.MOST_FLAGS + 1),
+                        MAX_VORONOI_POINTS,
+                    )
+                ),
+            ]
         )
         self._act = bound(take_turn, (view, seat.briefing), tuning, self._bench)
 

@@ -6,6 +6,7 @@ from roadtag.engine.records import Array, record
 
 RAID, GLIDE, HOLD, PRESS = range(4)
 TACTICS = "raid", "glide", "hold", "press"
+MOST_FLAGS = 3
 PLAYER = record(tactic="i8", flag="i8", holding="?", waited="i8")
 """`flag` is the number of its home among the team's flags."""
 

@@ -14,7 +14,7 @@ from roadtag.policies import threats
 from roadtag.policies.astar.danger import update_tracks
 from roadtag.policies.common import begins_anew
 from roadtag.policies.gliders import tactics
-from roadtag.policies.gliders.state import GLIDE, HOLD, PRESS, RAID, Bench, Tuning
+from roadtag.policies.gliders.state import GLIDE, HOLD, MOST_FLAGS, PRESS, RAID, Bench, Tuning
 from roadtag.policies.search import Chart
 from roadtag.tactics.moves import nearest_to_its_own, place_of
 from roadtag.tactics.reynolds import length, repositioning
@@ -22,7 +22,7 @@ from roadtag.tactics.voronoi import Territory, voronoi_points
 
 _REVIEW_EVERY = 4
 _PASSING_MEMORY, _STANDING_MEMORY = 2, 60
-_MOST_KNOWN = 8
+_MOST_KNOWN = 5
 _LOYALTY = 1.3
 _PATIENCE = 4
 """An agent that has got no nearer for this many steps stops giving way."""
@@ -96,13 +96,15 @@ def _press(
 
 
 @helper
-def _territory(briefing: Briefing, game: int, places: Array) -> Territory:
-    theirs, ours = briefing.opposing_flags[game], briefing.own_flags[game]
-    for number in range(len(theirs) + len(ours)):
-        places[number] = place_of(
-            theirs[number] if number < len(theirs) else ours[number - len(theirs)]
-        )
-    return Territory(places[: len(theirs)], places[len(theirs) :], briefing.territory_radius)
+def _nearest_few(at: complex, flags: Array, places: Array) -> int:
+    """In a crowd, the border near an agent is that of the few nearest flags."""
+    count = 0
+    for flag in flags:
+        slot, count = count, min(count + 1, MOST_FLAGS)
+        while slot and length(places[slot - 1] - at) > length(place_of(flag) - at):
+            places[slot], slot = places[slot - 1], slot - 1
+        places[slot] = place_of(flag)
+    return count
 
 
 @helper
@@ -119,9 +121,13 @@ def _attack(
     here, tactic = chart.nodes[agent.node], RAID
     results, desirable = bench.results[: here.exits + 1], bench.desirable[: here.exits + 1]
     if len(known) > 1 and tuning.voronoi:
-        territory = _territory(briefing, game, bench.flags)
+        theirs = _nearest_few(results[0], briefing.opposing_flags[game], bench.flags[0])
+        ours = _nearest_few(results[0], briefing.own_flags[game], bench.flags[1])
+        territory = Territory(
+            bench.flags[0, :theirs], bench.flags[1, :ours], briefing.territory_radius
+        )
         count = voronoi_points(known, results[0], tuning.voronoi, territory, bench.points)
-        flag = territory.theirs[nearest_flag(chart.sites[agent.node])]
+        flag = place_of(briefing.opposing_flags[game, nearest_flag(chart.sites[agent.node])])
         if tactics.glide(chart, here, flag, known, bench.points[:count], results, desirable):
             tactic = GLIDE
     if tactic == RAID:

@@ -12,8 +12,8 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from roadtag.errors import PolicyError, unknown
-from roadtag.policies.strategies.neighbours import importing_from
 from roadtag.policies.strategies.streams import global_streams
+from roadtag.usercode.neighbours import importing_from
 
 MAX_BYTES = 10_000_000
 _MODULE = "_roadtag_strategy"

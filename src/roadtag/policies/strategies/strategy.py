@@ -12,8 +12,8 @@ from roadtag.errors import PolicyError
 from roadtag.policies.strategies import arrays, situated
 from roadtag.policies.strategies.crews import Crew, EachAgent, WholeTeam
 from roadtag.policies.strategies.gamms import GammsTeam
-from roadtag.policies.strategies.snapshots import Snapshot
 from roadtag.policies.strategies.sources import Source
+from roadtag.usercode.snapshots import Snapshot
 
 _MINDS: dict[str, Any] = {"function": EachAgent, "team": WholeTeam, "gamms": GammsTeam}
 

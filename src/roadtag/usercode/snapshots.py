@@ -14,7 +14,7 @@ import cloudpickle
 import numpy as np
 
 from roadtag.errors import PolicyError
-from roadtag.policies.strategies.neighbours import users_file
+from roadtag.usercode.neighbours import users_file
 
 _CACHED_FUNCTION = type(lru_cache(len))
 
@@ -65,11 +65,16 @@ def _dumped(kind: type[_Pickler], value: object) -> bytes:
     return buffer.getvalue()
 
 
+def fingerprint(value: object) -> str:
+    """A hash of some code, and of the data and the user's modules that it refers to."""
+    return hashlib.sha256(_dumped(_Fingerprinter, value)).hexdigest()
+
+
 class Snapshot:
     """The object as it is now. The bytes never leave memory, but to go to a worker.
 
     Attributes:
-        digest: A hash of its code, and of the data and the user's modules that it refers to.
+        digest: Its `fingerprint`.
     """
 
     def __init__(self, strategy: Any, label: str) -> None:
@@ -82,7 +87,7 @@ class Snapshot:
             cloudpickle.register_pickle_by_value(own)
         try:
             self._bytes = _dumped(_Pickler, strategy)
-            self.digest = hashlib.sha256(_dumped(_Fingerprinter, strategy)).hexdigest()
+            self.digest = fingerprint(strategy)
         except (pickle.PicklingError, TypeError, AttributeError) as error:
             raise PolicyError(
                 f"{label} cannot be copied for each game: {error}. Make that object inside the "

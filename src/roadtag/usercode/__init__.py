@@ -1,0 +1,1 @@
+"""Loading, copying and hashing the Python that users hand in."""

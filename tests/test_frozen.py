@@ -1,0 +1,84 @@
+"""What users have stored still opens, and each `-v0` game still goes as it did.
+
+The files in stored/ are never rewritten. A change of rules or features makes a `-v1`.
+"""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import roadtag
+from roadtag.games.presets import PRESETS
+
+STORED = Path(__file__).parent / "stored"
+
+
+def trajectory(preset):
+    """Whole numbers are hashed. Floats may round otherwise elsewhere, so they are summed."""
+    city = roadtag.Replay.load(STORED / "game-1.replay").map
+    batch = roadtag.batch_env(
+        preset, map=city, num_envs=8, seed=2027, max_cycles=90, record_games=range(8)
+    )
+    (_, masks), digest, sums = batch.reset(), hashlib.sha256(), np.zeros(batch.layout.size + 2)
+    for turn in range(200):
+        liking = np.arange(masks.size).reshape(masks.shape) * 7919 % (101 + turn) + 1
+        step = batch.step((liking * masks).argmax(axis=-1))
+        masks = step.masks
+        nodes = [batch.replay(game).nodes[-1] for game in range(8)]
+        digest.update(
+            str(
+                [np.array(each).tolist() for each in (nodes, masks, step.events, step.terminated)]
+            ).encode()
+        )
+        sums += [
+            *step.obs.sum(axis=(0, 1), dtype=float),
+            abs(step.rewards).sum(),
+            batch.state().sum(dtype=float),
+        ]
+    return {"course": digest.hexdigest()[:16], "sums": sums.round(2).tolist()}
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_seeded_trajectory(preset):
+    frozen, now = (
+        json.loads((STORED / "trajectories-v0.json").read_text())[preset],
+        trajectory(preset),
+    )
+    assert now["course"] == frozen["course"]
+    assert now["sums"] == pytest.approx(frozen["sums"], abs=0.1, rel=1e-5)
+
+
+def test_policy_file_1_plays():
+    file = roadtag.open_policy(STORED / "policy-1.onnx")
+    assert (file.layout, file.recipe["width"]) == (roadtag.parallel_env(map="grid:3").layout, 4)
+    totals = roadtag.play_game(STORED / "policy-1.onnx", "idle", map="grid:9").red_totals
+    assert (totals["illegal_moves"], totals["captures"] > 0) == (0, True)
+
+
+def test_checkpoint_1_goes_on(tmp_path):
+    shutil.copy(STORED / "checkpoint-1.npz", tmp_path / "checkpoint.npz")
+    shutil.copy(STORED / "policy-1.onnx", tmp_path / "best.onnx")
+    settings = {
+        "maps": "grid:9",
+        "width": 4,
+        "agents": 20,
+        "rollout": 8,
+        "test_pairs": 2,
+        "self_play": 0.5,
+    }
+    steps = []
+    roadtag.train(
+        out=tmp_path, steps=480, progress=lambda status: steps.append(status.steps), **settings
+    )
+    assert steps == [480]
+
+
+def test_results_2_open_whole():
+    results = roadtag.Results.load(STORED / "results-2.json")
+    assert (results.policies, results.scenarios) == (("random", "idle"), ("siege", "navigate"))
+    assert results.payoff("idle", scenario="navigate").mean == pytest.approx(-2)
+    assert results.payoff("random", "idle").games == 2
