@@ -31,6 +31,9 @@ bench: .venv/installed-dev peers
 	$(BIN)/python benchmarks/harness.py
 	$(BIN)/python benchmarks/drawing.py
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/games.py
+	$(BIN)/python benchmarks/tactics.py
+	$(BIN)/python benchmarks/wide.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -25,6 +25,20 @@ batch.reset()
 for _ in range(45):
     step = batch.step(np.random.default_rng().integers(4, size=(4096, 20)))
 """
+LONG_RUN = """
+import numpy as np, roadtag
+def megabytes():
+    return next(int(x.split()[1]) for x in open("/proc/self/status") if "VmRSS" in x) / 1e3
+batch = roadtag.batch_env(team_size=5, num_envs=1000, threads=2, seed=0)
+env, random = roadtag.parallel_env(team_size=5), np.random.default_rng(0)
+batch.reset()
+for turn in range(10_001):
+    batch.step(random.integers(4, size=(1000, 10)))
+    for _ in range(30):
+        env.step(dict.fromkeys(env.agents, turn % 3)) if env.agents else env.reset()
+    if turn in (1000, 10_000):
+        print(megabytes())
+"""
 
 
 def seconds_to_run(code: str, cache: str) -> float:
@@ -42,6 +56,8 @@ def main() -> None:
     env = roadtag.parallel_env(team_size=10)
     env.reset(seed=0)
     print(f"Peak memory of a process with 4,096 games: {in_new_process(LARGE_BATCH)[0]:.0f} MB")
+    early, late, _ = in_new_process(LONG_RUN)
+    print(f"Memory after 1 million steps: {early:.1f} MB; after 10 million: {late:.1f} MB")
     names = {"env": env, "saved": env.save_state()}
     for call in (
         "save_state()",

@@ -8,6 +8,7 @@ Ours and the peers take turns for several rounds, and the table gives medians.
 import statistics
 import sys
 import time
+import timeit
 from collections import defaultdict
 
 from measure import as_gamms_job, ask_peer, batch_agent_steps_a_second, parallel_steps_a_second
@@ -21,6 +22,12 @@ def evaluated_agent_steps_a_second(city, games: int) -> float:
     start = time.perf_counter()
     roadtag.evaluate(["astar", "potential"], maps=city, games=games, team_size=10, workers=2)
     return games * 500 * AGENTS / (time.perf_counter() - start)
+
+
+def copied_agent_steps_a_second(batch) -> float:
+    """What a batch would reach if a step only copied its observations, on one thread."""
+    observations = batch.observe()[0]
+    return GAMES * AGENTS * 200 / timeit.timeit(observations.copy, number=200)
 
 
 def main(source: str = "la-serena") -> None:
@@ -37,6 +44,7 @@ def main(source: str = "la-serena") -> None:
         rates["parallel"].append(parallel_steps_a_second(env, SECONDS))
         rates["magent2"].append(ask_peer("magent2", seconds=SECONDS))
         rates["batch"].append(batch_agent_steps_a_second(batch))
+        rates["copy"].append(copied_agent_steps_a_second(batch))
         rates["jaxmarl"].append(ask_peer("jaxmarl", seconds=SECONDS, games=GAMES))
         rates["evaluate"].append(evaluated_agent_steps_a_second(city, games=400))
     rates["per agent"] = [rate * AGENTS for rate in rates["parallel"]]
@@ -47,6 +55,7 @@ def main(source: str = "la-serena") -> None:
         ("`parallel_env.step`, steps/s", "parallel", "GAMMS", "gamms"),
         ("the same, agent-steps/s", "per agent", "MAgent2", "magent2"),
         ("`batch_env`, agent-steps/s", "batch", "JaxMARL", "jaxmarl"),
+        ("the same", "batch", "copying its observations", "copy"),
         ("`evaluate`, agent-steps/s", "evaluate", "our batch", "batch"),
     ]:
         ratios = [a / b for a, b in zip(rates[ours], rates[theirs], strict=True)]

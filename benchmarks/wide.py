@@ -89,22 +89,20 @@ def of_one_game(**settings) -> dict[str, float]:
 
 
 def main(*sources: str) -> None:
+    cells = [(size, games) for games in GAMES for size in SIZES if 2 * size * games <= MOST_AGENTS]
     for city in map(roadtag.load_map, sources or ["la-serena"]):
-        rows: dict[str, dict] = {}
-        cells = [
-            (size, games) for games in GAMES for size in SIZES if 2 * size * games <= MOST_AGENTS
-        ]
+        columns: list[str] = []
         for size, games in cells:
             seconds = of_a_batch(games, map=city, team_size=size)
             seconds |= of_one_game(map=city, team_size=size) if games == 1 else {}
-            for name, each in seconds.items():
-                rows.setdefault(name, {})[size, games] = f"{1e9 * each / (2 * size * games):,.0f}"
-        print(f"\n| {city.name} | " + " | ".join(f"{s} v {s} x {g:,}" for s, g in cells) + " |")
-        print("|---" * (1 + len(cells)) + "|")
-        for name, row in rows.items():
-            print(
-                f"| {name} | " + " | ".join(row.get(cell, "") for cell in cells) + " |", flush=True
-            )
+            if not columns:
+                columns = list(seconds)
+                print(f"\n| {city.name} | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")
+            each = {
+                name: f"{1e9 * spent / (2 * size * games):,.0f}" for name, spent in seconds.items()
+            }
+            row = " | ".join(each.get(name, "") for name in columns)
+            print(f"| {size} v {size} x {games:,} | {row} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def test_evaluate_shows_progress_then_a_table(run, tmp_path):
     Drawing().grid(8).save(tmp_path)
     output = run("evaluate astar idle --map town.osm --map kotka --games 8 --team-size 2")
     assert "16/16" in output.err
-    for expected in ("town", "kotka", "v idle", "100.0%", "8-0-0", "Captures", "Tags"):
+    for expected in ("town", "kotka", "v idle", "100.0%", "8-0-0", "Captures", "Times tagged"):
         assert expected in output.out
     assert max(map(len, output.out.splitlines())) <= 80
 

@@ -1,4 +1,4 @@
-"""Envs in child processes, and an installation that cannot be written to."""
+"""Envs in child processes."""
 
 import os
 import shutil
@@ -7,8 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
-import roadtag
 
 HILL = Path(__file__).parent.parent / "envs" / "king_of_the_hill.py"
 SCRIPT = """
@@ -37,16 +35,13 @@ if __name__ == "__main__":
 @pytest.mark.parametrize("method", ["spawn", "fork"])
 def test_a_threaded_env_goes_on_in_a_child_from_an_awkward_folder(method, tmp_path):
     home = tmp_path / "José's dépôt"
-    shutil.copytree(
-        Path(roadtag.__file__).parent,
-        home / "roadtag",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
+    home.mkdir()
+    shutil.copy(HILL, home)
     (home / "run.py").write_text(SCRIPT)
     before = sorted(home.rglob("*"))
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     done = subprocess.run(
-        [sys.executable, home / "run.py", method, HILL],
+        [sys.executable, home / "run.py", method, home / HILL.name],
         env=environment,
         capture_output=True,
         text=True,

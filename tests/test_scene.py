@@ -116,7 +116,7 @@ def test_every_layer_draws_and_switches_by_team():
     game = roadtag.record_game("astar", "astar", map="kotka", seed=3, max_cycles=60)
     step = game.happened("captures")[:, :5].any(1) & game.happened("captures")[:, 5:].any(1)
     step = int(step.argmax()) + 1
-    scene = game.scene(show=["names"], size=(2000, 2000))
+    scene = game.scene(show=["names", "control"], size=(2000, 2000))
     whole = scene.picture(step)
     for layer in scene:
         parts = [""] if layer.teams == "together" else ["", ":red", ":blue"]

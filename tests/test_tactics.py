@@ -272,7 +272,7 @@ def test_it_stays_home_against_raiders_and_raids_the_idle(policy):
     against_raids, against_idling = course(policy, *layout, runner), course(policy, *layout)
     assert np.isin(against_raids.nodes[:, :2], [30, 29, 31, 5, 55]).any(axis=1).mean() > 0.8
     assert against_raids.happened("defences")[:, :2].sum() > 20
-    assert (against_idling.edges[-100:, :2] >= 0).mean() > 0.9
+    assert against_idling.happened("captures")[-100:, :2].sum(0).min() >= 5, "both raid"
 
 
 def test_guard_stands_at_the_mouth_of_a_lane():

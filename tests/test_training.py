@@ -147,7 +147,7 @@ def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
     def learners(**settings):
         recipe = load_recipe(maps="kotka", agents=60, **settings)
         arenas = Arenas(recipe.training_scenario(), recipe, seed=0)
-        return [(env.versus.agents[-1], env.num_envs) for env in arenas._envs]
+        return [(env.versus.agents[-1], env.num_envs) for env in arenas.envs]
 
     assert learners() == [("red_4", 60)]
     assert learners(team_sizes=[3, 10]) == [("red_2", 30), ("red_9", 30)]
@@ -179,7 +179,7 @@ def test_a_recipes_paths_start_from_its_folder_and_a_new_budget_replaces_its_own
 def test_the_shipped_policies_were_made_by_the_recipes_in_configs(preset):
     from roadtag.policies.trained import SHIPPED
 
-    recipe = load_recipe(CONFIGS / f"train-{preset}.yaml")
+    recipe = load_recipe(CONFIGS / f"train-{preset}.yaml").completed()
     made = roadtag.open_policy(SHIPPED / f"{preset}.onnx").recipe
     assert [name.split()[0] for name in made["maps"]] == list(recipe.maps)
     plain = recipe.model_dump(mode="json", exclude={"scenario", "maps", "steps"}, exclude_none=True)

@@ -102,13 +102,7 @@ def _failures(results: Results) -> tuple[str, ...]:
 def _notes(results: Results, policy: object, game_name: str) -> tuple[str, ...]:
     own, notes = [], []
     for game in results.games:
-        sides = zip(
-            (game.red, game.blue),
-            (game.red_totals, game.blue_totals),
-            game.microseconds,
-            strict=True,
-        )
-        own += [(totals, microseconds) for name, totals, microseconds in sides if name == _NAME]
+        own += [(totals, spent) for name, totals, spent in game.sides if name == _NAME]
     if illegal := fmean(totals["illegal_moves"] for totals, _ in own):
         notes.append(f"It chooses {illegal:.0f} masked actions a game, which mean staying.")
     if game_name == "ctf" and not any(totals["captures"] for totals, _ in own):

@@ -39,6 +39,12 @@ class Game:
     """For each of red's decisions, and of blue's. Timings play no part in equality."""
 
     @property
+    def sides(self) -> list[tuple[str, dict[str, float], float]]:
+        """Red's policy, totals and microseconds, then blue's."""
+        red, blue = self.microseconds
+        return [(self.red, self.red_totals, red), (self.blue, self.blue_totals, blue)]
+
+    @property
     def loser_by_forfeit(self) -> str | None:
         """The policy that forfeited, if one did."""
         return getattr(self, self.forfeit.side) if self.forfeit else None

@@ -115,13 +115,7 @@ def play_table(results: Results) -> Table:
     """What each policy does in a game."""
     played: dict[str, list[dict[str, float]]] = {policy: [] for policy in results.policies}
     for game in results.games:
-        sides = zip(
-            (game.red, game.blue),
-            (game.red_totals, game.blue_totals),
-            game.microseconds,
-            strict=True,
-        )
-        for policy, totals, microseconds in sides:
+        for policy, totals, microseconds in game.sides:
             if totals:
                 played[policy].append(totals | {_TIME: microseconds})
     seen = dict.fromkeys(key for games in played.values() for totals in games for key in totals)
