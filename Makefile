@@ -19,7 +19,7 @@ leaderboard: .venv/installed
 	$(BIN)/python scripts/write_leaderboard.py
 
 animation: .venv/installed
-	$(BIN)/roadtag play ppo astar --map las-companias --seed 3 --size 900x560 --steps 60:130 \
+	$(BIN)/roadtag play ppo astar --map las-companias --seed 1 --size 900x560 --steps 60:130 \
 		--out docs/game.gif
 
 peers: .peers/installed

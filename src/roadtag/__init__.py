@@ -103,7 +103,8 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module(f"roadtag.{_NEED_TORCH[name]}"), name)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f'{name} needs {error.name}. In roadtag\'s folder, run: pip install ".[train]"'
+            f"{name} needs {error.name}. Install roadtag again as before, with [train] after "
+            'its folder or wheel: pip install ".[train]"'
         ) from None
 
 

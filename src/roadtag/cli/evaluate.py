@@ -88,7 +88,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         from distributed import Client
     except ModuleNotFoundError:
         raise MissingExtraError(
-            '--scheduler needs Dask. In roadtag\'s folder, run: pip install ".[cluster]"'
+            "--scheduler needs Dask. Install it with: pip install distributed"
         ) from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
