@@ -216,12 +216,8 @@ class Games:
 
     def hops(self, sources: ArrayLike, targets: ArrayLike) -> Array:
         """The fewest steps between nodes. Both have the same axes, some perhaps of length 1."""
-        shape = (
-            np.maximum(*(np.shape(each) or 1 for each in (sources, targets)))
-            if np.ndim(sources) == np.ndim(targets)
-            else np.shape(sources) or np.shape(targets)
-        )
-        shape = len(self), *np.atleast_1d(shape).tolist()[1:]
+        shapes = [np.shape(each)[1:] for each in (sources, targets) if np.ndim(each)]
+        shape = len(self), *(max(lengths) for lengths in zip(*shapes, strict=False))
         pair = [self.checked_nodes(self.fitted(each, shape)) for each in (sources, targets)]
         starts, ends = (np.array(each, order="C").reshape(len(self), -1) for each in pair)
         scratch = self._plan.new_scratch()

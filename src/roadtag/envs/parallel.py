@@ -87,7 +87,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
             engine.require_started("step()")
             raise OrderError("The game is over. Call reset() before another step().")
         try:
-            struct.pack_into(self._packing, engine.actions.data, 0, *self._in_order(actions))
+            struct.pack_into(self._packing, engine.actions, 0, *self._in_order(actions))  # type: ignore[arg-type]
         except (LookupError, TypeError, struct.error):
             raise self._what_is_wrong(actions) from None
         if len(actions) != len(names):
@@ -118,12 +118,13 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         return self._by_name(*self._observe())
 
     def _by_name(self, observations: Array, masks: Array) -> tuple[Observations, Infos]:
-        names = self._names
-        # Any keyword slows zip down, and this is a third of a step.
-        return (
-            dict(zip(names, observations[0])),  # noqa: B905
-            {name: {"action_mask": mask} for name, mask in zip(names, masks[0])},  # noqa: B905
-        )
+        # This is a third of a step. A copied dict never grows, and any keyword slows zip down.
+        rows: dict[str, Any] = self._no_flags.copy()
+        infos: dict[str, Any] = self._no_flags.copy()
+        for name, row, mask in zip(self._names, observations[0], masks[0]):  # noqa: B905
+            rows[name] = row
+            infos[name] = {"action_mask": mask}
+        return rows, infos
 
     def _what_is_wrong(self, actions: Any) -> ActionError:
         if not isinstance(actions, Mapping):
