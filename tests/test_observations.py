@@ -93,6 +93,18 @@ def test_a_teammates_sighting_is_shared_at_once_and_fades():
     assert not features(env)["memory"]["freshness"].any()
 
 
+@pytest.mark.parametrize("city", ["kotka", "grid:1x300"])
+def test_in_a_crowd_each_agent_recalls_the_nearest_sightings(city):
+    env = roadtag.parallel_env(map=city, team_size=60, agent_arc={"range": 9999, "fov": 6.283})
+    env.reset(seed=0)
+    xy = env.map.xy[list(env.positions.values())]
+    for number in range(60):
+        memory = features(env, f"red_{number}")["memory"]
+        nearest = np.sort(np.hypot(*(xy[60:] - xy[number]).T))[: len(memory["east"])]
+        squashed = np.hypot(memory["east"], memory["north"])
+        assert squashed == pytest.approx(nearest / (nearest + 250), abs=1e-5)
+
+
 def test_known_roads_add_true_route_distances():
     env = roadtag.parallel_env("ctf-open", map_settings={"bidirectional": False})
     env.reset(seed=1)

@@ -10,8 +10,8 @@ from roadtag.engine.arcs import ARC_SLOTS, ARC_UNIT, ArcNode
 from roadtag.engine.cache_hints import LINE_FLOATS, prefetch, stream_line
 from roadtag.engine.jit import helper, single, unsigned, widened
 from roadtag.engine.layout import Block, Layout, feature_names
-from roadtag.engine.nearest import HALF_WAY_METRES, keep_nearest, squashed_offset
-from roadtag.engine.records import NEVER, Array, Record, Scene
+from roadtag.engine.nearest import HALF_WAY_METRES, squashed_offset
+from roadtag.engine.records import NEVER, Array, Record
 from roadtag.engine.sensing import AGENT_SLOTS, OPPONENT
 from roadtag.engine.stepping import lead_of
 
@@ -118,16 +118,6 @@ def _freshness(age: int) -> float:
 
 
 @helper
-def recent_sightings(sightings: Array, step: int, recent: Array) -> int:
-    """Copy the sightings that are not too old to `recent`. Returns how many."""
-    count = 0
-    for sighting in sightings:
-        recent[count] = sighting
-        count += step - sighting.step <= MEMORY_STEPS
-    return count
-
-
-@helper
 def clear(rows: Array) -> None:
     """Set a whole array to zero, in one sweep."""
     values = rows.flat
@@ -202,17 +192,6 @@ def encode_seen(spot: Record, row: Array, at: int) -> None:
     """Write one slot of the `agent_arc` slice."""
     row[at + Seen.SIDE] = 1 if spot.tier == OPPONENT else -1
     row[at + Seen.EAST], row[at + Seen.NORTH] = squashed_offset(spot)
-
-
-@helper
-def recall(scene: Scene, agent: Record, recent: Array, spots: Array) -> int:
-    """Fill `spots` with the recent sightings that are nearest to the agent. Returns how many."""
-    filled = 0
-    for sighting in recent:
-        place, age = scene.nodes[sighting.node], scene.game.step - sighting.step
-        east, north = place.x - agent.x, place.y - agent.y
-        filled = keep_nearest(spots, filled, 0, east, north, sighting.node, age)
-    return filled
 
 
 @helper

@@ -8,6 +8,7 @@ from roadtag.engine.atlas import scene_of
 from roadtag.engine.encoding import MEMORY_SLOTS, Exit, fetch_row
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.layout import Layout
+from roadtag.engine.recalling import recall, recent_sightings
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
 from roadtag.engine.sensing import fetch_ahead, sense
 from roadtag.engine.stepping import open_exits
@@ -73,9 +74,7 @@ def perceive(
             others = world.sides[len(world.sides) - 1 - team]
             count = others.size * (len(world.sides) - 1) * plain.shared_memory
             sightings = world.state.sightings[game, others.first : others.first + count]
-            recent = scratch.recent[
-                : encoding.recent_sightings(sightings, scene.game.step, scratch.recent)
-            ]
+            recent = scratch.recent[: recent_sightings(scene, sightings, scratch.recent)]
             standing = encoding.standing(scene.game, scene.teams, team)
             arcs = tables.features[first_row(world, scene, team) :]
             for number in range(side.first, side.first + side.size):
@@ -83,9 +82,7 @@ def perceive(
                 fetch_ahead(upcoming, known, tables, start, upcoming.agents[number])
                 fetch_row(outputs[0][following, number])
                 agent, row = scene.agents[number], rows[number]
-                recalled = spots[
-                    : encoding.recall(scene, agent, recent, spots) if agent.alive else 0
-                ]
+                recalled = spots[: recall(scene, agent, recent, spots) if agent.alive else 0]
                 encoding.encode_self(agent, scene.moves[agent.pose], standing, row)
                 if agent.alive:
                     encoding.encode_arc_map(arcs[agent.pose], row, _OFFSETS.arc_map)

@@ -10,6 +10,7 @@ from roadtag.engine.encoding import HALF_WAY_STEPS, MEMORY_SLOTS, Exit, Own, See
 from roadtag.engine.jit import Kernel, helper, single
 from roadtag.engine.layout import Block, Layout, feature_names
 from roadtag.engine.nearest import HALF_WAY_METRES
+from roadtag.engine.recalling import recall, recent_sightings
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
 from roadtag.engine.sensing import fetch_ahead, sense
 from roadtag.games.ctf.memory import learn_way_left
@@ -178,9 +179,7 @@ def perceive(
             encoding.clear(rows)
             encoding.clear(masks[first:last])
             sightings = world.state.sightings[game, others.first : others.first + others.size]
-            recent = scratch.recent[
-                : encoding.recent_sightings(sightings, scene.game.step, scratch.recent)
-            ]
+            recent = scratch.recent[: recent_sightings(scene, sightings, scratch.recent)]
             standing = encoding.standing(scene.game, scene.teams, team)
             arcs = tables.features[first_row(world, scene, team) :]
             upcoming_known, upcoming_row = (
@@ -191,7 +190,7 @@ def perceive(
                 fetch_ahead(upcoming, upcoming_known, tables, upcoming_row, upcoming.agents[number])
                 agent, row = scene.agents[number], rows[number - first]
                 in_view = world.state.in_view[game, number, : agent.in_view]
-                recalled = spots[: encoding.recall(scene, agent, recent, spots)]
+                recalled = spots[: recall(scene, agent, recent, spots)]
                 encoding.encode_self(agent, scene.moves[agent.pose], standing, row)
                 if agent.alive:
                     encoding.encode_arc_map(arcs[agent.pose], row, _OFFSETS.arc_map)
