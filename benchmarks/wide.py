@@ -2,8 +2,8 @@
 
 python benchmarks/wide.py [MAP...]
 
-Each cell is the nanoseconds for one agent in one call. A batch of over half a million agents is
-left out, since its observations alone fill a third of a gigabyte at each step.
+Each cell is the nanoseconds for one agent in one call. The largest teams get fewer games, since
+placing a crowd takes long.
 """
 
 import sys
@@ -18,7 +18,8 @@ import roadtag
 from roadtag.envs.rllib import RoadtagMultiAgentEnv
 from roadtag.envs.torchrl import RoadtagTorchEnv
 
-SIZES, GAMES, MOST_AGENTS, SECONDS = (1, 5, 50, 500), (1, 64, 4096), 500_000, 0.05
+GAMES_BY_SIZE = {1: (1, 64, 4096), 5: (1, 64, 4096), 50: (1, 64), 500: (1, 8)}
+SECONDS = 0.05
 POLICIES = "random potential flock gliders astar guard ppo".split()
 
 
@@ -40,7 +41,7 @@ def of_a_batch(games: int, **settings) -> dict[str, float]:
     seconds["step"] = timed(batch.step, lambda: [legal_actions(random, batch.observe()[1])])
     seconds |= {"state": timed(batch.state), "copy": timed(batch.copy)}
     seconds["save_state"] = timed(batch.save_state)
-    for name in POLICIES[: -1 if games * settings["team_size"] > 50_000 else None]:
+    for name in POLICIES:
         player, last = roadtag.player(name, batch, "red"), [np.zeros_like(batch.engine.actions)]
 
         def act(player=player, last=last):
@@ -89,9 +90,10 @@ def of_one_game(**settings) -> dict[str, float]:
 
 
 def main(*sources: str) -> None:
-    cells = [(size, games) for games in GAMES for size in SIZES if 2 * size * games <= MOST_AGENTS]
+    cells = [(size, games) for size, counts in GAMES_BY_SIZE.items() for games in counts]
     for city in map(roadtag.load_map, sources or ["la-serena"]):
         columns: list[str] = []
+        roadtag.batch_env(map=city)  # The first on a map builds its tables.
         for size, games in cells:
             seconds = of_a_batch(games, map=city, team_size=size)
             seconds |= of_one_game(map=city, team_size=size) if games == 1 else {}
