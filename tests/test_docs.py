@@ -86,7 +86,11 @@ def test_the_leaderboard_is_what_the_policies_do_today(policy):
     suite = roadtag.load_tournament(ROOT / "configs" / "suite-2.yaml")
     results = roadtag.evaluate(**suite | {"policies": [policy, "potential"], "scenario": "ctf"})
     row = next(row for row in as_markdown(results).splitlines() if f"| {policy} | potential" in row)
-    assert row in (ROOT / "docs" / "leaderboard.md").read_text()
+    # The intervals' resamples depend on who else is in the tournament.
+    row, page = (
+        re.sub(r"\[.*?\]", "", each) for each in (row, (ROOT / "docs/leaderboard.md").read_text())
+    )
+    assert row in page
 
 
 def test_the_table_of_slices_is_the_layout():
