@@ -78,10 +78,6 @@ class Sample(NamedTuple):
     games_on: Counter[RoadMap]
 
 
-def _players(replay: Replay) -> list[str]:
-    return [replay.about["players"].get(team, team) for team in replay.teams]
-
-
 def read(replays: Iterable[Replay], directions: int, players: Sequence[str] | None) -> Sample:
     """`players` picks one pairing out of several."""
     first, restarts, control, pairings = None, [], [], set()
@@ -90,7 +86,7 @@ def read(replays: Iterable[Replay], directions: int, players: Sequence[str] | No
     contests: dict[RoadMap, Array] = {}
     games_on: Counter[RoadMap] = Counter()
     for replay in replays:
-        names = _players(replay)
+        names = replay.players
         pairings.add(" v ".join(sorted(names)))
         if (players and sorted(names) != sorted(players)) or (not players and len(pairings) > 1):
             continue

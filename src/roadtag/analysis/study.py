@@ -9,6 +9,7 @@ from pydantic import Field
 
 from roadtag.analysis import samples
 from roadtag.analysis.information import (
+    MAX_HISTORY,
     SURROGATES,
     Measure,
     Series,
@@ -184,7 +185,8 @@ def analyse(
         raise SettingsError(
             f"A level of {level:g} needs {np.ceil(1 / level) - 1:.0f} surrogates or more."
         )
-    k, directions = whole_number("k", k, 1, 16), whole_number("directions", directions, 2, 16)
+    k = whole_number("k", k, 1, MAX_HISTORY)
+    directions = whole_number("directions", directions, 2, 16)
     if len(sources) == 1 and isinstance(sources[0], list | tuple):
         sources = tuple(sources[0])
     kinds = {samples.names_replays(source) for source in sources}

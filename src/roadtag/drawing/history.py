@@ -62,6 +62,11 @@ class History:
         return [name for names in self.teams.values() for name in names]
 
     @property
+    def players(self) -> list[str]:
+        """Who played each team; the team's own name if that is not known."""
+        return [self.about["players"].get(team, team) for team in self.members]
+
+    @property
     def nodes(self) -> Array:
         """(steps + 1, agents): where each stands."""
         return self.moments["node"]

@@ -11,7 +11,6 @@ from roadtag.engine.blueprint import arc_record, new_scratch
 from roadtag.engine.game import TeamSpec
 from roadtag.engine.jit import Compiled, Kernel, helper, type_of
 from roadtag.engine.records import Array, Atlas, Record, Scratch
-from roadtag.engine.sight import is_hidden
 from roadtag.maps import RoadMap
 
 _NOT_YET = np.iinfo(np.int64).max
@@ -92,10 +91,8 @@ def _sightings(atlas: Atlas, arc: Record, pose: int, moments: Array, pairs: Arra
     for other in moments:
         there = atlas.nodes[other.node]
         wanted = count < len(pairs) and other.alive and other.node != node
-        near = wanted and in_arc(
-            arc, atlas.moves[pose], other.node, there.x - here.x, there.y - here.y
-        )
-        if near and not (arc.line_of_sight and is_hidden(atlas.hidden, node, other.node)):
+        east, north = there.x - here.x, there.y - here.y
+        if wanted and in_arc(arc, atlas.hidden, atlas.moves[pose], other.node, east, north):
             pairs[count, 0], pairs[count, 1] = node, other.node
             count += 1
     return count

@@ -28,8 +28,7 @@ ARC_UNIT = 2**14
 
 
 @helper
-def in_arc(arc: Record, pose: Record, node: int, east: float, north: float) -> bool:
-    """Whether an agent in this pose sees `node`, which lies `east` and `north` of it."""
+def _in_sector(arc: Record, pose: Record, node: int, east: float, north: float) -> bool:
     squared = east * east + north * north
     if squared > arc.range * arc.range:
         return False
@@ -44,6 +43,14 @@ def in_arc(arc: Record, pose: Record, node: int, east: float, north: float) -> b
     return bool(abs(turn % math.tau - math.pi) <= arc.half_fov)
 
 
+@helper
+def in_arc(arc: Record, hidden: Array, pose: Record, node: int, east: float, north: float) -> bool:
+    """Whether an agent in this pose sees `node`, which lies `east` and `north` of it. `hidden` is
+    its map's `hidden_nodes`."""
+    near = _in_sector(arc, pose, node, east, north)
+    return near and not (arc.line_of_sight and is_hidden(hidden, pose.target, node))
+
+
 @routine
 def read_arc(atlas: Atlas, map_number: int, arc: Record, pose_number: int, scratch: Scratch) -> int:
     """List the reading in `scratch.moves`: each node's stay, then its edges. Returns how many."""
@@ -53,8 +60,7 @@ def read_arc(atlas: Atlas, map_number: int, arc: Record, pose_number: int, scrat
     seen, seen_count, hidden = scratch.nodes, 0, atlas.hidden[atlas.maps[map_number].first_hidden :]
     for index in range(nodes_around(atlas, map_number, here, arc.range, seen)):
         node = seen[index]
-        near = in_arc(arc, pose, node, nodes[node].x - here.x, nodes[node].y - here.y)
-        if near and not (arc.line_of_sight and is_hidden(hidden, pose.target, node)):
+        if in_arc(arc, hidden, pose, node, nodes[node].x - here.x, nodes[node].y - here.y):
             scratch.marks[node] = 1
             seen[seen_count] = node
             seen_count += 1

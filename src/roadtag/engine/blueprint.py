@@ -25,18 +25,20 @@ from roadtag.maps import RoadMap
 
 MIN_ACTIONS = 9
 MAX_BATCH_BYTES = 16 * 2**30
+_LEAST_ROOM = 32
+"""For lists that grow with neither map nor teams, such as of words or candidate flags."""
 
 
 def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scratch:
     """Working space for maps of up to this many moves."""
-    size = max(max_moves, 2 * num_agents, 32) + 1
+    size = max(max_moves, 2 * num_agents, _LEAST_ROOM) + 1
     return Scratch(
         nodes=np.empty(size, np.int32),
         moves=np.empty(size, np.int32),
         distances=np.empty(size),
         marks=np.zeros(size, np.int8),
         spots=np.empty(ARC_SLOTS, records.SPOT),
-        recent=np.empty(max(num_agents, 32) + 1, records.SIGHTING),
+        recent=np.empty(max(num_agents, _LEAST_ROOM) + 1, records.SIGHTING),
         arc=np.empty(ARC_SLOTS * ARC_WIDTH, np.int16),
         rows=np.empty((num_agents, features), np.float32),
     )
@@ -69,15 +71,20 @@ class _Ground:
 
 
 @lru_cache(maxsize=4)
+def _atlas(ground: _Ground) -> Atlas:
+    return build_atlas(ground.maps, ground.sight_range)
+
+
+@lru_cache(maxsize=4)
 def _terrain(ground: _Ground, arcs: tuple[Arc, ...]) -> tuple[Atlas, ArcTables]:
-    atlas = build_atlas(ground.maps, ground.sight_range)
+    atlas = _atlas(ground)
     scratch = new_scratch(int(atlas.maps["moves"].max()))
     return atlas, build_arc_tables(atlas, [arc_record(arc) for arc in arcs], scratch)
 
 
 @lru_cache(maxsize=2)
 def _hops(ground: _Ground) -> Hops:
-    return new_hops(build_atlas(ground.maps))
+    return new_hops(_atlas(ground))
 
 
 class Blueprint:

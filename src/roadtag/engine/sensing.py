@@ -9,7 +9,6 @@ from roadtag.engine.cache_hints import prefetch
 from roadtag.engine.jit import Kernel, helper, pasted, unsigned, widened
 from roadtag.engine.nearest import keep_nearest
 from roadtag.engine.records import NEVER, ArcTables, Array, Record, Scene, Scratch, World
-from roadtag.engine.sight import is_hidden
 
 AGENT_SLOTS = 4
 OPPONENT, TEAMMATE = 0, 1
@@ -63,9 +62,9 @@ def _learn_arc(known: Array, words: Array, pose: Record) -> bool:
 def sees(scene: Scene, sides: Array, agent: Record, other: Record) -> bool:
     """The agent-arc sensor's test."""
     arc, pose = sides[agent.team].agent_arc, scene.moves[agent.pose]
+    east, north = other.x - agent.x, other.y - agent.y
     in_game = agent.alive and other.alive
-    near = in_game and in_arc(arc, pose, other.node, other.x - agent.x, other.y - agent.y)
-    return near and not (arc.line_of_sight and is_hidden(scene.hidden, agent.node, other.node))
+    return in_game and in_arc(arc, scene.hidden, pose, other.node, east, north)
 
 
 @helper

@@ -3,7 +3,6 @@
 from roadtag.engine.arcs import in_arc
 from roadtag.engine.jit import helper
 from roadtag.engine.records import Record, Scene, World
-from roadtag.engine.sight import is_hidden
 
 
 @helper
@@ -13,8 +12,7 @@ def in_sight(scene: Scene, arc: Record, pose: int, node: int) -> bool:
         raise IndexError("in_sight() was given a node or a pose that is not on the map.")
     move = scene.moves[pose]
     here, there = scene.nodes[move.target], scene.nodes[node]
-    near = in_arc(arc, move, node, there.x - here.x, there.y - here.y)
-    return near and not (arc.line_of_sight and is_hidden(scene.hidden, move.target, node))
+    return in_arc(arc, scene.hidden, move, node, there.x - here.x, there.y - here.y)
 
 
 @helper

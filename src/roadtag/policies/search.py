@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roadtag.engine.atlas import squared_distance
-from roadtag.engine.jit import helper, routine, widened
+from roadtag.engine.atlas import roads_of, squared_distance
+from roadtag.engine.jit import helper, pasted, routine, widened
 from roadtag.engine.records import NEVER, Array, record
 from roadtag.engine.sensing import knows
+from roadtag.engine.view import TeamView
 from roadtag.games.ctf.memory import WINDING
 from roadtag.games.ctf.sites import is_estimated, way_left
 
@@ -27,6 +28,13 @@ class Chart(NamedTuple):
     complete: bool
     """All roads are known, so there is nothing to be optimistic about."""
     stride: float
+
+
+@pasted
+def chart_of(view: TeamView, game: int, stride: float) -> Chart:
+    """A team's, in one game."""
+    nodes, moves = roads_of(view.atlas, view.map[game])
+    return Chart(nodes, moves, view.known[game], view.sites[game], view.roads_known, stride)
 
 
 class Workspace(NamedTuple):

@@ -48,11 +48,11 @@ def _sign(number: int) -> Lines:
 
 
 def _score(canvas: Canvas, frame: Frame) -> None:
-    corner, players = canvas.pinned(0, 1), frame.replay.about["players"]
-    for number, (team, score) in enumerate(frame.scores.items()):
+    corner, players = canvas.pinned(0, 1), frame.replay.players
+    for number, score in enumerate(frame.scores.values()):
         height, colour = -55 - _ROW * number, TEAM_COLOURS[number]
         corner.polygons(_sign(number), colour=colour)
-        corner.text((_LEFT + 22, height), shortened(players.get(team, team), 12), 14, 0)
+        corner.text((_LEFT + 22, height), shortened(players[number], 12), 14, 0)
         corner.text((_RIGHT, height), f"{round(score, 9):z.5g}", 19, 1, True, colour=colour)
 
 

@@ -87,9 +87,7 @@ class Legend:
             switches = zip(self._scene.replay.members, _SWITCHES, strict=False)
             team = next((team for team, left in switches if abs(x - left) < 11), None)
             if team and layer.teams != "together":
-                (self._scene.hide if layer.shows(team) else self._scene.show)(
-                    f"{layer.name}:{team}"
-                )
+                self._scene.switch(f"{layer.name}:{team}", not layer.shows(team))
             else:
                 layer.visible = not layer.visible
         return True

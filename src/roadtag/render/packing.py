@@ -57,8 +57,8 @@ def simplified(lines: Lines, tolerance: float) -> Lines:
     return Lines(points, np.searchsorted(owners, np.arange(len(lines) + 1)))
 
 
-def pack_streets(city: RoadMap) -> tuple[Packed, Array]:
-    """The shapes of the edges that are first with theirs, and each edge's first."""
+def pack_streets(city: RoadMap) -> Packed:
+    """The shapes of the edges that are first with theirs."""
     streets, unit = streets_of(city), unit_of(city)
     shapes = city.shapes.take(streets.distinct.nonzero()[0])
-    return pack(simplified(shapes, 2 * unit), unit), streets.twins
+    return pack(simplified(shapes, 2 * unit), unit)

@@ -16,6 +16,7 @@ from roadtag.render import album
 from roadtag.render.packing import pack, pack_streets
 from roadtag.render.scene import Scene
 from roadtag.render.stance import BIAS, TURNING
+from roadtag.render.streets import streets_of
 
 _SCRIPTS = "painter.js", "controls.js"
 
@@ -24,7 +25,7 @@ def _content(scene: Scene, steps: range, speed: float) -> dict[str, Any]:
     replay, camera = scene.replay, scene.camera
     city, moments = replay.map, replay.moments[steps.start : steps.stop]
     drawn = album.bind(scene, (each for each in scene if each.visible or not each.heavy), steps)
-    shapes, twins = pack_streets(city)
+    shapes, twins = pack_streets(city), streets_of(city).twins
     named = {row[6] for row in drawn["marks"]} | {layer["colour"] for layer in drawn["layers"]}
     colours = sorted(named - {None} | THEMES[scene.theme].keys())
     return drawn | {
@@ -56,10 +57,9 @@ def as_html(scene: Scene, steps: range, speed: float) -> str:
     content = json.dumps(_content(scene, steps, speed), separators=(",", ":"))
     # JSON has no word for these, and a mark that holds one is not drawn.
     content = json.dumps(json.loads(content, parse_constant=lambda _: None), separators=(",", ":"))
-    players = [replay.about["players"].get(team, team) for team in replay.members]
     template = Environment(autoescape=True).from_string((here / "page.html").read_text("utf-8"))
     return template.render(
-        title=f"{' v '.join(players)} on {replay.map.name}",
+        title=f"{' v '.join(replay.players)} on {replay.map.name}",
         teams=list(replay.members),
         theme=THEMES[scene.theme],
         scheme=scene.theme,

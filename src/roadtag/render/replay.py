@@ -85,8 +85,7 @@ class Replay(History):
         return self.scene()._repr_html_()
 
     def __repr__(self) -> str:
-        players, scores = self.about["players"], self.scores[-1].tolist()
-        sides = (f"{players.get(t, t)} {s:g}" for t, s in zip(self.teams, scores, strict=True))
+        sides = (f"{name} {s:g}" for name, s in zip(self.players, self.scores[-1], strict=True))
         return f"<Replay of {self.steps} steps on {self.map.name}: {', '.join(sides)}>"
 
 

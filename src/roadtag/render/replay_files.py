@@ -27,6 +27,7 @@ from roadtag.render import album
 from roadtag.render.layers import LAYERS
 from roadtag.render.packing import Packed, pack, pack_streets, simplified, unpack
 from roadtag.render.replay import Replay
+from roadtag.render.streets import streets_of
 from roadtag.settings import as_json, checked
 
 VERSION = 1
@@ -85,8 +86,8 @@ def _unfolded(planes: Array) -> Array:
 @lru_cache(maxsize=4)
 def _map_bytes(city: RoadMap) -> bytes:
     """Nodes and edges are exact, so the map plays the same. The rest is as fine as can be seen."""
-    shapes, twins = pack_streets(city)
-    unit, own = shapes.unit, twins == np.arange(city.num_edges)
+    shapes = pack_streets(city)
+    unit, own = shapes.unit, streets_of(city).distinct
     lines = unpack(shapes)
     # Each shape begins and ends at nodes, so only its bends are kept, from its source on.
     whole, counts = np.rint(lines.points / unit).astype(np.int64), shapes.counts
@@ -103,7 +104,11 @@ def _map_bytes(city: RoadMap) -> bytes:
         "building_counts": buildings.counts,
         "building_steps": buildings.steps.T,
     }
-    members = {"about.json": json.dumps(about).encode(), "xy": _planes(city.xy), "own_shape": own}
+    members: dict[str, Array | bytes] = {
+        "about.json": json.dumps(about).encode(),
+        "xy": _planes(city.xy),
+        "own_shape": own,
+    }
     return _archive(members | {name: _folded(n) for name, n in numbers.items()}, zipfile.ZIP_LZMA)
 
 

@@ -59,18 +59,15 @@ class Scene:
         self._source = replay
         self._layers = {layer.name: replace(layer) for layer in LAYERS}
         self._waiting: list[tuple[str, str, bool]] = []
-        self._forget()
+        self._perception: Perception | None = None
+        self._painter: Painter | None = None
+        self._lineage: int | None = None
         self._camera: Camera | None = None
         self.size = checked("size", size, tuple[Side, Side])
         self.viewer, self.theme = viewer, theme
         self._check(self.replay)
         self.hide(*[hide] if isinstance(hide, str) else hide)
         self.show(*[show] if isinstance(show, str) else show)
-
-    def _forget(self) -> None:
-        self._perception: Perception | None = None
-        self._painter: Painter | None = None
-        self._lineage: int | None = None
 
     def following(self, source: Callable[[], Replay]) -> Self:
         """A scene with the same layers and settings, for another game."""

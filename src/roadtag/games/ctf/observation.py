@@ -13,6 +13,7 @@ from roadtag.engine.nearest import HALF_WAY_METRES
 from roadtag.engine.recalling import recall, recent_sightings
 from roadtag.engine.records import ArcTables, Array, Record, Scene, Scratch, World
 from roadtag.engine.sensing import fetch_ahead, sense
+from roadtag.engine.stepping import open_exits
 from roadtag.games.ctf.memory import learn_way_left
 from roadtag.games.ctf.sites import (
     STEP,
@@ -111,7 +112,7 @@ def _encode_place(
     _encode_flag(agent, flags[nearest_flag(here)], row, _NEAREST_FLAG)
     _encode_flag(agent, scene.nodes[agent.home], row, _HOME)
     encoding.allow(0, mask_at, row, mask)
-    for slot in range(node.exits * agent.alive):
+    for slot in range(open_exits(scene, agent)):
         encoding.allow(slot + 1, mask_at, row, mask)
         at, move = (
             _OFFSETS.neighbours + slot * _OFFSETS.exit_width,

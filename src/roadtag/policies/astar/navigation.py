@@ -2,7 +2,6 @@
 
 import math
 
-from roadtag.engine.atlas import roads_of
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array
 from roadtag.engine.view import TeamView
@@ -10,7 +9,7 @@ from roadtag.games.navigate.game import Briefing
 from roadtag.policies.astar.state import Plans, Tuning
 from roadtag.policies.astar.turn import advance
 from roadtag.policies.common import begins_anew
-from roadtag.policies.search import NOWHERE, Chart, Quest, Workspace, search, trace
+from roadtag.policies.search import NOWHERE, Quest, Workspace, chart_of, search, trace
 
 
 @helper
@@ -48,19 +47,13 @@ def navigate(
     of the goal, so that its horizon recedes. Guesses by the `longest` edge keep it shortest."""
     for game in games:
         agent, pilot, path = view.agents[game, 0], plans.pilots[game, 0], plans.paths[game, 0]
-        nodes, moves = roads_of(view.atlas, view.map[game])
-        metres, obstacles = longest[view.map[game]], briefing.obstacles[game]
-        chart = Chart(nodes, moves, view.known[game], view.sites[game], view.roads_known, metres)
+        chart, obstacles = chart_of(view, game, longest[view.map[game]]), briefing.obstacles[game]
         anew = begins_anew(plans.minds[game], view.step[game], view.token[game])
         plans.minds[game].replans *= not anew
         spoilt = _has_changed(briefing.goal[game], obstacles, planned_for[game]) or anew
         if spoilt or pilot.hopeful or pilot.done >= pilot.length or agent.node != pilot.expected:
-            goal = targets[0]
-            goal.node, goal.x, goal.y = (
-                briefing.goal[game],
-                nodes[briefing.goal[game]].x,
-                nodes[briefing.goal[game]].y,
-            )
+            goal, place = targets[0], chart.nodes[briefing.goal[game]]
+            goal.node, goal.x, goal.y = briefing.goal[game], place.x, place.y
             _paint(obstacles, math.inf, space.danger)
             end = search(
                 chart,

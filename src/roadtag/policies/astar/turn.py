@@ -1,6 +1,5 @@
 """One turn of the A* policy."""
 
-from roadtag.engine.atlas import roads_of
 from roadtag.engine.jit import Kernel, helper, pasted
 from roadtag.engine.records import NEVER, Array, Record
 from roadtag.engine.sensing import stride
@@ -12,7 +11,7 @@ from roadtag.policies.astar.defence import intercept, is_intruder, review_posts
 from roadtag.policies.astar.lessons import learn_from, open_flags
 from roadtag.policies.astar.state import RAIDING, Plans, Squad, Tuning
 from roadtag.policies.common import begins_anew
-from roadtag.policies.search import NOWHERE, Chart, Quest, Workspace, search, trace
+from roadtag.policies.search import NOWHERE, Chart, Quest, Workspace, chart_of, search, trace
 
 _REVIEW_EVERY = 8
 
@@ -103,9 +102,7 @@ def open_turn(
 ) -> tuple[Chart, Squad, bool]:
     """Take in what has happened. Also returns whether the plans begin anew."""
     step, mind = view.step[game], plans.minds[game]
-    nodes, moves = roads_of(view.atlas, view.map[game])
-    metres = stride(view.record[game])
-    chart = Chart(nodes, moves, view.known[game], view.sites[game], view.roads_known, metres)
+    chart = chart_of(view, game, stride(view.record[game]))
     own, opposing = briefing.own_flags[game], briefing.opposing_flags[game]
     pilots, paths = plans.pilots[game], plans.paths[game]
     raids, traps = plans.raids[game], plans.traps[game]

@@ -2,7 +2,6 @@
 
 import math
 
-from roadtag.engine.atlas import roads_of
 from roadtag.engine.jit import Kernel, helper, routine, widened
 from roadtag.engine.records import NEVER, Array, Record
 from roadtag.engine.sensing import stride
@@ -15,7 +14,7 @@ from roadtag.policies.astar.danger import update_tracks
 from roadtag.policies.common import begins_anew
 from roadtag.policies.gliders import tactics
 from roadtag.policies.gliders.state import GLIDE, HOLD, MOST_FLAGS, PRESS, RAID, Bench, Tuning
-from roadtag.policies.search import Chart
+from roadtag.policies.search import Chart, chart_of
 from roadtag.tactics.moves import nearest_to_its_own, place_of
 from roadtag.tactics.reynolds import length, repositioning
 from roadtag.tactics.voronoi import Territory, voronoi_points
@@ -150,9 +149,8 @@ def take_turn(
     reach = max(2 * tuning.voronoi, tuning.repositioning)
     for game in games:
         step, tracks, own = view.step[game], bench.tracks[game], briefing.own_flags[game]
-        nodes, moves = roads_of(view.atlas, view.map[game])
-        metres = stride(view.record[game])
-        chart = Chart(nodes, moves, view.known[game], view.sites[game], view.roads_known, metres)
+        chart = chart_of(view, game, stride(view.record[game]))
+        nodes, moves = chart.nodes, chart.moves
         _model(view, briefing, bench, chart, game)
         for number, agent in enumerate(view.agents[game]):
             player, here, near = bench.players[game, number], nodes[agent.node], 0
