@@ -94,8 +94,6 @@ def encode_arc(
         at = slot * ARC_WIDTH
         features[at + ArcNode.PRESENT] = ARC_UNIT
         east, north = squashed_offset(spots[slot])
-        features[at + ArcNode.EAST], features[at + ArcNode.NORTH] = (
-            east * ARC_UNIT,
-            north * ARC_UNIT,
-        )
+        features[at + ArcNode.EAST] = east * ARC_UNIT
+        features[at + ArcNode.NORTH] = north * ARC_UNIT
         features[at + ArcNode.ROADS] = min(spots[slot].detail, 8) * (ARC_UNIT // 8)

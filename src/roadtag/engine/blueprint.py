@@ -129,10 +129,8 @@ class Blueprint:
         for side, team, members in zip(self.sides, game.teams, self.members, strict=True):
             side["first"], side["size"] = members.start, team.size
             side["first_pose"] = arcs.index(team.arc_map) * len(self.atlas.moves)
-            side["arc_map"], side["agent_arc"] = (
-                arc_record(team.arc_map)[0],
-                arc_record(team.agent_arc)[0],
-            )
+            side["arc_map"] = arc_record(team.arc_map)[0]
+            side["agent_arc"] = arc_record(team.agent_arc)[0]
         self._compile()
 
     def _lay_out_state(self) -> None:
@@ -233,10 +231,8 @@ class Blueprint:
         self.settle = stepping.settle.compiled(world, rewards, events, real, real, numbers)
         self.sense_untabulated = self.encode_untabulated = None
         if not self.tables.poses["last"].all():
-            inputs, outputs = (
-                (world, tables, scratch),
-                (type_of(np.empty((1, 1, 1), np.float32)), type_of(0)),
-            )
+            inputs = (world, tables, scratch)
+            outputs = (type_of(np.empty((1, 1, 1), np.float32)), type_of(0))
             self.sense_untabulated = untabulated.sense.compiled(*inputs, numbers)
             self.encode_untabulated = untabulated.encode.compiled(*inputs, *outputs, numbers)
 

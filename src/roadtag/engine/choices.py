@@ -37,10 +37,8 @@ def write_masks(legal: Array, observations: Array, masks: Array, at: int, games:
     """Into the masks, and the slice that begins `at` this place."""
     for game in games:
         for number in range(legal.shape[1]):
-            row, mask, own = (
-                observations[game, number, at:],
-                masks[game, number],
-                legal[game, number],
-            )
+            row = observations[game, number, at:]
+            mask = masks[game, number]
+            own = legal[game, number]
             for action in range(len(own)):
                 row[action] = mask[action] = own[action]

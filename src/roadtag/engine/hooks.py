@@ -84,10 +84,8 @@ def _encode(games: Games, engine: "Engine", part: Any, given: Any, observations:
         raise GameError(f"It should return a dict with the slices {names}, not {list(slices)}.")
     for name, values in slices.items():
         slots, features = plan.layout.blocks[name]
-        shape, values = (
-            (len(games), len(plan.agents), slots, len(features)),
-            games.checked_reals(values),
-        )
+        shape = (len(games), len(plan.agents), slots, len(features))
+        values = games.checked_reals(values)
         if values.shape not in (shape, (*shape[:2], *(each for each in shape[2:] if each > 1))):
             raise GameError(f"The slice {name} should have shape {shape}, not {values.shape}.")
         if np.abs(values).max() > 1:

@@ -37,10 +37,8 @@ def _encode_exits(
     encoding.allow(0, plain.mask_at, row, mask)
     for slot in range(open_exits(scene, agent)):
         encoding.allow(slot + 1, plain.mask_at, row, mask)
-        at, move = (
-            _OFFSETS.neighbours + slot * _OFFSETS.exit_width,
-            scene.moves[scene.nodes[agent.node].stay + 1 + slot],
-        )
+        at = _OFFSETS.neighbours + slot * _OFFSETS.exit_width
+        move = scene.moves[scene.nodes[agent.node].stay + 1 + slot]
         encoding.encode_exit(
             scene.game.step, move, scene.sites[agent.team, move.target], recalled, row, at
         )

@@ -164,10 +164,8 @@ def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[str]:
 
 
 def _leaks(scenario: Scenario) -> set[str]:
-    batch, found = (
-        _started(load_scenario(scenario, map=scenario.map_sources[0]), 2 * _GAMES),
-        set[str](),
-    )
+    batch = _started(load_scenario(scenario, map=scenario.map_sources[0]), 2 * _GAMES)
+    found = set[str]()
     for _ in range(4):
         _course(batch, _STEPS // 5)
         for team, members in enumerate(batch.engine.blueprint.members):

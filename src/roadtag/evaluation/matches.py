@@ -150,10 +150,8 @@ class Bout:
         """Of the games as they stand."""
         totals, microseconds = [], []
         for side, act, actions in self._sides:
-            self._turn[0], decisions = (
-                1 + 2 * self._step + side,
-                self._timed_turns * len(actions[0]),
-            )
+            self._turn[0] = 1 + 2 * self._step + side
+            decisions = self._timed_turns * len(actions[0])
             totals.append(_totals(self._engine, side, getattr(act, "replans", None)))
             microseconds.append(round(1e6 * self._seconds[side] / max(1, decisions), 3))
         self._turn[0] = 0

@@ -119,10 +119,8 @@ class Pairs:
         # Each record gets its half pairs, scaled to bear on the pool as they would on one record.
         halves = self._halves[:, columns] / np.sqrt(len(met))
         for_it, against = np.where(first[:, None], halves, halves[..., ::-1]).sum(axis=1).T
-        rate, rates = (
-            totals[_WON] / totals[_PAIRS],
-            (sums[_WON] + for_it) / (sums[_PAIRS] + for_it + against),
-        )
+        rate = totals[_WON] / totals[_PAIRS]
+        rates = (sums[_WON] + for_it) / (sums[_PAIRS] + for_it + against)
         with np.errstate(invalid="ignore"):
             margin, margins = totals[_MARGIN] / totals[_CLEAN], sums[_MARGIN] / sums[_CLEAN]
         wins, draws, losses = (

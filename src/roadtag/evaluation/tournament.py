@@ -77,10 +77,8 @@ class Tournament:
         self.scenarios = {name: load_scenario(each, **overrides) for name, each in chosen.items()}
         teams = max((len(scenario.teams) for scenario in self.scenarios.values()), default=2)
         self._load_policies(policies, teams)
-        self.games, self._rules = (
-            games,
-            {name: each.game() for name, each in self.scenarios.items()},
-        )
+        self.games = games
+        self._rules = {name: each.game() for name, each in self.scenarios.items()}
         self._line_ups = {name: self._line_ups_of(name) for name in self.scenarios}
         self.total = games * sum(
             len(self._line_ups[name]) * len(each.map_sources)
@@ -186,10 +184,8 @@ class Tournament:
 
     def command(self, game: Game) -> str:
         """A shell command that plays a game again or, if it has parts with no name, Python."""
-        place, names = (
-            self.places[game.scenario, game.map],
-            [game.red, *[game.blue] * bool(game.blue)],
-        )
+        place = self.places[game.scenario, game.map]
+        names = [game.red, *[game.blue] * bool(game.blue)]
         changed, base = as_json(_changes(place.scenario)), source_of(type(place.scenario))
         sources = *(self._sources[name] for name in names), place.map_source
         texts = [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]

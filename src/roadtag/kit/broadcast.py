@@ -41,10 +41,8 @@ def _send(world: World, channel: Channel, scratch: Scratch, games: Array) -> Non
     for game in games:
         scene = scene_of(world, game)
         for sender, agent in enumerate(scene.agents):
-            message, word = (
-                channel.messages[game, sender],
-                channel.chosen[game, sender] - channel.first_action,
-            )
+            message = channel.messages[game, sender]
+            word = channel.chosen[game, sender] - channel.first_action
             if not message.sent and not 0 <= word < channel.words:
                 continue
             message.sent = 0 <= word < channel.words
@@ -72,11 +70,9 @@ def _observe(
             scratch.nodes[count] = sender
             count += message.sent
         for number in range(len(scene.agents) if count else 0):
-            agent, row, nearest = (
-                scene.agents[number],
-                observations[game, number],
-                scratch.distances,
-            )
+            agent = scene.agents[number]
+            row = observations[game, number]
+            nearest = scratch.distances
             for word in range(channel.words):
                 nearest[word] = math.inf
             for sender in scratch.nodes[:count]:

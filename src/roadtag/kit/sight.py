@@ -21,7 +21,5 @@ def reveal(world: World, game: int, number: int) -> None:
     if not 0 <= number < world.state.agents.shape[1]:
         raise IndexError("reveal() was given a number that is no agent's.")
     sighting = world.state.sightings[game, number]
-    sighting.node, sighting.step = (
-        world.state.agents[game, number].node,
-        world.state.games[game].step,
-    )
+    sighting.node = world.state.agents[game, number].node
+    sighting.step = world.state.games[game].step

@@ -63,10 +63,8 @@ class Guard(Named):
 
     def join(self, seat: Seat) -> Planner:
         """Take charge of a team."""
-        (games, agents), most = (
-            seat.view.agents.shape,
-            max(seat.view.agents.shape[1], seat.view.sightings.shape[1]),
-        )
+        games, agents = seat.view.agents.shape
+        most = max(agents, seat.view.sightings.shape[1])
         desk = _Desk(
             self.vigilance,
             self.travel,
@@ -141,11 +139,9 @@ def _meet_intruders(
         for row, track in enumerate(tracks):
             if sending and desk.chosen[row] == NOBODY:
                 continue
-            age, length, intruder = (
-                squad.step - track.step,
-                -1,
-                is_intruder(chart, squad.step, track),
-            )
+            age = squad.step - track.step
+            length = -1
+            intruder = is_intruder(chart, squad.step, track)
             for number, agent in enumerate(squad.agents):
                 costs[row, number] = math.inf
                 wanted = desk.chosen[row] == number if sending else intruder

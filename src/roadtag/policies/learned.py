@@ -48,10 +48,8 @@ class Learned:
         def act(games: Array, actions: Array) -> None:
             observations, masks = seat.observe(games)
             scores = self.logits(observations.reshape(-1, seat.layout.size)).reshape(masks.shape)
-            scores, chosen = (
-                np.ascontiguousarray(scores, np.float32),
-                np.empty(masks.shape[:2], np.int64),
-            )
+            scores = np.ascontiguousarray(scores, np.float32)
+            chosen = np.empty(masks.shape[:2], np.int64)
             if not draw(
                 games,
                 view.step[games],

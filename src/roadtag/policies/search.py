@@ -145,12 +145,10 @@ def search(chart: Chart, space: Workspace, quest: Quest, start: int, goals: Arra
             target = chart.moves[move].target
             onward, cost = labels[target], label.cost + 1 + quest.caution * space.danger[target]
             if onward.search != number:
-                onward.search, onward.cost, onward.goal, onward.closed = (
-                    number,
-                    math.inf,
-                    False,
-                    False,
-                )
+                onward.search = number
+                onward.cost = math.inf
+                onward.goal = False
+                onward.closed = False
                 onward.estimate = _estimate(chart, target, goals, quest.informed)
             if cost < onward.cost and not onward.closed:
                 onward.cost, onward.move, onward.depth = cost, move, label.depth + 1

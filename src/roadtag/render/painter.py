@@ -70,11 +70,9 @@ class Painter:
         """Say where the next marks go."""
         self._map, self._stance, self._theme = city, stance, theme
         self._image = image
-        self._scale, self._pixel, self._origin = (
-            camera.scale,
-            camera.pixel,
-            camera.to_pixels((0, 0)),
-        )
+        self._scale = camera.scale
+        self._pixel = camera.pixel
+        self._origin = camera.to_pixels((0, 0))
 
     def paint(self, marks: Iterable[Mark], layer: Layer, usual_colour: str) -> None:
         """Add marks in a layer's style."""

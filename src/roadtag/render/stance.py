@@ -34,11 +34,9 @@ class Stance:
 
     def _glide(self, facing: Array) -> None:
         moving = (self._edges >= 0).nonzero()[0]
-        edges, odometer, points = (
-            self._edges[moving],
-            self._streets.odometer,
-            self._map.shapes.points,
-        )
+        edges = self._edges[moving]
+        odometer = self._streets.odometer
+        points = self._map.shapes.points
         ahead = self._ahead[moving]
         share = (2 * edges + self.phase - odometer[ahead - 1]) / np.maximum(
             odometer[ahead] - odometer[ahead - 1], 1e-12

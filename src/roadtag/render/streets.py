@@ -18,11 +18,9 @@ class Streets:
     def twins(self) -> Array:
         """For each edge, the first edge with its shape: itself, or the one that runs back."""
         city, shapes = self._map, self._map.shapes
-        numbers, back, counts = (
-            np.arange(city.num_edges),
-            city.reverse_edges,
-            np.diff(shapes.starts),
-        )
+        numbers = np.arange(city.num_edges)
+        back = city.reverse_edges
+        counts = np.diff(shapes.starts)
         later = ((back >= 0) & (back < numbers) & (counts == counts[back])).nonzero()[0]
         if len(later):
             ends = shapes.starts[back[later] + 1] - 1, shapes.starts[back[later]]

@@ -78,10 +78,8 @@ def voronoi_points(
             apart = length(opponents[second] - site)
             if not (apart > _SLACK and length(opponents[second] - centre) <= reach):
                 continue
-            middle, along = (
-                (site + opponents[second]) * 0.5,
-                (opponents[second] - site) * (1j / apart),
-            )
+            middle = (site + opponents[second]) * 0.5
+            along = (opponents[second] - site) * (1j / apart)
             if abs(_dot(centre - middle, along * 1j)) > radius:
                 continue
             for third in opponents[second + 1 :]:

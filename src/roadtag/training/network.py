@@ -87,10 +87,8 @@ class ExitNetwork(nn.Module):
     def __init__(self, layout: Layout, width: int) -> None:
         super().__init__()
         columns = _columns(layout)
-        self._mask, self._routes = (
-            layout["action_mask"],
-            len(layout.blocks.get("routes", (0, ()))[1]),
-        )
+        self._mask = layout["action_mask"]
+        self._routes = len(layout.blocks.get("routes", (0, ()))[1])
         for name, indices in (
             ("context", torch.tensor(columns.context)),
             ("action", torch.tensor(columns.per_action).T),
@@ -154,10 +152,8 @@ class ExitNetwork(nn.Module):
         ]
         if self._routes:
             # An exit's routes enter as the change from staying, in steps; staying keeps its own.
-            routes, here = (
-                own[:, -self._routes :],
-                padded[:, self.action_columns[0, -self._routes :]],
-            )
+            routes = own[:, -self._routes :]
+            here = padded[:, self.action_columns[0, -self._routes :]]
             (start,) = each_action(here)
             change = 10 * (routes / (1 - routes) - start / (1 - start))
             features.append(

@@ -76,10 +76,8 @@ def pairings_table(results: Results, scenario: str | None = None) -> Table:
 
 def maps_table(results: Results, scenario: str) -> Table:
     """One pairing's results on each map or, with several, each policy's win rate there."""
-    maps, pairings = (
-        [city for each, city in results.places if each == scenario],
-        results.pairings_in(scenario),
-    )
+    maps = [city for each, city in results.places if each == scenario]
+    pairings = results.pairings_in(scenario)
     policies = [each for each in results.policies if any(each in pairing for pairing in pairings)]
     title = f"By map: {scenario}" if len(results.scenarios) > 1 else "By map"
     if len(pairings) == 1:

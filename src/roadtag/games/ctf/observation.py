@@ -105,19 +105,15 @@ def _encode_place(
     """Where the agent stands, and its exits."""
     sites, node = scene.sites[agent.team], scene.nodes[agent.node]
     here = sites[agent.node]
-    row[CtfOwn.GROUND], row[CtfOwn.WAY_LEFT] = (
-        ground(here),
-        squashed(way_left(here), HALF_WAY_STEPS),
-    )
+    row[CtfOwn.GROUND] = ground(here)
+    row[CtfOwn.WAY_LEFT] = squashed(way_left(here), HALF_WAY_STEPS)
     _encode_flag(agent, flags[nearest_flag(here)], row, _NEAREST_FLAG)
     _encode_flag(agent, scene.nodes[agent.home], row, _HOME)
     encoding.allow(0, mask_at, row, mask)
     for slot in range(open_exits(scene, agent)):
         encoding.allow(slot + 1, mask_at, row, mask)
-        at, move = (
-            _OFFSETS.neighbours + slot * _OFFSETS.exit_width,
-            scene.moves[node.stay + 1 + slot],
-        )
+        at = _OFFSETS.neighbours + slot * _OFFSETS.exit_width
+        move = scene.moves[node.stay + 1 + slot]
         there = sites[move.target]
         encoding.encode_exit(scene.game.step, move, there, recalled, row, at)
         row[at + CtfExit.GROUND], row[at + CtfExit.FLAG] = ground(there), has_opposing_flag(there)
@@ -139,11 +135,9 @@ def _encode_agents(sites: Array, in_view: Array, recalled: Array, row: Array) ->
 @helper
 def _encode_routes(scene: Scene, agent: Record, row: Array, start: int) -> None:
     """Known roads are known to both teams, so the opponents' way left is ours to our own flags."""
-    ours, theirs, node = (
-        scene.sites[agent.team],
-        scene.sites[1 - agent.team],
-        scene.nodes[agent.node],
-    )
+    ours = scene.sites[agent.team]
+    theirs = scene.sites[1 - agent.team]
+    node = scene.nodes[agent.node]
     for action in range(node.exits + 1):
         at, there = start + action * _ROUTE_WIDTH, scene.moves[node.stay + action].target
         row[at + Route.TO_OPPOSING_FLAG] = squashed(way_left(ours[there]), HALF_WAY_STEPS)
@@ -183,10 +177,8 @@ def perceive(
             recent = scratch.recent[: recent_sightings(scene, sightings, scratch.recent)]
             standing = encoding.standing(scene.game, scene.teams, team)
             arcs = tables.features[first_row(world, scene, team) :]
-            upcoming_known, upcoming_row = (
-                world.state.known[following, team],
-                first_row(world, upcoming, team),
-            )
+            upcoming_known = world.state.known[following, team]
+            upcoming_row = first_row(world, upcoming, team)
             for number in range(first, last):
                 fetch_ahead(upcoming, upcoming_known, tables, upcoming_row, upcoming.agents[number])
                 agent, row = scene.agents[number], rows[number - first]

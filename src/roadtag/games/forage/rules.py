@@ -107,11 +107,9 @@ def _rituals(scene: Scene, forage: Forage, game: int) -> None:
 def apply_rules(world: World, forage: Forage, scratch: Scratch, games: Array) -> None:
     """Drops, takes, rituals, recruiting and growth, in that order."""
     for game in games:
-        scene, chosen, foragers = (
-            kit.scene_of(world, game),
-            forage.chosen[game],
-            forage.foragers[game],
-        )
+        scene = kit.scene_of(world, game)
+        chosen = forage.chosen[game]
+        foragers = forage.foragers[game]
         heaps, stock = forage.heaps[game], forage.stock[game]
         for verb, count, event in ((state.DROP, -1, state.DROPPED), (state.TAKE, 1, state.TOOK)):
             first = forage.first_action + verb

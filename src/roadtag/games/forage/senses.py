@@ -50,19 +50,15 @@ def look_and_allow(world: World, forage: Forage, scratch: Scratch, games: Array)
     for game in games:
         scene = kit.scene_of(world, game)
         for number, agent in enumerate(scene.agents):
-            forager, legal = (
-                forage.foragers[game, number],
-                forage.legal[game, number, forage.first_action :],
-            )
+            forager = forage.foragers[game, number]
+            legal = forage.legal[game, number, forage.first_action :]
             _spot(world, scene, forage, game, agent, forager.spotted, scratch)
             forager.company = 0
             for other in scene.agents[:PLAYERS]:
                 forager.company += agent.alive & other.alive & (other.node == agent.node)
             for kind in range(KINDS):
-                lying, carried = (
-                    forage.heaps[game, agent.node, kind] * agent.alive,
-                    forager.stones[kind],
-                )
+                lying = forage.heaps[game, agent.node, kind] * agent.alive
+                carried = forager.stones[kind]
                 forager.underfoot[kind] = lying
                 legal[state.TAKE + kind] &= (lying > 0) & (carried < MOST_IN_A_HEAP)
                 legal[state.DROP + kind] &= (carried > 0) & (lying < MOST_IN_A_HEAP)
@@ -81,17 +77,13 @@ def observe(
         scene = kit.scene_of(world, game)
         for number, agent in enumerate(scene.agents):
             forager, row = forage.foragers[game, number], observations[game, number, forage.at :]
-            row[0], row[1], row[2] = (
-                forager.level / state.TOP_LEVEL,
-                number == 0,
-                forager.company / PLAYERS,
-            )
+            row[0] = forager.level / state.TOP_LEVEL
+            row[1] = number == 0
+            row[2] = forager.company / PLAYERS
             for kind in range(KINDS if agent.alive else 0):
                 at = _OWN_WIDTH + kind * _KIND_WIDTH
-                row[at], row[at + 1] = (
-                    kit.squashed(forager.stones[kind], 3),
-                    kit.squashed(forager.underfoot[kind], 3),
-                )
+                row[at] = kit.squashed(forager.stones[kind], 3)
+                row[at + 1] = kit.squashed(forager.underfoot[kind], 3)
                 row[at + 2] = kit.squashed(STONES_NEEDED[forager.level, kind], 3)
                 if forager.spotted[kind] >= 0:
                     row[at + 3] = 1

@@ -136,11 +136,9 @@ def observe(
     """Write the slices."""
     for turn, game in enumerate(games):
         kit.fetch_row(observations[games[min(turn + 4, len(games) - 1)], 0, course.at :])
-        scene, row, goal = (
-            kit.scene_of(world, game),
-            observations[game, 0, course.at :],
-            course.goal[game],
-        )
+        scene = kit.scene_of(world, game)
+        row = observations[game, 0, course.at :]
+        goal = course.goal[game]
         agent, steps = scene.agents[0], kit.hops_to(course.hops, scene.game.map, goal, scratch)
         kit.encode_offset(agent, scene.nodes[goal], row, 0)
         row[2] = kit.squashed(steps[agent.node], _HALF_WAY_HOPS)
@@ -156,9 +154,7 @@ def observe(
             kit.encode_offset(agent, scene.nodes[spots[slot].node], row, 4 + 3 * slot)
         here = scene.nodes[agent.node]
         for action in range(1, here.exits + 1):
-            at, there = (
-                3 + 3 * _OBSTACLES_OBSERVED + 2 * action,
-                scene.moves[here.stay + action].target,
-            )
+            at = 3 + 3 * _OBSTACLES_OBSERVED + 2 * action
+            there = scene.moves[here.stay + action].target
             row[at] = max(1.0 * steps[agent.node] - steps[there], -1.0)
             row[at + 1] = not course.legal[game, 0, action]

@@ -32,11 +32,9 @@ def _towers(canvas: Canvas, frame: Frame) -> None:
 
 def _candidates(canvas: Canvas, frame: Frame) -> None:
     """Red's view has a question mark until a candidate is checked."""
-    places, status, real = (
-        frame.map.xy[frame.state["candidates"]],
-        frame.state["status"],
-        frame.state["real"],
-    )
+    places = frame.map.xy[frame.state["candidates"]]
+    status = frame.state["status"]
+    real = frame.state["real"]
     told = (status != 0) | (frame.viewer != "red")
     canvas.dots(places, colour="muted", width=7)
     canvas.at(places[~told], pixels=True).text((0, 16), "?", 17, bold=True)

@@ -35,10 +35,8 @@ def _encode(
     row[at] = _nearness(steps[agent.node])
     kit.encode_offset(agent, scene.nodes[node], row, at + 1)
     for action in range(here.exits + 1):
-        at, there = (
-            siege.at + _OWN + action * _EACH_MOVE,
-            steps[scene.moves[here.stay + action].target],
-        )
+        at = siege.at + _OWN + action * _EACH_MOVE
+        there = steps[scene.moves[here.stay + action].target]
         row[at + kind] = max(1.0 * steps[agent.node] - there, -1.0)
         if kind == _OPPONENT:
             row[at + len(_TARGETS)] = there <= siege.tag_hops + 1

@@ -65,10 +65,8 @@ def set_up(world: World, siege: Siege, scratch: Scratch, games: Array) -> None:
         for node in range(len(steps)):
             furthest = max(furthest, steps[node])
         least = min(siege.spread + _APPROACH, furthest * 3 // 4)
-        count, turn = (
-            _ring(steps, least, least + _APPROACH, pool),
-            kit.below(scene.game, len(candidates)),
-        )
+        count = _ring(steps, least, least + _APPROACH, pool)
+        turn = kit.below(scene.game, len(candidates))
         for number, agent in enumerate(scene.agents):
             if agent.team == RED:
                 kit.start_at(
@@ -113,10 +111,8 @@ def _tag(
         for column, attacker in enumerate(attackers):
             costs[row, column] = math.inf
             if defender.alive and attacker.alive and steps[attacker.node] <= siege.tag_hops:
-                costs[row, column], contacts = (
-                    kit.uniform(scene.game) / (2 * len(costs)) - 1,
-                    contacts + 1,
-                )
+                costs[row, column] = kit.uniform(scene.game) / (2 * len(costs)) - 1
+                contacts += 1
     if contacts:
         kit.assign(costs, siege.ledger[game], partners)
         for row, defender in enumerate(defenders):

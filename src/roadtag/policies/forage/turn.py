@@ -24,12 +24,10 @@ _NO_ACTION = -1
 @routine
 def _towards(view: TeamView, kit: Kit, game: int, node: int, target: int) -> int:
     nodes, moves = roads_of(view.atlas, view.map[game])
-    steps, here, chosen, ties = (
-        hops_to(kit.hops, view.map[game], target, kit.scratch),
-        nodes[node],
-        0,
-        0,
-    )
+    steps = hops_to(kit.hops, view.map[game], target, kit.scratch)
+    here = nodes[node]
+    chosen = 0
+    ties = 0
     for action in range(1, here.exits + 1):
         if steps[moves[here.stay + action].target] < steps[node]:
             ties += 1
@@ -42,11 +40,9 @@ def _listen(radio: Radio, mind: Record, game: int, number: int, step: int) -> No
     """To the coordinator."""
     if not radio.heard[game, 0, number]:
         return
-    message, payload, agents = (
-        radio.messages[game, 0],
-        radio.payloads[game, 0],
-        radio.heard.shape[1],
-    )
+    message = radio.messages[game, 0]
+    payload = radio.payloads[game, 0]
+    agents = radio.heard.shape[1]
     mind.level, mind.role = payload[KINDS], payload[ROLES + number]
     if message.word == ASK:
         mind.lacking, mind.owes_reply, mind.order, mind.called_at = payload[HEADER], True, 0, NEVER
@@ -136,12 +132,10 @@ def _update_ledger(view: TeamView, radio: Radio, kit: Kit, game: int) -> None:
 
 @routine
 def _coordinate(view: TeamView, radio: Radio, kit: Kit, game: int) -> int:
-    chair, ledger, mind, own = (
-        kit.chairs[game],
-        kit.ledgers[game],
-        kit.minds[game, 0],
-        radio.foragers[game, 0],
-    )
+    chair = kit.chairs[game]
+    ledger = kit.ledgers[game]
+    mind = kit.minds[game, 0]
+    own = radio.foragers[game, 0]
     node, step = view.agents[game, 0].node + 0, view.step[game]
     if view.legal[game, 0, kit.first_action + game_state.RECRUIT]:
         return int(kit.first_action + game_state.RECRUIT)

@@ -77,10 +77,8 @@ def next_of(chart: Chart, node: int, flags: Array) -> int:
     for move in range(here.stay + 1, here.stay + 1 + here.exits):
         if knows(chart.known, move):
             target = widened(chart.moves[move].target)
-            there, metres = (
-                chart.nodes[target],
-                length(place_of(chart.nodes[target]) - place_of(flag)),
-            )
+            there = chart.nodes[target]
+            metres = length(place_of(there) - place_of(flag))
             for onward in range(there.stay, there.stay + there.exits + 1):
                 if knows(chart.known, onward) and chart.moves[onward].target == flag.node:
                     metres *= 0.01

@@ -39,11 +39,9 @@ def _model(view: TeamView, briefing: Briefing, bench: Bench, chart: Chart, game:
     for number, agent in enumerate(view.agents[game]):
         player = bench.players[game, number]
         if anew:
-            player.flag, player.holding, player.waited = (
-                nearest_of(chart.nodes[agent.home], own)[0],
-                False,
-                0,
-            )
+            player.flag = nearest_of(chart.nodes[agent.home], own)[0]
+            player.holding = False
+            player.waited = 0
             bench.watches[game, number].guarded = False
         threats.note_own_raid(bench.raiders[game, number], agent, not player.holding, anew)
     if anew or step % _REVIEW_EVERY == 0:

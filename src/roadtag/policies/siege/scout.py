@@ -74,10 +74,8 @@ def _attack(
         follow_seed(minds[game], view.step[game], view.token[game])
         (nodes, moves), candidates = roads_of(view.atlas, view.map[game]), briefing.candidates[game]
         for number, node in enumerate(candidates):
-            status, steps = (
-                briefing.status[game, number],
-                hops_to(hops, view.map[game], node, scratch),
-            )
+            status = briefing.status[game, number]
+            steps = hops_to(hops, view.map[game], node, scratch)
             extras[number] = (
                 math.inf if status == FALSE else _UNCHECKED_COST * (status != DISCOVERED)
             )
@@ -98,10 +96,8 @@ def _attack(
             if least == math.inf:
                 continue
             extras[target] += _CROWDING_COST * (briefing.status[game, target] != DISCOVERED)
-            steps, here = (
-                hops_to(hops, view.map[game], candidates[target], scratch),
-                nodes[agent.node],
-            )
+            steps = hops_to(hops, view.map[game], candidates[target], scratch)
+            here = nodes[agent.node]
             spare = view.max_cycles[game] - view.step[game] - steps[agent.node]
             fear, least = caution * min(max(spare / _LAST_CHANCE - 0.25, 0.0), 1.0), math.inf
             for action in range(here.exits + 1):

@@ -45,10 +45,8 @@ class Warden(Named):
 
     def join(self, seat: Seat) -> Act:
         """Take charge of a team."""
-        agents, jobs = (
-            seat.view.agents.shape[1],
-            seat.view.sightings.shape[1] + seat.briefing.real.shape[1],
-        )
+        agents = seat.view.agents.shape[1]
+        jobs = seat.view.sightings.shape[1] + seat.briefing.real.shape[1]
         room = (
             np.empty((agents, jobs)),
             new_ledger(jobs),
@@ -79,10 +77,8 @@ def _price_jobs(
     for job in range(len(desk.flags)):
         chases = job < len(sightings)
         if chases:
-            node, wanted = (
-                sightings[job].node + 0,
-                view.step[game] - sightings[job].step <= desk.memory,
-            )
+            node = sightings[job].node + 0
+            wanted = view.step[game] - sightings[job].step <= desk.memory
         else:
             node = briefing.candidates[game, job - len(sightings)] + 0
             wanted = briefing.real[game, job - len(sightings)] != 0
@@ -104,11 +100,9 @@ def _defend(
     view: TeamView, briefing: Briefing, desk: _Desk, scratch: Scratch, games: Array, actions: Array
 ) -> None:
     for game in games:
-        (nodes, moves), city, sightings = (
-            roads_of(view.atlas, view.map[game]),
-            view.map[game],
-            view.sightings[game],
-        )
+        nodes, moves = roads_of(view.atlas, view.map[game])
+        city = view.map[game]
+        sightings = view.sightings[game]
         _price_jobs(view, briefing, desk, scratch, game)
         assign(desk.costs, desk.ledger, desk.chosen)
         for number, agent in enumerate(view.agents[game]):

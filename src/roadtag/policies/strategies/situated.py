@@ -249,10 +249,8 @@ class Situation:
         observer = self._observer
         if policy.label not in observer.advisers:
             observer.advisers[policy.label] = policy.join(observer.seat)
-        adviser, actions = (
-            observer.advisers[policy.label],
-            np.zeros(observer.wanted.shape, np.int64),
-        )
+        adviser = observer.advisers[policy.label]
+        actions = np.zeros(observer.wanted.shape, np.int64)
         adviser(self._games, actions)
         return adviser, actions[self._games]
 

@@ -78,10 +78,8 @@ def _kind_of(label: str, strategy: Any) -> str:
     is_class = isinstance(inner, type)
     calls = [_Call(strategy, "__init__", ())] if is_class else []
     if hasattr(inner, "act"):
-        kind, methods = (
-            "team",
-            {"act": ("agents", "memory", "random"), "reset": ("memory", "random")},
-        )
+        kind = "team"
+        methods = {"act": ("agents", "memory", "random"), "reset": ("memory", "random")}
         calls += [
             _Call(getattr(inner, name), name, ("self",) * is_class + arguments)
             for name, arguments in methods.items()
