@@ -251,3 +251,24 @@ def test_a_game_that_cannot_be_played_again_gets_no_false_replay(tmp_path, caplo
     roadtag.evaluate([fickle, "astar"], maps="grid:5", games=2, out=tmp_path, replays=1)
     assert not (tmp_path / "replays").exists()
     assert "went otherwise" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("label", "shown"),
+    [
+        ("/home/me/c++/mine.py:raid:style=a/b", "mine.py:raid:style=a/b"),
+        ("/home/me/attack.py:raid+/home/me/best.onnx", "attack.py:raid+best.onnx"),
+        ("scout+warden", "scout+warden"),
+    ],
+)
+def test_a_players_name_has_no_folders(label, shown):
+    game = roadtag.record_game("idle", "idle", map="grid:5", max_cycles=2)
+    assert game.played_by([label, "idle"]).players == [shown, "idle"]
+
+
+def test_a_file_holds_no_bytes_but_the_fields(tmp_path):
+    game = roadtag.record_game("idle", "idle", map="grid:5", max_cycles=2)
+    game.save(tmp_path / "game.replay")
+    flags = roadtag.Replay.load(tmp_path / "game.replay").state["flags"]
+    assert flags.tolist() == game.state["flags"].tolist()
+    assert flags.dtype.itemsize == sum(flags.dtype[name].itemsize for name in flags.dtype.names)

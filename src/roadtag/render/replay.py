@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 SUFFIX = ".replay"
 _SKETCH_ORDER = 40
+_ENDING = r"\.(?:py|onnx)\b"
+# From the start, or from the plus of `red+blue`, to the last slash before a file's name.
+_FOLDERS = re.compile(rf"(^|\+)(?:(?!{_ENDING}).)*[/\\](?=[^/\\]*?{_ENDING})", re.I)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,8 +93,8 @@ class Replay(History):
 
 
 def _short(label: str) -> str:
-    """A policy's file without its folders, since replays are shared."""
-    return re.sub(r"^.*?[/\\](?=[^/\\]*?\.(py|onnx)\b)", "", label, count=1, flags=re.I)
+    """Each policy's file without its folders, since replays are shared."""
+    return _FOLDERS.sub(r"\1", label)
 
 
 def _sketched(name: str, plan: Blueprint) -> str:

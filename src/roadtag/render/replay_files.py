@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
 from roadtag.drawing import Layer
 from roadtag.engine.game import Arc, TeamSpec
@@ -168,7 +169,11 @@ def replay_bytes(replay: Replay, scene: Iterable[Layer] = ()) -> bytes:
         "scores": replay.scores,
         # Agent by agent, so that like numbers lie together.
         **{name: np.asfortranarray(replay.moments[name]) for name in _FIELDS},
-        **{f"state/{name}": rows for name, rows in replay.state.items()},
+        # The gaps between a record's fields hold whatever was in memory.
+        **{
+            f"state/{name}": repack_fields(rows, recurse=True)
+            for name, rows in replay.state.items()
+        },
         "drawings.json": json.dumps(drawings, separators=(",", ":")).encode(),
     }
     return _archive(members, zipfile.ZIP_DEFLATED)
