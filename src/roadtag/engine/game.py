@@ -84,7 +84,7 @@ class Game:
             raise GameError(f"The features of {name} should be a tuple. Is a comma missing?")
         mask = {"action_mask": Block(moves + len(self.actions), ("legal",))}
         blocks = {name: Block(int(slots), tuple(features)) for name, (slots, features) in added}
-        return Layout(base.name, base.blocks | mask | blocks)
+        return Layout(base.name, base.blocks | mask | blocks, self.settings)
 
 
 def require_distinct(kind: str, names: list[str]) -> None:

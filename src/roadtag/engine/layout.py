@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,16 @@ def feature_names(*groups: Sequence[IntEnum] | type[IntEnum]) -> tuple[str, ...]
 class Layout(Mapping[str, slice]):
     """Maps each slice's name to its place in the observation: `obs[layout["self"]]`.
 
-    Its `name` ends in a version, which rises if a feature ever changes its meaning.
+    Attributes:
+        name: It ends in a version, which rises if a feature ever changes its meaning.
+        settings: The settings of the scenario that it comes from, if they are known. A policy
+            file keeps them. They play no part in comparing two layouts.
     """
 
-    def __init__(self, name: str, blocks: Mapping[str, Block]) -> None:
-        self.name, self.blocks = name, dict(blocks)
+    def __init__(
+        self, name: str, blocks: Mapping[str, Block], settings: Mapping[str, Any] | None = None
+    ) -> None:
+        self.name, self.blocks, self.settings = name, dict(blocks), settings
         self.size = 0
         self._slices = {}
         for key, (slots, features) in blocks.items():
