@@ -6,25 +6,23 @@ a call from 4 µs to 0.4 µs. An entry point checks nothing, so only arrays that
 itself are ever passed to one.
 """
 
-import hashlib
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from tempfile import TemporaryFile
-from threading import Lock
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-from roadtag.files import cache_folder, source_digest
+from roadtag.engine.kernel_cache import KernelCache
+from roadtag.files import source_digest
 
 Compiled = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_lock = Lock()
 SOURCE_HASH = source_digest("engine", "tactics", "kit", "games", "policies")
 """Of all the code that decides how a game goes."""
 _BUILDS_ON = {"games": ("tactics", "kit"), "policies": ("tactics", "kit", "games")}
@@ -39,6 +37,18 @@ def _options(function: Callable[..., Any]) -> dict[str, Any]:
     return _OPTIONS | ({"boundscheck": True} if _is_foreign(function) else {})
 
 
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Kernels cannot run as plain Python, so `NUMBA_DISABLE_JIT` applies to other code only."""
+    with global_compiler_lock:
+        numba.config.reload_config()  # Or a changed environment would be read in mid-compile.
+        before, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = before
+
+
 def helper(function: _Function) -> _Function:
     """Mark a small function that kernels call. It is inlined into them."""
     return cast("_Function", register_jitable(forceinline=True, **_options(function))(function))
@@ -47,7 +57,8 @@ def helper(function: _Function) -> _Function:
 def pasted(function: _Function) -> _Function:
     """Mark a helper that Numba pastes into its caller before compiling it. That is quicker for
     one that takes the whole world, and the only way to return a record inside a tuple."""
-    return cast("_Function", numba.njit(inline="always", **_OPTIONS)(function))
+    with _compiling():
+        return cast("_Function", numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def routine(function: _Function) -> _Function:
@@ -80,40 +91,27 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        # Numba's own check misses edits to helpers in other files, so the cache's folder carries
-        # a hash. It is taken now, while the files still hold what is being imported.
         self.foreign = _is_foreign(function)
         package = "engine" if self.foreign else function.__module__.split(".")[1]
+        # Hashed now, while the files still hold what is being imported.
         self._hash = source_digest("engine", *_BUILDS_ON.get(package, ()), package)
-        self._dispatchers: dict[tuple[Any, ...], Any] = {}
+        self._compiled: dict[tuple[Any, ...], tuple[Any, Compiled]] = {}
         self.__doc__ = function.__doc__
-
-    def _dispatcher(self, signature: tuple[Any, ...]) -> Any:
-        dispatcher = numba.njit(nogil=True, **_options(self._function))(self._function)
-        if self.foreign:  # There is no telling what its helpers are, so it is not cached.
-            return dispatcher
-        checked = "-boundscheck" if numba.config.BOUNDSCHECK else ""
-        folder = cache_folder() / "kernels" / f"{self._hash}-numba{numba.__version__}{checked}"
-        # Numba numbers a function's cached signatures with no lock, so two processes that compile
-        # different ones at once could cross them. A folder for each keeps them apart.
-        folder /= hashlib.sha256(repr(signature).encode()).hexdigest()[:12]
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=folder).close()
-            before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-            try:
-                dispatcher.enable_caching()
-            finally:
-                numba.config.CACHE_DIR = before
-        return dispatcher
 
     def compiled(self, *signature: Any) -> Compiled:
         """The entry point for arguments of these Numba types."""
-        with _lock, event.install_listener("numba:compile", _CompileNotice()):
-            if signature not in self._dispatchers:
-                self._dispatchers[signature] = self._dispatcher(signature)
-            entry: Compiled = self._dispatchers[signature].compile(signature)
-        return entry
+        if signature not in self._compiled:
+            with _compiling(), event.install_listener("numba:compile", _CompileNotice()):
+                if signature not in self._compiled:  # Another thread may have got here first.
+                    self._compiled[signature] = self._compile(signature)
+        return self._compiled[signature][1]
+
+    def _compile(self, signature: tuple[Any, ...]) -> tuple[Any, Compiled]:
+        """The dispatcher is returned too, since it owns the entry point's machine code."""
+        dispatcher = numba.njit(nogil=True, **_options(self._function))(self._function)
+        if not self.foreign:  # There is no telling what a user's kernel calls, so it is not cached.
+            dispatcher._cache = KernelCache(self._function, self._hash)
+        return dispatcher, dispatcher.compile(signature)
 
     def __reduce__(self) -> Any:
         return Kernel, (self._function,)
