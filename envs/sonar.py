@@ -11,6 +11,8 @@ from roadtag import kit
 class Sonar(kit.Part):
     range: float = 800
 
+    reveals = ("sonar",)  # It is meant to tell of opponents who are out of sight.
+
     def slices(self, moves):
         return {"sonar": kit.Block(1, ("nearness",))}
 

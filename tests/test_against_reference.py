@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from reference import ReferenceGame
 
 import roadtag
+from roadtag.games.ctf import CtfScenario
 from roadtag.engine import arc_tables, blueprint
 
 TEAMS = ("red", "blue")
@@ -49,7 +50,10 @@ def compare_one_game(graph, sizes, arcs, rules, seed):
         for sensor, by_team in arcs.items()
     }
     city = roadtag.RoadMap.from_networkx(graph)
-    env = roadtag.parallel_env(map=city, team_size=sizes, **sensors, **rules)
+    # Parsed directly, since load_scenario refuses the clocks in which a setting has no effect.
+    env = roadtag.parallel_env(
+        CtfScenario.parse({"map": city, "team_size": sizes} | sensors | rules)
+    )
     observations, infos = env.reset(seed=seed)
     reference = ReferenceGame(graph, env.homes, arcs, **rules)
     random, over = np.random.default_rng(seed), False

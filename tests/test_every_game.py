@@ -13,18 +13,19 @@ from roadtag.cli import app
 from roadtag.games.presets import PRESETS
 
 HILL = Path(__file__).parent.parent / "envs" / "king_of_the_hill.py"
+CLEAN = roadtag.evaluation.Findings((), ())
 GAMES = ["siege", "navigate", "forage", HILL]
 each_game = pytest.mark.parametrize("game", GAMES, ids=lambda game: Path(game).stem)
 
 
 @pytest.mark.parametrize("preset", [*PRESETS, HILL], ids=lambda game: Path(game).stem)
 def test_conformance_determinism_and_hidden_information(preset):
-    assert roadtag.check_game(preset) == roadtag.evaluation.Findings((), ())
+    assert roadtag.check_game(preset) == CLEAN
 
 
 def test_hidden_obstacles_and_lost_messages_conform_too():
-    assert roadtag.check_game("navigate", obstacles_known=False, obstacles=60).notes == ()
-    assert roadtag.check_game("forage", broadcast={"loss": 0.5, "range": 300}).ok
+    assert roadtag.check_game("navigate", obstacles_known=False, obstacles=60) == CLEAN
+    assert roadtag.check_game("forage", broadcast={"loss": 0.5, "range": 300}) == CLEAN
 
 
 @each_game
@@ -60,7 +61,8 @@ def test_training_and_its_file(game, tmp_path):
 
 @each_game
 def test_films_and_analysis(game, tmp_path):
-    scenario = roadtag.load_scenario(game, max_cycles=15)
+    small = {"siege": {"spread": 2}, "navigate": {"map": "grid:4"}}.get(game, {})
+    scenario = roadtag.load_scenario(game, max_cycles=15, **small)
     sides = [scenario.baseline] * len(scenario.teams)
     roadtag.record_game(*sides, scenario=scenario).save(tmp_path / "a.replay")
     replay = roadtag.Replay.load(tmp_path / "a.replay")
@@ -70,7 +72,7 @@ def test_films_and_analysis(game, tmp_path):
         shown = [scene.picture(step) for step in range(replay.steps + 1)]
         scene.hide(layer.name)
         same = all(np.array_equal(scene.picture(n), each) for n, each in enumerate(shown))
-        assert not same or layer.name == "flashes"
+        assert not same, layer.name
     roadtag.analyse(replay).save(tmp_path / "a.png")
 
 

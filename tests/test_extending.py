@@ -57,7 +57,7 @@ def test_a_rules_state_is_reset_copied_and_replayed(tmp_path):
 
 
 def test_parts_go_with_any_game_threads_and_the_harness():
-    assert roadtag.check_game("ctf", parts=[Fatigue]).ok
+    assert roadtag.check_game("ctf", parts=[Fatigue]) == roadtag.evaluation.Findings((), ())
 
     def course(threads):
         batch = roadtag.batch_env(HILL, num_envs=300, seed=0, threads=threads)
@@ -219,11 +219,16 @@ def test_check_game_finds_leaks():
         def observe(self, games):
             return games["real"][:, :1] * np.ones((1, 10))
 
-    assert roadtag.check_game("siege", parts=[Telling]).notes == (
-        "The slice tell depends on the field real, which is hidden from it.",
+    findings = roadtag.check_game("siege", parts=[Telling])
+    assert not findings.ok
+    assert findings.problems == (
+        "The slice tell depends on the field real, which is hidden from it. If it is meant to, "
+        'give its class `reveals = ("tell",)`.',
     )
-    assert roadtag.check_game(HILL).notes == (
-        "The slice sonar depends on where unseen agents are.",
+    findings = roadtag.check_game(HILL)
+    assert (findings.ok, findings.notes) == (
+        True,
+        ("The slice sonar depends on where unseen agents are.",),
     )
 
 

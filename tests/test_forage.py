@@ -161,11 +161,28 @@ def test_sharing_wins_sooner_even_with_lost_messages_and_stones_are_conserved():
     assert steps_taken("shared-inventory", broadcast={"loss": 0.2}) < solo
 
 
-def test_with_no_messages_nobody_is_told_anything():
-    _, step = played_out(
-        "forage", "shared-inventory", games=5, broadcast={"loss": 1}, max_cycles=400
-    )
-    assert step.scores.max() < 42
+@pytest.mark.parametrize(("loss", "told"), [(0, True), (1, False)])
+def test_with_no_messages_nobody_is_told_anything(loss, told):
+    """If every message is lost, the others act just as they do when the coordinator is silent."""
+
+    def course(coordinator_speaks):
+        env = roadtag.parallel_env("forage", team_size=6, density=0, broadcast={"loss": loss})
+        env.reset(seed=3)
+        team, spoken, actions = roadtag.player("shared-inventory", env, "red"), 0, []
+        for _ in range(12):
+            chosen = team.act()
+            if not coordinator_speaks and env.action_names[chosen["red_0"]].startswith("say"):
+                chosen["red_0"] = 0
+            observations, *_ = env.step(chosen)
+            spoken += env.knowledge()["messages"]["sent"].sum()
+            actions.append(list(chosen.values()))
+            heard = [each[env.layout["heard"]].any() for each in observations.values()]
+            assert told or not any(heard)
+        return spoken, np.array(actions)[:, 1:].tolist()
+
+    (spoken, listening), (_, alone) = course(True), course(False)
+    assert spoken > 0
+    assert (listening != alone) == told
 
 
 def test_the_coordinator_uses_the_sixs_stones_and_then_the_fewest_and_nearest_helpers():
@@ -203,7 +220,7 @@ def test_the_coordinator_uses_the_sixs_stones_and_then_the_fewest_and_nearest_he
 def test_a_python_strategy_takes_other_actions_by_name():
     def hoarder(agent, memory, random):
         takes = [each for each in agent.choices if str(each).startswith("take")]
-        assert memory.state["foragers"]["level"][0] == 1
+        assert memory.state["foragers"]["level"][agent.number] == agent.alive * (agent.number < 6)
         return random.choice(takes or agent.neighbours[1:] * agent.alive or agent.choices)
 
     totals = roadtag.play_game(hoarder, scenario="forage", max_cycles=60).red_totals

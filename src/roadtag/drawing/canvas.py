@@ -1,10 +1,10 @@
 """What a layer draws on. It keeps a list of marks, which each output then shows in its own way."""
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,17 +68,23 @@ _ON_THE_MAP = Placing()
 
 
 class Canvas:
-    """Coordinates are the map's: metres east and north. Widths and text sizes are in pixels."""
+    """Coordinates are the map's: metres east and north. Widths and text sizes are in pixels.
 
-    __slots__ = "_placing", "map", "marks"
+    Attributes:
+        map: The map. On a strategy's canvas it is `memory.map`, so None where roads are unknown.
+    """
 
-    def __init__(self, city: RoadMap) -> None:
+    __slots__ = "_find_edge", "_placing", "map", "marks"
+
+    def __init__(self, city: Any, find_edge: Callable[[int, int], int] | None = None) -> None:
         self.map, self._placing = city, _ON_THE_MAP
+        self._find_edge = find_edge or partial(edge_between, city)
         self.marks: list[Mark] = []
 
     def _placed(self, placing: Placing) -> Self:
         twin = object.__new__(type(self))
         twin.map, twin._placing, twin.marks = self.map, placing, self.marks
+        twin._find_edge = self._find_edge
         return twin
 
     def at(self, points: ArrayLike, pixels: bool = False) -> Self:
@@ -157,13 +163,8 @@ class Canvas:
 
     def path(self, nodes: Sequence[int] | None, **look: Unpack[Look]) -> None:
         """The streets through these nodes; nothing for None, which is no path."""
-        edges = []
-        for source, target in pairwise(() if nodes is None else nodes):
-            if target not in (exits := self.map.neighbours(source)):
-                raise MapError(f"No edge leads from node {source} to {target!r}.")
-            if target != source:
-                edges.append(self.map.first_edge[source] + exits.index(target) - 1)
-        self.roads(edges, **look)
+        steps = pairwise(() if nodes is None else nodes)
+        self.roads([self._find_edge(*ends) for ends in steps if ends[0] != ends[1]], **look)
 
     def wake(self, agents: ArrayLike, **look: Unpack[Look]) -> None:
         """The street that each of these agents has glided along since the step began."""
@@ -187,6 +188,17 @@ class Canvas:
     def __call__(self, other: "Canvas") -> None:
         """Draw all that this canvas holds on another."""
         other.marks += self.marks
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        """A recorded canvas is only shown again, so it leaves its strategy's memory behind."""
+        return None, {"marks": self.marks}
+
+
+def edge_between(city: RoadMap, source: int, target: int) -> int:
+    """The row of `city.edges` that leads from one node to another."""
+    if target not in (exits := city.neighbours(source)[1:]):
+        raise MapError(f"No edge leads from node {source} to {target!r}.")
+    return int(city.first_edge[source]) + exits.index(target)
 
 
 @lru_cache(maxsize=64)

@@ -29,6 +29,9 @@ class Field(NamedTuple):
     """"once" is for what only the start writes, and "never" for working space."""
     writable: bool = False
     """Whether those who know it may write it too."""
+    sent_to: str = ""
+    """With "agent", the name of an (agents, agents) field of bools: where its `[i, j]` is true,
+    agent j knows agent i's row too."""
 
     def check(self, name: str, agents: int, teams: Sequence[str]) -> None:
         """Raise if it cannot be held, or cannot be shown as it says."""
@@ -70,6 +73,9 @@ class Part(Settings):
     events: ClassVar[Sequence[str]] = ()
     actions: ClassVar[Sequence[str]] = ()
     """Actions besides moves."""
+    reveals: ClassVar[Sequence[str]] = ()
+    """Its slices that are meant to show hidden things, as a new sensor's are. `check_game` takes
+    any other slice that does for a leak."""
     layers: ClassVar[Sequence[Any]] = ()
     origin: ClassVar[Any] = None
     """The file that the class was named in, if it was."""
@@ -92,12 +98,13 @@ class Part(Settings):
             "events",
             "actions",
             "layers",
+            "reveals",
             "name",
         }:
             raise GameError(
                 f"{cls.__name__}: a setting cannot be named {name}, as a hook or attribute is."
             )
-        for name in ("events", "actions"):
+        for name in ("events", "actions", "reveals"):
             if isinstance(getattr(cls, name), str):
                 raise GameError(f"{cls.__name__}.{name} should be a tuple. Is a comma missing?")
         for name in (

@@ -56,13 +56,28 @@ def _roomiest(scene: Scene, room: Array, enough: float) -> int:
 
 
 @routine
+def _teammates_home(scene: Scene, team: int, otherwise: int) -> int:
+    """The home of a random teammate, if any has one."""
+    chosen, count = otherwise, 0
+    for agent in scene.agents:
+        if agent.team == team and agent.home != UNPLACED:
+            count += 1
+            if below(scene.game, count) == 0:
+                chosen = agent.home
+    return chosen
+
+
+@routine
 def _crowd_in(scene: Scene, free: Array, enough: float, room: Array) -> None:
     """Place the rest where there is most room, then move homes apart while some are too close."""
     for node in range(len(scene.nodes)):
         room[node] = _room_at(scene, node)
     for number in free:
         if scene.agents[number].home == UNPLACED:
-            _settle_at(scene, number, _roomiest(scene, room, enough), room)
+            home = _roomiest(scene, room, enough)
+            if room[home] < 0:  # Every node is taken, and an opponent's home is a flag to score on.
+                home = _teammates_home(scene, scene.agents[number].team, home)
+            _settle_at(scene, number, home, room)
     if len(scene.agents) >= len(scene.nodes):
         return
     for _ in range(_SPREADING_ROUNDS):
@@ -91,9 +106,19 @@ def _draw_blindly(scene: Scene, free: Array, enough: float) -> bool:
 
 
 @helper
+def _one_of_each_team_first(agents: Array, order: Array) -> None:
+    """Reorder the agents, so that each team gets a node of its own before they run out."""
+    for first in range(min(2, len(order))):
+        for later in range(first, len(order)):
+            if agents[order[later]].team == first:
+                order[first], order[later] = order[later], order[first]
+                break
+
+
+@helper
 def draw_homes(scene: Scene, apart: float, order: Array, scratch: Scratch) -> None:
     """Give a home to each agent that has none, `apart` metres from all others if the
-    map has room for that. Homes are shared only when there are more agents than nodes."""
+    map has room for that. With more agents than nodes, teammates share homes."""
     count = 0
     for number in range(len(scene.agents)):
         if scene.agents[number].home == UNPLACED:
@@ -102,5 +127,7 @@ def draw_homes(scene: Scene, apart: float, order: Array, scratch: Scratch) -> No
             order[count] = order[other]
             order[other] = number
             count += 1
+    if len(scene.agents) > len(scene.nodes):
+        _one_of_each_team_first(scene.agents, order[:count])
     if not _draw_blindly(scene, order[:count], apart * apart):
         _crowd_in(scene, order[:count], apart * apart, scratch.distances)

@@ -114,6 +114,11 @@ def for_team(policy: Any, game: Game, team: str) -> Policy | None:
     own: Policy = getattr(policy, "by_team", {}).get(team, policy)
     if game.name not in (games := getattr(own, "games", None) or [game.name]):
         raise PolicyError(f"{own.label} plays {' and '.join(games)}, not {game.name}.")
+    if getattr(own, "needs_shared_memory", False) and not game.main.shared_memory:
+        raise PolicyError(
+            f"{own.label} acts on what the whole team has sensed, so it cannot play a game "
+            "without shared_memory. Name another policy."
+        )
     return own if team in getattr(own, "teams", [team]) else None
 
 

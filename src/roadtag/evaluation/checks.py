@@ -59,14 +59,15 @@ def check_policy(
         return Findings((str(error),))
     one_way = {"map": "helsinki", "map_settings": {"bidirectional": False}}
     plain = {"map_settings": type(base.map_settings)()}
+    small = "kotka" if base.game().sight_range else "grid:8"  # Line of sight needs buildings.
     trials = {"in this scenario": base}
     for trial, changes in (
-        ("with one agent a team", {"team_size": 1, "map": "grid:8"}),
+        ("with one agent a team", {"team_size": 1, "map": small}),
         ("with unequal teams on one-way streets", {"team_size": (2, 7)} | one_way),
     ):
         with suppress(SettingsError):  # Not every game takes every team size.
             trials[trial] = load_scenario(load_scenario(base, **plain), **changes)
-    opponent = "potential" if base.name == "ctf" else "random"
+    opponent = "potential" if base.name == "ctf" and base.shared_memory else "random"
 
     def played(scenarios: Any) -> Results:
         sides = {_NAME: policy, opponent: opponent}

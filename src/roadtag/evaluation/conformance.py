@@ -125,7 +125,7 @@ def _differing(batch: BatchEnv, one: Array, other: Array) -> list[str]:
     ]
 
 
-def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[str]:
+def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[tuple[str, str]]:
     """Give each game another's secrets, one field at a time."""
     plan, truth = batch.engine.blueprint, batch.observe()[0][:, agents]
     for name, field in plan.own_fields.items():
@@ -134,14 +134,19 @@ def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[str]:
         if field.known_to in ("team", "agent"):
             own = agents if field.known_to == "agent" else plan.members[team]
             mixed[:, own] = values[:, own]
+            if field.sent_to:
+                received = batch.engine.arrays[field.sent_to][:, :, agents].any(axis=2)
+                mixed[received] = values[received]
+                if name == field.sent_to:
+                    mixed[:, :, agents] = values[:, :, agents]
         elif name in batch.engine.knowledge(team):
             continue
         values[...] = mixed
         for changed in _differing(batch, truth, twin.observe()[0][:, agents]):
-            yield f"The slice {changed} depends on the field {name}, which is hidden from it."
+            yield changed, f"the field {name}, which is hidden from it"
 
 
-def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[str]:
+def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[tuple[str, str]]:
     """Move those who are out of sight, and compare where they have stayed so."""
     plan, observed, unseen = batch.engine.blueprint, [], list[Array]()
     others = np.ones(len(plan.agents), np.bool_)
@@ -160,24 +165,34 @@ def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[str]:
         unseen.append(hidden)
     still = (unseen[0] == unseen[1]).all(axis=1)
     for changed in _differing(batch, observed[0][still], observed[1][still]):
-        yield f"The slice {changed} depends on where unseen agents are."
+        yield changed, "where unseen agents are"
 
 
-def _leaks(scenario: Scenario) -> set[str]:
+def _leaks(scenario: Scenario) -> Findings:
+    """A slice that shows something hidden is a problem, unless its part says that it should."""
     batch = _started(load_scenario(scenario, map=scenario.map_sources[0]), 2 * _GAMES)
-    found = set[str]()
+    plan, found = batch.engine.blueprint, set[tuple[str, str]]()
     for _ in range(4):
         _course(batch, _STEPS // 5)
-        for team, members in enumerate(batch.engine.blueprint.members):
-            agents = members if scenario.shared_memory else slice(members.start, members.start + 1)
-            found |= {*_secret_fields(batch, team, agents), *_unseen_agents(batch, agents)}
-    return found
+        for team, members in enumerate(plan.members):
+            first = slice(members.start, members.start + 1)
+            found.update(_secret_fields(batch, team, first))
+            found.update(_unseen_agents(batch, members if scenario.shared_memory else first))
+    meant = {name for part in plan.game.parts for name in part.reveals}
+    problems, notes = [], []
+    for name, secret in sorted(found):
+        text = f"The slice {name} depends on {secret}."
+        if name in meant:
+            notes.append(text)
+        else:
+            problems.append(f'{text} If it is meant to, give its class `reveals = ("{name}",)`.')
+    return Findings(tuple(problems), tuple(notes))
 
 
 def check_game(scenario: ScenarioSource = "ctf", **settings: Any) -> Findings:
     """Play a game at random, and check its spaces, its seeding, copying, PettingZoo's and
-    Gymnasium's terms, its replays and its pictures. Notes list what it shows of hidden things,
-    which may be just what a sensor is for.
+    Gymnasium's terms, its replays and its pictures. A slice that depends on something hidden is a
+    problem, or only a note if its part lists it in `reveals`.
 
     Args:
         scenario: A preset's name, a YAML or Python file, a game's class or an instance.
@@ -186,13 +201,15 @@ def check_game(scenario: ScenarioSource = "ctf", **settings: Any) -> Findings:
     chosen = load_scenario(scenario, **settings)
     chosen = load_scenario(chosen, map=load_maps(chosen), max_cycles=min(chosen.max_cycles, _STEPS))
     problems: list[str] = []
-    notes: set[str] = set()
+    notes: list[str] = []
     for check in (_spaces, _determinism, _libraries, _pictures, _leaks):
         try:
-            notes |= check(chosen) or set()
+            if findings := check(chosen):
+                problems += findings.problems
+                notes += findings.notes
         except _ProblemError as problem:
             problems.append(str(problem))
         except Exception as error:
             problems.append(str(error) if isinstance(error, RoadtagError) else users_part(error))
             break
-    return Findings(tuple(problems), tuple(sorted(notes)))
+    return Findings(tuple(problems), tuple(notes))

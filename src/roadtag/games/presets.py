@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from roadtag.games.forage import ForageScenario
 from roadtag.games.navigate import NavigateScenario
 from roadtag.games.siege import SiegeScenario
 from roadtag.kit.files import load_class, names_class, reference
-from roadtag.kit.scenario import Scenario
+from roadtag.kit.scenario import ArcSettings, Scenario
 from roadtag.maps import RoadMap
 from roadtag.maps.loading import names_file, resolve_map
 from roadtag.settings import Settings, read_yaml
@@ -62,7 +63,7 @@ def load_scenario(source: ScenarioSource = "ctf", /, **overrides: Any) -> Scenar
         base = _from_file(Path(source).expanduser())
     else:
         raise SettingsError(f"{unknown('scenario', source, PRESETS)} Or give a .yaml or .py file.")
-    return base.parse(_merged(base, overrides)) if overrides else base
+    return _overridden(base, overrides) if overrides else base
 
 
 def _from_file(path: Path) -> Scenario:
@@ -77,8 +78,7 @@ def _from_file(path: Path) -> Scenario:
     if "map" in values:
         sources = values["map"] if isinstance(values["map"], list) else [values["map"]]
         values["map"] = [path_beside(path, "map", source) for source in sources]
-    base = load_scenario(preset)
-    return base.parse(_merged(base, values), path)
+    return _overridden(load_scenario(preset), values, path)
 
 
 def parts_beside(file: Path, parts: object) -> list[object]:
@@ -113,14 +113,35 @@ def path_beside(file: Path, key: str, source: object) -> object:
     return file.parent / Path(source).expanduser() if is_file else source
 
 
+def _overridden(base: Scenario, changes: Mapping[str, Any], file: Path | None = None) -> Scenario:
+    """Apply one layer of settings, and refuse a change that would do nothing."""
+    scenario = base.parse(_merged(base, changes), file)
+    for name, reason in scenario.settings_without_effect().items():
+        if attrgetter(name)(scenario) != attrgetter(name)(base):
+            where = f"{file}: " if file else ""
+            raise SettingsError(f"{where}{name} would have no effect, since {reason}.")
+    return scenario
+
+
 def _merged(base: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:
-    values = dict(base)
+    """The values that `base` was given, and over them the changes. Nested settings merge."""
+    if isinstance(base, ArcSettings):
+        base = base.without_team_values(changes)
+    values = {key: getattr(base, key) for key in base.model_fields_set}
     for key, change in changes.items():
-        nested = isinstance(values.get(key), Settings) and isinstance(change, Mapping)
-        values[key] = _merged(values[key], change) if nested else change
+        before = dict(base).get(key)
+        nested = isinstance(before, Settings) and isinstance(change, Mapping)
+        values[key] = _merged(before, change) if nested else change  # type: ignore[arg-type]
     return values
 
 
 def load_maps(scenario: Scenario) -> list[RoadMap]:
     """The scenario's maps, built with its map settings."""
-    return [resolve_map(source, scenario.map_settings) for source in scenario.map_sources]
+    maps = [resolve_map(source, scenario.map_settings) for source in scenario.map_sources]
+    for city in maps if scenario.game().sight_range else ():
+        if not len(city.buildings):
+            raise SettingsError(
+                f"line_of_sight would have no effect on {city.name}, which has no buildings. Turn "
+                "it off, or use helsinki, kotka or an OSM file with buildings."
+            )
+    return maps

@@ -123,10 +123,10 @@ class Broadcast(Part):
         """`heard[sender, listener]` says who got each message."""
         each = sizes.agents, self.values
         return {
-            "messages": Field(each[:1], MESSAGE, "team"),
+            "messages": Field(each[:1], MESSAGE, "agent", sent_to="heard"),
             "drafts": Field(each, np.int32, "agent", "never", writable=True),
-            "payloads": Field(each, np.int32, "team"),
-            "heard": Field((sizes.agents, sizes.agents), np.bool_, "team"),
+            "payloads": Field(each, np.int32, "agent", sent_to="heard"),
+            "heard": Field((sizes.agents, sizes.agents), np.bool_, "agent", sent_to="heard"),
         }
 
     def slices(self, moves: int) -> Mapping[str, Block]:

@@ -1,8 +1,8 @@
 """A game: the settings that all have, and what a new one fills in."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar
+from collections.abc import Collection, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -11,6 +11,7 @@ from pydantic import (
     SerializationInfo,
     field_serializer,
     field_validator,
+    model_validator,
 )
 
 from roadtag.engine import perceiving
@@ -76,6 +77,13 @@ class ArcSettings(Settings):
         own = {name: value for name, value in getattr(self, team) if value is not None}
         return Arc(self.range, self.fov, self.line_of_sight)._replace(**own)
 
+    def without_team_values(self, names: Collection[str]) -> Self:
+        """A copy in which neither team has its own value for these settings. A later layer that
+        sets `range` for both teams must win over an earlier one that set it for one."""
+        cleared = dict.fromkeys(TeamArc.model_fields.keys() & set(names))
+        teams = {team: getattr(self, team).model_copy(update=cleared) for team in ("red", "blue")}
+        return self.model_copy(update=teams)
+
 
 _SHIPPED_PARTS = {"Broadcast": Broadcast}
 
@@ -120,11 +128,13 @@ class Scenario(Part):
     rivalry: ClassVar[float] = 1.0
     """A team's reward is its points, less this times its opponents'."""
     shared_memory: ClassVar[bool] = True
-    """Whether an agent's observation has what its teammates have sensed."""
+    """Whether an agent knows what its teammates have sensed."""
     baseline: ClassVar[str] = "random"
     """The policy that plays opponents and teammates, unless another is named."""
     recipe: ClassVar[Mapping[str, Any]] = {}
     """Its defaults for training."""
+    requires: ClassVar[Mapping[str, Any]] = {}
+    """Settings and class attributes that its rules rely on, each with the only value allowed."""
     setup: ClassVar[Any] = _spread_out
     """A kernel that places every agent, before the hooks named `start`."""
     perceive: ClassVar[Any] = perceiving.perceive
@@ -173,6 +183,14 @@ class Scenario(Part):
             raise ValueError("Input should hold at least one map")
         return tuple(source) if isinstance(source, list) else source
 
+    @model_validator(mode="after")
+    def _as_required(self) -> Self:
+        for name, value in self.requires.items():
+            given = getattr(self, name)
+            if (tuple(given) if isinstance(given, list) else given) != value:
+                raise ValueError(f"{self.name} is played only with {name} = {value!r}")
+        return self
+
     @property
     def map_sources(self) -> Sequence[Any]:
         """The maps to draw from."""
@@ -186,6 +204,16 @@ class Scenario(Part):
             )
             for team in self.teams
         )
+
+    def settings_without_effect(self) -> dict[str, str]:
+        """The settings that do nothing in this game, each with the reason, by their dotted names.
+        `load_scenario` refuses to change them."""
+        if "blue" in self.teams:
+            return {}
+        names = ["arc_map.blue", "agent_arc.blue"]
+        if self.team_size.blue != self.team_size.red:  # One number sets both.
+            names.append("team_size.blue")
+        return dict.fromkeys(names, "this game has one team, red")
 
     def own_parts(self) -> Sequence[Part]:
         """Parts that the game always has, besides itself."""

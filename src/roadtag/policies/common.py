@@ -25,6 +25,8 @@ class Named(Settings):
     games: ClassVar[tuple[str, ...] | None] = ("ctf",)
     """The games that it plays; None for any."""
     teams: ClassVar[tuple[str, ...]] = "red", "blue"
+    needs_shared_memory: ClassVar[bool] = False
+    """Whether its agents act on what their teammates have sensed."""
 
     @property
     def label(self) -> str:
@@ -65,6 +67,13 @@ def begins_anew(mind: Record, step: int, token: np.uint64) -> bool:
     anew = step != mind.step + 1 or token != mind.token
     mind.step, mind.token = step, token
     return bool(anew)
+
+
+@helper
+def is_allowed(legal: Array, action: int) -> bool:
+    """Whether the game's parts allow a move. `legal` is the agent's row of `TeamView.legal`, which
+    is empty in a game that bars none."""
+    return bool(not len(legal) or legal[action])
 
 
 def bound(kernel: Kernel, views: tuple[Any, ...], *own: Any) -> Act:

@@ -56,6 +56,7 @@ class Guard(Named):
     """
 
     name = "guard"
+    needs_shared_memory = True
     vigilance: Annotated[Finite, Field(ge=0, le=1e6)] = 0.8
     travel: Annotated[Finite, Field(ge=0, le=1e6)] = 15.0
     loyalty: Annotated[Finite, Field(ge=1, le=1e6)] = 1.15

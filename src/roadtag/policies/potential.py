@@ -37,6 +37,7 @@ class Potential(Named):
     """
 
     name = "potential"
+    needs_shared_memory = True
     memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 10
     noise: Annotated[Finite, Field(ge=0)] = 0.1
 

@@ -12,6 +12,7 @@ from roadtag.engine.sensing import knows
 from roadtag.engine.view import TeamView
 from roadtag.games.ctf.memory import WINDING
 from roadtag.games.ctf.sites import is_estimated, way_left
+from roadtag.policies.common import is_allowed
 
 _LABEL = record(search="i8", cost="f4", estimate="f4", move="u4", depth="i4", goal="?", closed="?")
 _ENTRY = record(priority="f4", node="u4")
@@ -58,6 +59,8 @@ class Quest(NamedTuple):
     """How much longer than a straight line unknown road is taken to be."""
     informed: bool
     """The goals are those that `way_left` estimates the way to, so use that."""
+    legal: Array
+    """The actions that are allowed at the start, as `is_allowed` takes them."""
 
 
 def new_workspace(max_nodes: int, max_moves: int) -> Workspace:
@@ -141,6 +144,8 @@ def search(chart: Chart, space: Workspace, quest: Quest, start: int, goals: Arra
             chart.nodes[node].stay + 1, chart.nodes[node].stay + 1 + chart.nodes[node].exits
         ):
             if not knows(chart.known, move):
+                continue
+            if node == start and not is_allowed(quest.legal, move - chart.nodes[node].stay):
                 continue
             target = chart.moves[move].target
             onward, cost = labels[target], label.cost + 1 + quest.caution * space.danger[target]

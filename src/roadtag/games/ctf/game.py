@@ -35,6 +35,7 @@ class CtfScenario(Scenario):
     cycle_increment: Annotated[Whole, pydantic.Field(ge=0, le=MAX_CYCLES)] = 0
 
     name = "ctf"
+    requires = {"teams": ("red", "blue")}
     baseline = "astar"
     recipe = {
         "opponents": {"astar": 3.0, "potential": 1.0},
@@ -47,6 +48,15 @@ class CtfScenario(Scenario):
     rule = apply_rules
     perceive = perceive
 
+    def settings_without_effect(self) -> dict[str, str]:
+        """The clock's settings depend on each other."""
+        if self.min_cycles is None:
+            return {"cycle_increment": "it puts off min_cycles, which is not set"}
+        if self.min_cycles > self.max_cycles:
+            reason = f"games end at max_cycles, {self.max_cycles:,}, before min_cycles"
+            return {"min_cycles": reason, "cycle_increment": reason}
+        return {}
+
     def base_layout(self, moves: int) -> Layout:
         """The engine's slices with features of its own, and more slices."""
         return ctf_layout(moves, self.roads_known)
@@ -57,7 +67,7 @@ class CtfScenario(Scenario):
 
     def bind(self, arrays: Mapping[str, Array], plan: Any) -> Ctf:
         """The state and the constants that kernels read."""
-        rules = self.territory_radius, self.crossing_tags, self.roads_known
+        rules = self.territory_radius, self.crossing_tags, self.roads_known, self.shared_memory
         clock, mask = (self.min_cycles or -NEVER, self.cycle_increment), plan.layout["action_mask"]
         return Ctf(arrays["flags"], *rules, *clock, mask.start)
 

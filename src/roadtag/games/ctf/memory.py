@@ -25,6 +25,8 @@ from roadtag.games.ctf.sites import (
 
 WINDING = 1.5
 """How much longer than a straight line unknown road is taken to be."""
+_USUAL_STRIDE = 100.0
+"""Metres a step, for agents who cannot pool the lengths of the roads that they have met."""
 
 
 @helper
@@ -36,6 +38,15 @@ def nearest_of(place: Record, flags: Array) -> tuple[int, float]:
         nearest = number if distance < least else nearest
         least = min(least, distance)
     return nearest, math.sqrt(least)
+
+
+@routine
+def guess_way_left(nodes: Array, sites: Array, flags: Array) -> None:
+    """Estimate every node by the straight line. Without shared memory that is all there is, since
+    a better estimate would tell an agent what its teammates have found."""
+    for node, place in enumerate(nodes):
+        flag, metres = nearest_of(place, flags)
+        estimate(sites[node], flag, WINDING * metres / _USUAL_STRIDE)
 
 
 @helper
@@ -102,7 +113,7 @@ def learn_way_left(
             if not is_estimated(sites[move.target]):
                 flag, metres = nearest_of(scene.nodes[move.target], flags)
                 estimate(sites[move.target], flag, WINDING * metres / stride(scene.teams[team]))
-        if not has_opposing_flag(sites[agent.node]):
+        if agent.alive and not has_opposing_flag(sites[agent.node]):
             set_explored(sites[agent.node])
             scratch.moves[found] = agent.node
             found += 1

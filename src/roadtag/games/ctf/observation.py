@@ -94,13 +94,7 @@ def _encode_flag(agent: Record, flag: Record, row: Array, at: int) -> None:
 
 @helper
 def _encode_place(
-    scene: Scene,
-    agent: Record,
-    flags: Array,
-    recalled: Array,
-    mask_at: int,
-    row: Array,
-    mask: Array,
+    scene: Scene, agent: Record, flags: Array, recalled: Array, ctf: Ctf, row: Array, mask: Array
 ) -> None:
     """Where the agent stands, and its exits."""
     sites, node = scene.sites[agent.team], scene.nodes[agent.node]
@@ -109,13 +103,15 @@ def _encode_place(
     row[CtfOwn.WAY_LEFT] = squashed(way_left(here), HALF_WAY_STEPS)
     _encode_flag(agent, flags[nearest_flag(here)], row, _NEAREST_FLAG)
     _encode_flag(agent, scene.nodes[agent.home], row, _HOME)
-    encoding.allow(0, mask_at, row, mask)
+    encoding.allow(0, ctf.mask_at, row, mask)
     for slot in range(open_exits(scene, agent)):
-        encoding.allow(slot + 1, mask_at, row, mask)
+        encoding.allow(slot + 1, ctf.mask_at, row, mask)
         at = _OFFSETS.neighbours + slot * _OFFSETS.exit_width
         move = scene.moves[node.stay + 1 + slot]
         there = sites[move.target]
         encoding.encode_exit(scene.game.step, move, there, recalled, row, at)
+        if not ctf.shared_memory:
+            row[at + Exit.UNVISITED] = row[at + Exit.RECENCY] = 0
         row[at + CtfExit.GROUND], row[at + CtfExit.FLAG] = ground(there), has_opposing_flag(there)
         row[at + CtfExit.PROGRESS] = squashed(eighths_left(here) - eighths_left(there), STEP)
 
@@ -165,7 +161,7 @@ def perceive(
             side, others = world.sides[team], world.sides[1 - team]
             first, last = side.first, side.first + side.size
             flags = ctf.flags[game, others.first : others.first + others.size]
-            if sensing and not ctf.roads_known:
+            if sensing and ctf.shared_memory and not ctf.roads_known:
                 entries = entries_of(world.atlas, scene.game.map)
                 learn_way_left(scene, entries, team, scene.agents[first:last], flags, scratch)
             if outputs is None:
@@ -173,7 +169,9 @@ def perceive(
             rows, masks = scratch.rows[: side.size], outputs[1][game]
             encoding.clear(rows)
             encoding.clear(masks[first:last])
-            sightings = world.state.sightings[game, others.first : others.first + others.size]
+            sightings = world.state.sightings[
+                game, others.first : others.first + others.size * ctf.shared_memory
+            ]
             recent = scratch.recent[: recent_sightings(scene, sightings, scratch.recent)]
             standing = encoding.standing(scene.game, scene.teams, team)
             arcs = tables.features[first_row(world, scene, team) :]
@@ -183,12 +181,12 @@ def perceive(
                 fetch_ahead(upcoming, upcoming_known, tables, upcoming_row, upcoming.agents[number])
                 agent, row = scene.agents[number], rows[number - first]
                 in_view = world.state.in_view[game, number, : agent.in_view]
-                recalled = spots[: recall(scene, agent, recent, spots)]
+                recalled = spots[: recall(scene, agent, recent, spots) if agent.alive else 0]
                 encoding.encode_self(agent, scene.moves[agent.pose], standing, row)
                 if agent.alive:
                     encoding.encode_arc_map(arcs[agent.pose], row, _OFFSETS.arc_map)
                 _encode_agents(scene.sites[team], in_view, recalled, row)
-                _encode_place(scene, agent, flags, recalled, ctf.mask_at, row, masks[number])
+                _encode_place(scene, agent, flags, recalled, ctf, row, masks[number])
                 if ctf.roads_known:
                     _encode_routes(scene, agent, row, ctf.mask_at + masks.shape[1])
             encoding.deliver(rows, outputs[0][game, first:last], len(games))

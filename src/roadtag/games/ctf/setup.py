@@ -5,6 +5,7 @@ from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.placement import draw_homes
 from roadtag.engine.records import Array, Atlas, Record, Scene, Scratch, World
 from roadtag.engine.stepping import start_at
+from roadtag.games.ctf.memory import guess_way_left
 from roadtag.games.ctf.sites import (
     NEUTRAL,
     OURS,
@@ -98,3 +99,5 @@ def set_up(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
             if ctf.roads_known:
                 entries = entries_of(world.atlas, scene.game.map)
                 _count_steps(scene, entries, flags, scene.sites[1 - team], scratch.nodes)
+            elif not ctf.shared_memory:
+                guess_way_left(scene.nodes, scene.sites[1 - team], flags)

@@ -30,6 +30,7 @@ class Ctf(NamedTuple):
     territory_radius: float
     crossing_tags: bool
     roads_known: bool
+    shared_memory: bool
     min_cycles: int
     cycle_increment: int
     mask_at: int

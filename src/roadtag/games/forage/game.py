@@ -71,6 +71,7 @@ class ForageScenario(kit.Scenario):
     name = "forage"
     teams = ("red",)
     shared_memory = False
+    requires = {"teams": teams, "roads_known": True}
     baseline = "shared-inventory"
     events = game.EVENTS
     actions = game.ACTIONS

@@ -51,6 +51,7 @@ class NavigateScenario(kit.Scenario):
 
     name = "navigate"
     teams = ("red",)
+    requires = {"teams": teams, "roads_known": True}
     baseline = "astar"
     recipe = {"opponents": [baseline, "random"], "early_bonuses": {"progress": 0.02}}
     events = ("arrivals",)
@@ -69,6 +70,11 @@ class NavigateScenario(kit.Scenario):
         if self.team_size.red != 1:
             raise ValueError("navigate has one agent, so team_size should be 1")
         return self
+
+    def settings_without_effect(self) -> dict[str, str]:
+        """Those that concern other agents."""
+        alone = dict.fromkeys(("agent_arc", "team_spirit"), "navigate has only one agent")
+        return super().settings_without_effect() | alone
 
     def fields(self, sizes: kit.Sizes) -> Mapping[str, Field]:
         """The arrays of `Course`."""

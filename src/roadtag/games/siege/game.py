@@ -69,6 +69,7 @@ class SiegeScenario(kit.Scenario):
     name = "siege"
     symmetric = False
     rivalry = 0.0
+    requires = {"teams": ("red", "blue"), "roads_known": True, "shared_memory": True}
     baseline = "scout+warden"
     recipe = {
         "opponents": {baseline: 3, "random": 1},

@@ -75,7 +75,8 @@ def is_intruder(chart: Chart, step: int, track: Record) -> bool:
 def may_intercept(chart: Chart, tuning: Tuning, agent: Record, track: Record) -> bool:
     """Whether a search is worth its time."""
     apart = math.sqrt(squared_distance(agent, chart.nodes[track.node])) / chart.stride
-    return apart <= _LONGEST_STEP * tuning.reach and ground(chart.sites[agent.node]) != THEIRS
+    near = agent.alive and apart <= _LONGEST_STEP * tuning.reach
+    return near and ground(chart.sites[agent.node]) != THEIRS
 
 
 @routine
@@ -83,7 +84,7 @@ def guess_route(
     chart: Chart, space: Workspace, tuning: Tuning, squad: Squad, track: Record, route: Array
 ) -> int:
     """The intruder's way to our nearest flag. Returns how many of its moves can be cut off."""
-    guess = Quest(len(route), 0.0, tuning.detour, False)
+    guess = Quest(len(route), 0.0, tuning.detour, False, squad.legal[0, :0])
     length = trace(chart, space, search(chart, space, guess, track.node, squad.own_flags), route)
     if length and space.labels[chart.moves[route[length - 1]].target].goal:
         length -= 1  # At the flag itself it is too late.
@@ -100,7 +101,7 @@ def cut_off(
     search(
         chart,
         space,
-        Quest(len(ahead), 0.0, 1.0, False),
+        Quest(len(ahead), 0.0, 1.0, False, squad.legal[number]),
         squad.agents[number].node,
         squad.own_flags[:0],
     )

@@ -7,7 +7,7 @@ from roadtag.engine.records import Array
 from roadtag.engine.view import TeamView
 from roadtag.games.navigate.game import Briefing
 from roadtag.policies.astar.state import Plans, Tuning
-from roadtag.policies.astar.turn import advance
+from roadtag.policies.astar.turn import advance, drop_if_barred
 from roadtag.policies.common import begins_anew
 from roadtag.policies.search import NOWHERE, Quest, Workspace, chart_of, search, trace
 
@@ -51,6 +51,8 @@ def navigate(
         anew = begins_anew(plans.minds[game], view.step[game], view.token[game])
         plans.minds[game].replans *= not anew
         spoilt = _has_changed(briefing.goal[game], obstacles, planned_for[game]) or anew
+        if not spoilt:
+            drop_if_barred(chart, agent, view.legal[game, 0], pilot, path)
         if spoilt or pilot.hopeful or pilot.done >= pilot.length or agent.node != pilot.expected:
             goal, place = targets[0], chart.nodes[briefing.goal[game]]
             goal.node, goal.x, goal.y = briefing.goal[game], place.x, place.y
@@ -58,7 +60,7 @@ def navigate(
             end = search(
                 chart,
                 space,
-                Quest(tuning.horizon, 1.0, tuning.detour, False),
+                Quest(tuning.horizon, 1.0, tuning.detour, False, view.legal[game, 0]),
                 agent.node,
                 targets[:1],
             )

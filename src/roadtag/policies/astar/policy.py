@@ -37,6 +37,7 @@ class AStar(Named):
     """
 
     name = "astar"
+    needs_shared_memory = True
     games = "ctf", "navigate"
     horizon: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = None
     caution: Annotated[Finite, Field(ge=0, le=1e6)] = 25.0

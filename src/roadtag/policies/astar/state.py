@@ -60,6 +60,7 @@ class Squad(NamedTuple):
 
     step: int
     agents: Array
+    legal: Array
     pilots: Array
     paths: Array
     raids: Array

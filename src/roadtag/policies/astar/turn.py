@@ -10,7 +10,7 @@ from roadtag.policies.astar.danger import paint_danger, update_tracks
 from roadtag.policies.astar.defence import intercept, is_intruder, review_posts
 from roadtag.policies.astar.lessons import learn_from, open_flags
 from roadtag.policies.astar.state import RAIDING, Plans, Squad, Tuning
-from roadtag.policies.common import begins_anew
+from roadtag.policies.common import begins_anew, is_allowed
 from roadtag.policies.search import NOWHERE, Chart, Quest, Workspace, chart_of, search, trace
 
 _REVIEW_EVERY = 8
@@ -78,7 +78,8 @@ def _plan(
     if raiding:
         goals = targets[: open_flags(squad, targets)]
     informed = raiding and len(goals) == len(targets)
-    quest = Quest(tuning.horizon if len(goals) else 0, tuning.caution, tuning.detour, informed)
+    horizon = tuning.horizon if len(goals) else 0
+    quest = Quest(horizon, tuning.caution, tuning.detour, informed, squad.legal[number])
     end = search(chart, space, quest, squad.agents[number].node, goals)
     pilot.done, pilot.length, pilot.planned_at = 0, trace(chart, space, end, path), squad.step
     pilot.hopeful = end == NOWHERE or not space.labels[end].goal
@@ -86,10 +87,17 @@ def _plan(
 
 
 @helper
+def drop_if_barred(chart: Chart, agent: Record, legal: Array, pilot: Record, path: Array) -> None:
+    """Give up a plan whose next move is not allowed."""
+    if pilot.done < pilot.length and agent.node == chart.moves[path[pilot.done]].source:
+        pilot.length *= is_allowed(legal, path[pilot.done] - chart.nodes[agent.node].stay)
+
+
+@helper
 def advance(chart: Chart, agent: Record, pilot: Record, path: Array) -> int:
     """The action that follows the path; stay, if there is none."""
     move = stay = chart.nodes[agent.node].stay
-    if pilot.done < pilot.length:
+    if pilot.done < pilot.length and agent.alive:
         move = path[pilot.done]
         pilot.done += 1
     pilot.expected = chart.moves[move].target
@@ -106,7 +114,9 @@ def open_turn(
     own, opposing = briefing.own_flags[game], briefing.opposing_flags[game]
     pilots, paths = plans.pilots[game], plans.paths[game]
     raids, traps = plans.raids[game], plans.traps[game]
-    squad = Squad(step, view.agents[game], pilots, paths, raids, traps, own, opposing)
+    squad = Squad(
+        step, view.agents[game], view.legal[game], pilots, paths, raids, traps, own, opposing
+    )
     anew = begins_anew(mind, step, view.token[game])
     if anew:
         _forget(squad, plans.tracks[game], plans.posts[game])
@@ -134,8 +144,9 @@ def follow_plans(
     paint_danger(chart, tuning, squad, tracks, space.danger, 1.0)
     for number, agent in enumerate(squad.agents):
         pilot, path = squad.pilots[number], squad.paths[number]
+        drop_if_barred(chart, agent, squad.legal[number], pilot, path)
         busy = pilot.chasing or (pilot.post != RAIDING and agent.node == stations[pilot.post].node)
-        if not busy and _spoilt(chart, space.danger, pilot, path, last_discovery):
+        if agent.alive and not busy and _spoilt(chart, space.danger, pilot, path, last_discovery):
             _plan(chart, space, tuning, squad, stations, targets, number)
             replans += 1
         actions[number] = advance(chart, agent, pilot, path)

@@ -37,6 +37,7 @@ class Gliders(Named):
     """
 
     name = "gliders"
+    needs_shared_memory = True
     action_dependent: bool = True
     voronoi: Amount = 400.0
     repositioning: Amount = 250.0

@@ -11,7 +11,7 @@ from roadtag.games.ctf.sites import OURS, ground, nearest_flag, way_left
 from roadtag.games.ctf.state import Briefing
 from roadtag.policies import threats
 from roadtag.policies.astar.danger import update_tracks
-from roadtag.policies.common import begins_anew
+from roadtag.policies.common import begins_anew, is_allowed
 from roadtag.policies.gliders import tactics
 from roadtag.policies.gliders.state import GLIDE, HOLD, MOST_FLAGS, PRESS, RAID, Bench, Tuning
 from roadtag.policies.search import Chart, chart_of
@@ -172,6 +172,9 @@ def take_turn(
                 )
                 heeded = bench.known[: near * (player.waited < _PATIENCE)]
                 player.tactic = _attack(chart, briefing, tuning, bench, game, agent, heeded)
+            for action in range(len(desirable)):
+                if not (agent.alive and is_allowed(view.legal[game, number], action)):
+                    desirable[action] = math.nan
             actions[game, number] = nearest_to_its_own(results, desirable)
             there = chart.sites[moves[here.stay + actions[game, number]].target]
             stalled = way_left(there) >= way_left(chart.sites[agent.node])

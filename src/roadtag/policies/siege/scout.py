@@ -13,7 +13,7 @@ from roadtag.engine.records import Array, Scratch
 from roadtag.engine.streams import uniform
 from roadtag.engine.view import Act, Seat, TeamView
 from roadtag.games.siege.state import DISCOVERED, FALSE, Briefing
-from roadtag.policies.common import Named, bound, follow_seed, new_streams
+from roadtag.policies.common import Named, bound, follow_seed, is_allowed, new_streams
 from roadtag.settings import Finite
 
 _UNCHECKED_COST, _CROWDING_COST, _GUARD_COST = 4.0, 3.0, 4.0
@@ -30,6 +30,7 @@ class Scout(Named):
     """
 
     name = "scout"
+    needs_shared_memory = True
     games = ("siege",)
     teams = ("red",)
     caution: Annotated[Finite, Field(ge=0, le=1e6)] = 12.0
@@ -104,5 +105,5 @@ def _attack(
                 there = moves[here.stay + action].target
                 cost = steps[there] + fear * _risk(view, briefing, hops, scratch, game, there)
                 cost += 0.9 * uniform(minds[game])
-                if cost < least:
+                if cost < least and is_allowed(view.legal[game, number], action):
                     actions[game, number], least = action, cost

@@ -12,7 +12,7 @@ from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array, Scratch
 from roadtag.engine.view import Act, Seat, TeamView
 from roadtag.games.siege.state import Briefing
-from roadtag.policies.common import Named, bound
+from roadtag.policies.common import Named, bound, is_allowed
 from roadtag.settings import Whole
 from roadtag.tactics.assignment import NOBODY, assign, new_ledger
 
@@ -39,6 +39,7 @@ class Warden(Named):
     """
 
     name = "warden"
+    needs_shared_memory = True
     games = ("siege",)
     teams = ("blue",)
     memory: Annotated[Whole, Field(ge=0, le=1_000_000)] = 1
@@ -126,5 +127,5 @@ def _defend(
                         + 1
                     )
                     cost = max(apart - 1.0, 0.0) + 0.3 * cost + 3 * max(behind, 0.0)
-                if cost < least:
+                if cost < least and is_allowed(view.legal[game, number], action):
                     actions[game, number], least = action, cost

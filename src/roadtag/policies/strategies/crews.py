@@ -12,6 +12,7 @@ from roadtag.engine.records import Array
 from roadtag.engine.view import Seat
 from roadtag.errors import PolicyError, unknown
 from roadtag.policies.strategies.knowledge import Agent, Memory
+from roadtag.policies.strategies.private import AgentFields, AgentMemory
 from roadtag.policies.strategies.streams import global_streams
 
 
@@ -69,19 +70,35 @@ def action_to(name: str, neighbours: tuple[int, ...], node: Any, others: Mapping
 
 
 class EachAgent:
-    """`strategy(agent, memory, random)` returns a node."""
+    """`strategy(agent, memory, random)` returns a node.
+
+    Without shared memory, each agent has a memory and a copy of the strategy to itself, or notes
+    and globals would carry what the game's own messages are for.
+    """
 
     def __init__(self, fresh: Callable[[], Any], seat: Seat, game: int, random: Random) -> None:
-        self._strategy, self._memory, self._random = fresh(), Memory(seat, game), random
+        self._memory = memory = Memory(seat, game)
+        self._random, numbers, fields = random, seat.sensors().numbers, seat.plan.own_fields
+        if seat.plan.game.main.shared_memory:
+            self._members = [(fresh(), memory)] * len(numbers)
+        else:
+            self._members = [(fresh(), AgentMemory(memory)) for _ in numbers]
+        self._fields = None
+        if any(field.known_to == "agent" for field in fields.values()):
+            self._fields = [AgentFields(memory.state, fields, *each) for each in enumerate(numbers)]
 
     def __call__(self) -> list[int]:
-        strategy, memory, random = self._strategy, self._memory, self._random
-        return [
-            action_to(
-                agent.name, agent.neighbours, strategy(agent, memory, random), memory._actions
-            )
-            for agent in memory._read()
-        ]
+        actions = []
+        for agent, (strategy, memory) in zip(self._memory._read(), self._members, strict=True):
+            if isinstance(memory, AgentMemory):
+                memory._take_in(agent)
+            if self._fields:
+                memory.state = self._fields[agent.number]
+            chosen = strategy(agent, memory, self._random)
+            if self._fields:
+                self._fields[agent.number].end_turn()
+            actions.append(action_to(agent.name, agent.neighbours, chosen, memory._actions))
+        return actions
 
 
 class WholeTeam:

@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from roadtag.drawing import Canvas
+from roadtag.drawing.canvas import Canvas, edge_between
 from roadtag.engine.records import NEVER
 from roadtag.engine.sensing import knows
 from roadtag.engine.view import Seat
@@ -97,7 +98,9 @@ class Memory:
         self._city = city = sensors.maps[self._map]
         self.team, self._names = sensors.team_name, [sensors.everyone[n] for n in sensors.numbers]
         self.notes: dict[Any, Any] = {}
-        self.state = {name: values[game, ...] for name, values in seat.state.items()}
+        self.state: Mapping[str, Any] = {
+            name: values[game, ...] for name, values in seat.state.items()
+        }
         self._actions, self._is_ctf = seat.plan.action_numbers, seat.plan.game.name == "ctf"
         flags = (seat.briefing.opposing_flags, seat.briefing.own_flags) if self._is_ctf else ()
         self.flags, self.own_flags = [tuple(each[game]["node"].tolist()) for each in flags] or [
@@ -191,9 +194,14 @@ class Memory:
         if name not in self._canvases:
             if not isinstance(name, str) or not name:
                 raise PolicyError(f"A layer's name should be some text (got {name!r:.80}).")
-            self._canvases[name] = Canvas(self._city)
+            self._canvases[name] = Canvas(self.map, self._sensed_edge)
             self._sketchbook.add(self._game, name, self._canvases[name])
         return self._canvases[name]
+
+    def _sensed_edge(self, source: int, target: int) -> int:
+        if target not in self.exits(source):
+            raise PolicyError(f"The team knows of no edge from node {source} to {target!r}.")
+        return edge_between(self._city, source, target)
 
     def knows(self, node: int) -> bool:
         """Whether the team has sensed this node, or a flag or an opponent on it."""

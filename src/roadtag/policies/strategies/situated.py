@@ -57,7 +57,7 @@ class Observer:
         turn = np.column_stack([view.token[games], team.step.astype(np.uint64)])
         anew = (turn != self.turns[games] + np.array([0, 1], np.uint64)).any(axis=1)[:, None]
         before, now = self.sightings[games], view.sightings[games]
-        moved = (team.opponents - team.places(before["node"] * ~anew)) * (
+        moved = (team.opponents - team._places(before["node"] * ~anew)) * (
             now["step"] == before["step"] + 1
         )
         self.velocities[games] = np.where(
@@ -88,7 +88,7 @@ class Situation:
         rows: Array = table[self._maps[first].reshape(-1, *[1] * (numbers.ndim - 1)) + numbers]
         return rows
 
-    def places(self, nodes: Array) -> Array:
+    def _places(self, nodes: Array) -> Array:
         """Where these (games, ...) nodes are."""
         return _points(self._on_maps(self._view.atlas.nodes, "first_node", nodes))
 
@@ -96,7 +96,7 @@ class Situation:
     def velocity(self) -> Array:
         """(games, agents): the last move."""
         move = self._on_maps(self._view.atlas.moves, "first_move", self._agents["pose"])
-        return np.asarray(self.position - self.places(move["source"]))
+        return np.asarray(self.position - self._places(move["source"]))
 
     @cached_property
     def speed(self) -> Array:
@@ -107,7 +107,7 @@ class Situation:
     @cached_property
     def home(self) -> Array:
         """(games, agents)."""
-        return self.places(np.maximum(self._agents["home"], 0))
+        return self._places(np.maximum(self._agents["home"], 0))
 
     @cached_property
     def _options(self) -> tuple[Array, Array]:
@@ -122,7 +122,7 @@ class Situation:
     @cached_property
     def results(self) -> Array:
         """(games, agents, actions): where each action leads."""
-        return np.where(self._options[1], self.places(self._options[0]), math.nan)
+        return np.where(self._options[1], self._places(self._options[0]), math.nan)
 
     @cached_property
     def state(self) -> dict[str, Array]:
@@ -187,7 +187,7 @@ class Situation:
     @cached_property
     def opponents(self) -> Array:
         """(games, opponents): where each was last seen."""
-        places = self.places(self._view.sightings["node"][self._games])
+        places = self._places(self._view.sightings["node"][self._games])
         return np.where(np.isfinite(self.ages), places, math.nan)
 
     @property
