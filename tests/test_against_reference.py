@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from reference import ReferenceGame
 
 import roadtag
-from roadtag.games.ctf import CtfScenario
 from roadtag.engine import arc_tables, blueprint
+from roadtag.games.ctf import CtfScenario
 
 TEAMS = ("red", "blue")
 ARC = st.tuples(
