@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import shapely
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 import roadtag
 from roadtag.maps import map_files
 from roadtag.maps.geography import project
+from roadtag.maps.routes import sparse_graph
 from roadtag.maps.settings import MapSettings
 
 SOURCES, TARGETS = 40, 50
@@ -32,7 +32,7 @@ def measure(path: Path) -> str:
     segments = np.unique(np.sort(raw.segments, axis=1), axis=0)
     segments = segments[np.isfinite(xy[segments]).all(axis=(1, 2))]
     lengths = np.hypot(*(xy[segments[:, 0]] - xy[segments[:, 1]]).T)
-    roads = csr_array((lengths, segments.T), shape=(len(xy), len(xy)))
+    roads = sparse_graph(len(xy), segments, lengths)
 
     # Random road points of the kept part, each matched to the nearest node of the built map.
     located = np.unique(segments)

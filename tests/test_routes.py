@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import roadtag
+from roadtag.maps import lattices, routes
 
 
 @pytest.mark.parametrize("node", [0, 77, 300])
@@ -48,3 +49,22 @@ def test_bad_queries():
     ]:
         with pytest.raises(roadtag.RoadtagError):
             call()
+
+
+def test_scipy_gets_the_32_bit_indices_that_its_older_releases_need(monkeypatch):
+    kinds = {}
+
+    def spy_on(module, name):
+        real = getattr(module, name)
+
+        def spy(matrix, **options):
+            kinds.setdefault(name, set()).add(matrix.tocsr().indices.dtype.name)
+            return real(matrix, **options)
+
+        monkeypatch.setattr(module, name, spy)
+
+    spy_on(lattices, "minimum_spanning_tree")
+    spy_on(routes, "connected_components")
+    spy_on(routes, "dijkstra")
+    roadtag.city_map(1, size=1000).routes.hops(0, 1)
+    assert list(kinds.values()) == [{"int32"}] * 3

@@ -1,10 +1,10 @@
 """Pieces that the map generators share."""
 
 import numpy as np
-from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from roadtag.maps.lines import Flags, Floats, Ints
+from roadtag.maps.routes import sparse_graph
 
 
 def lattice_links(rows: int, columns: int) -> Ints:
@@ -18,6 +18,5 @@ def lattice_links(rows: int, columns: int) -> Ints:
 def in_lightest_tree(links: Ints, weights: Floats) -> Flags:
     """Which links form the minimum spanning tree. With those kept, any others may go."""
     ranks = np.argsort(np.argsort(weights)) + 1.0
-    size = int(links.max()) + 1
-    tree = minimum_spanning_tree(coo_array((ranks, (links[:, 0], links[:, 1])), (size, size)))
+    tree = minimum_spanning_tree(sparse_graph(int(links.max()) + 1, links, ranks))
     return np.isin(ranks, tree.data)

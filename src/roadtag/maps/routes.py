@@ -15,13 +15,16 @@ CACHE_BYTES = 256 * 2**20
 Measure = Literal["hops", "metres"]
 
 
-def _matrix(num_nodes: int, edges: Ints, weights: Floats) -> Any:
-    return csr_array((weights, (edges[:, 0], edges[:, 1])), shape=(num_nodes, num_nodes))
+def sparse_graph(num_nodes: int, edges: Ints, weights: Floats) -> Any:
+    """The weighted adjacency matrix that SciPy's graph routines take."""
+    # Before SciPy 1.17.1, several of those routines refuse 64-bit indices.
+    sources, targets = edges.astype(np.int32).T
+    return csr_array((weights, (sources, targets)), shape=(num_nodes, num_nodes))
 
 
 def strong_components(num_nodes: int, edges: Ints) -> Ints:
     """Label each node with its strongly connected part."""
-    matrix = _matrix(num_nodes, edges, np.ones(len(edges)))
+    matrix = sparse_graph(num_nodes, edges, np.ones(len(edges)))
     return connected_components(matrix, connection="strong")[1]
 
 
@@ -41,7 +44,7 @@ class Routes:
 
     def __init__(self, num_nodes: int, edges: Ints, lengths: Floats) -> None:
         self._num_nodes = num_nodes
-        self._forward = _matrix(num_nodes, edges, lengths)
+        self._forward = sparse_graph(num_nodes, edges, lengths)
         self._search = lru_cache(CACHE_BYTES // (12 * num_nodes))(self._run_search)
         self._within = lru_cache(4096)(self._run_within)
 
