@@ -1,5 +1,6 @@
 """The `roadtag` command: argument parsing and printing, nothing else."""
 
+import io
 import sys
 
 import typer
@@ -26,6 +27,9 @@ app.add_typer(maps.app, name="map")
 
 def main() -> None:
     """Run the command line. Bad input gets a message, not a traceback of ours."""
+    # Names and credits have accents, which an ASCII or Latin locale may be unable to print.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="roadtag")
     except (RoadtagError, OSError) as error:
