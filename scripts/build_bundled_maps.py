@@ -34,7 +34,8 @@ DISTRICTS = {
 EXTRACTS = {"helsinki": "Helsinki.osm.pbf", "kotka": "test.osm.pbf"}
 KEPT_TAGS = (
     "access area bicycle building foot highway junction motor_vehicle motorcar oneway service "
-    "sidewalk sidewalk:both sidewalk:left sidewalk:right type"
+    "sidewalk sidewalk:both sidewalk:left sidewalk:right type "
+    "building:levels building:min_level height layer location min_height parking tunnel"
 ).split()
 SPATIALITE_LINE_HEADER = 47
 

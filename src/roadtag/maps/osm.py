@@ -8,17 +8,16 @@ from collections.abc import Iterator
 from io import BufferedIOBase
 from math import nan
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import osmium
-import shapely
 from osmium.filter import IdFilter, KeyFilter
 from osmium.geom import WKBFactory, use_nodes
 from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
 
 from roadtag.errors import MapError
-from roadtag.maps import tags
+from roadtag.maps import footprints, tags
 from roadtag.maps.geography import LONLAT, Box, crop_box, crop_missed
 from roadtag.maps.lines import Floats, Lines
 from roadtag.maps.settings import MapSettings
@@ -88,6 +87,13 @@ def _touches(line: Floats, box: Box | None) -> bool:
     return any(south <= lat <= north and (lon - west) % 360 <= width for lon, lat in line.tolist())
 
 
+class _Multipolygon(NamedTuple):
+    """The ids of the ways that outline a building, and of those that outline its courtyards."""
+
+    outer: list[int]
+    inner: list[int]
+
+
 class _OsmFile:
     """Reads nodes and ways in separate passes, so that their order in the file is no matter."""
 
@@ -136,28 +142,39 @@ class _OsmFile:
 
     def survey(self, name: str, settings: MapSettings) -> Survey:
         roads, box = _Roads(self._path, settings), crop_box(settings)
-        buildings: list[Floats] = []
-        outlines: list[list[int]] = []
+        buildings: dict[int, Floats] = {}
+        passages: list[Floats] = []
+        multipolygons: list[_Multipolygon] = []
         for item in self._objects(WAY | RELATION, KeyFilter("highway", "building"), self._locator):
             is_way = item.is_way()
             if not item.visible or item.id in self._deleted["way" if is_way else "relation"]:
                 continue
             tag = item.tags.get
             if is_way and tags.in_network(tag, settings.network):
-                roads.add(item, self._line(item))
-            elif tag("building", "no") == "no":
+                roads.add(item, line := self._line(item))
+                if tag("tunnel") == "building_passage" and _touches(line, box):
+                    passages.append(line)
+            elif not tags.blocks_sight(tag):
                 continue
             elif is_way:
                 ring = self._line(item)
-                if len(ring) >= 4 and ring[0].tolist() == ring[-1].tolist() and _touches(ring, box):
-                    buildings.append(ring)
+                closed = len(ring) >= 4 and ring[0].tolist() == ring[-1].tolist()
+                if closed and _touches(ring, box) and np.isfinite(ring).all():
+                    buildings[item.id] = ring
             elif tag("type") == "multipolygon":
-                outlines.append([m.ref for m in item.members if m.type + m.role in ("w", "wouter")])
-        return roads.survey(name, Lines.of([*buildings, *self._rings(outlines)]))
+                outer = [m.ref for m in item.members if m.type + m.role in ("w", "wouter")]
+                inner = [m.ref for m in item.members if m.type + m.role == "winner"]
+                multipolygons.append(_Multipolygon(outer, inner))
+        # An outline that is tagged as a building too would fill its own courtyard.
+        outlines = {way for each in multipolygons if each.inner for way in each.outer}
+        rings = [ring for way, ring in buildings.items() if way not in outlines]
+        rings += self._rings(multipolygons)
+        return roads.survey(name, Lines.of(footprints.around_passages(rings, passages)))
 
-    def _rings(self, outlines: list[list[int]]) -> Iterator[Floats]:
-        """Close the outlines of buildings that are drawn as several ways."""
-        wanted = {way for outline in outlines for way in outline} - self._deleted["way"]
+    def _rings(self, multipolygons: list[_Multipolygon]) -> Iterator[Floats]:
+        """The footprints of buildings that are drawn as several ways."""
+        wanted = {way for each in multipolygons for way in each.outer + each.inner}
+        wanted -= self._deleted["way"]
         if not wanted:
             return
         by_id = [IdFilter(wanted)] if min(wanted) > 0 else []
@@ -166,14 +183,9 @@ class _OsmFile:
             for way in self._objects(WAY, *by_id, self._locator)
             if way.id in wanted
         }
-        whole = {
-            way: shapely.LineString(line)
-            for way, line in lines.items()
-            if len(line) > 1 and np.isfinite(line).all()
-        }
-        for outline in outlines:
-            for part in shapely.polygonize([whole[way] for way in outline if way in whole]).geoms:
-                yield shapely.get_coordinates(shapely.get_exterior_ring(part))
+        for each in multipolygons:
+            outer, inner = ([lines[way] for way in ways if way in lines] for ways in each)
+            yield from footprints.around_courtyards(outer, inner)
 
 
 class _Roads:

@@ -1,4 +1,4 @@
-"""What OpenStreetMap's tags say of a way: is it in the network, and which way does it run?"""
+"""What OpenStreetMap's tags say: is a way a road, how does it run, and does it block sight?"""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,8 @@ from roadtag.maps.settings import Network
 
 TagLookup = Callable[[str], str | None]
 
-FORWARD, BACKWARD, BOTH_WAYS = 1, 2, 3
+CLOSED, FORWARD, BACKWARD, BOTH_WAYS = 0, 1, 2, 3
+"""The directions in which a road is open, as two bits."""
 
 _UNUSED = "abandoned construction no planned platform proposed raceway razed rest_area services"
 _NOT_FOR_CARS = (
@@ -52,6 +53,8 @@ _ONEWAY = {
     **dict.fromkeys(("-1", "reverse", "t"), BACKWARD),
     **dict.fromkeys(("no", "false", "0", "reversible", "alternating"), BOTH_WAYS),
 }
+_WITHOUT_WALLS = {"no", "roof", "canopy", "carport", "bridge", "demolished", "razed", "proposed"}
+_EYE_HEIGHT_METRES = 2.0
 
 
 def in_network(tag: TagLookup, network: Network) -> bool:
@@ -67,10 +70,29 @@ def in_network(tag: TagLookup, network: Network) -> bool:
 
 def direction(tag: TagLookup) -> int:
     """Which way vehicles may go, relative to the order of the way's nodes."""
-    implied = FORWARD if tag("junction") in ("roundabout", "circular") else BOTH_WAYS
+    one_way = tag("junction") in ("roundabout", "circular") or tag("highway") == "motorway"
+    implied = FORWARD if one_way else BOTH_WAYS
     return _ONEWAY.get((tag("oneway") or "").strip().lower(), implied)
 
 
 def reverse(way: int) -> int:
     """The same direction of travel, seen from the other end."""
     return way if way == BOTH_WAYS else FORWARD + BACKWARD - way
+
+
+def blocks_sight(tag: TagLookup) -> bool:
+    """Whether an object with these tags is a building that has walls at street level."""
+
+    def number(key: str) -> float | None:
+        found = re.match(r"-?\d+(\.\d+)?", tag(key) or "")
+        return float(found[0]) if found else None
+
+    buried = "underground" in (tag("location"), tag("parking"))
+    if buried or (tag("building") or "no") in _WITHOUT_WALLS:
+        return False
+    if (number("building:min_level") or 0) >= 1 or (number("min_height") or 0) > _EYE_HEIGHT_METRES:
+        return False
+    # A negative layer may only mean "under the bridge", so storeys or a height count for more.
+    if (storeys := number("building:levels")) or number("height") or tag("location") == "surface":
+        return True
+    return storeys != 0 and (number("layer") or 0) >= 0
