@@ -21,6 +21,8 @@ from roadtag import MapError, load_map
         *(({"oneway": value}, True, True) for value in ("no", "0", "reversible")),
         ({"junction": "roundabout"}, True, False),
         ({"junction": "roundabout", "oneway": "no"}, True, True),
+        ({"highway": "motorway"}, True, False),
+        ({"highway": "motorway", "oneway": "no"}, True, True),
     ],
 )
 def test_one_way_streets(tmp_path, labels, east, west):
@@ -35,11 +37,15 @@ def test_one_way_streets(tmp_path, labels, east, west):
     for options, expected in [
         ({"bidirectional": False}, (east, west)),
         ({"bidirectional": True}, (True, True)),
-        ({"bidirectional": False, "network": "walk"}, (True, True)),
     ]:
         city = load_map(path, **options)
         left, right = node_at(city, 0, 0), node_at(city, 100, 0)
         assert (right in city.neighbours(left), left in city.neighbours(right)) == expected
+
+
+def test_walkers_ignore_one_way_streets(tmp_path):
+    city = load_map(Drawing().road((0, 0), (300, 0), oneway="yes").save(tmp_path), network="walk")
+    assert (city.num_nodes, city.num_edges) == (4, 6)
 
 
 def test_overlapping_one_way_streets_make_a_two_way_one(tmp_path):

@@ -110,7 +110,7 @@ def test_osmnx_graphs_give_the_map_that_their_file_does(tmp_path, osmnx_graph, p
     if saved:
         osmnx.save_graphml(source, tmp_path / "town.graphml")
         source = tmp_path / "town.graphml"
-    city = load_map(source, bidirectional=False)
+    city = load_map(source, bidirectional=False, network="drive")
     assert city.num_edges == expected.num_edges
     assert np.sort(city.lengths) == pytest.approx(np.sort(expected.lengths), abs=0.1)
     assert np.sort(city.lonlat, axis=0) == pytest.approx(np.sort(expected.lonlat, axis=0), abs=1e-6)

@@ -36,12 +36,21 @@ def _build_or_show(
         str | None, Argument(help="A bundled name, a file or a place. Omit it to download a crop.")
     ] = None,
     out: Annotated[Path | None, Option("--out", "-o", help="The file to write.")] = None,
-    resolution: Annotated[float, Option(help="Metres between nodes.")] = 100,
-    tolerance: Annotated[float, Option(help="Merge junctions closer than this, in metres.")] = 30,
+    resolution: Annotated[
+        float | None, Option(help="Metres between nodes.", show_default="100")
+    ] = None,
+    tolerance: Annotated[
+        float | None, Option(help="Merge junctions closer than this, in metres.", show_default="30")
+    ] = None,
     bidirectional: Annotated[
-        bool, Option("--bidirectional/--one-way", help="Open or keep one-way streets.")
-    ] = True,
-    network: Annotated[str, Option(help="drive, walk, bike or all.")] = "drive",
+        bool | None,
+        Option(
+            "--bidirectional/--one-way", help="Open or keep one-way streets.", show_default="open"
+        ),
+    ] = None,
+    network: Annotated[
+        str | None, Option(help="drive, walk, bike or all.", show_default="drive")
+    ] = None,
     centre: Annotated[str | None, Option(metavar="LON,LAT", help="Crop round here.")] = None,
     radius: Annotated[float | None, Option(help="The round crop's radius, in metres.")] = None,
     box: Annotated[str | None, Option(metavar="W,S,E,N", help="Crop to this box.")] = None,

@@ -4,6 +4,8 @@ import numpy as np
 
 from roadtag.maps.roadmap import RoadMap
 
+WHY_DROPPED = "outside the network or not connected both ways to the rest"
+
 
 def map_figures(city: RoadMap) -> dict[str, str]:
     """Labelled figures, worded for people."""
@@ -17,7 +19,7 @@ def map_figures(city: RoadMap) -> dict[str, str]:
         "Edges": f"{city.num_edges:,} directed, {1 - two_way.mean():.0%} of them one-way",
         "Extent": f"{width:.1f} x {height:.1f} km",
         "Road": f"{road.sum() / 1000:,.1f} km",
-        "Dropped": f"{city.dropped:.1%} of the source's road, not connected both ways to the rest",
+        "Dropped": f"{city.dropped:.1%} of the source's road, {WHY_DROPPED}",
         "Edge length": f"median {median:.0f} m, 90% from {low:.0f} to {high:.0f} m",
         "Exits": f"{exits.mean():.1f} a node, at most {exits.max()}",
         "Buildings": f"{len(city.buildings):,}",

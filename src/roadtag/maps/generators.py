@@ -70,6 +70,7 @@ def city_map(
 def _city(seed: object, size: float, settings: MapSettings) -> RoadMap:
     from roadtag.maps.invented_city import invent_city
 
+    settings.refuse_network("An invented city")
     size = checked("size", size, Annotated[Finite, Field(ge=1000, le=20_000)])
     return build_map(invent_city(whole_number("seed", seed, 0, MAX_SEED), size), settings)
 

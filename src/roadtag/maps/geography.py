@@ -48,6 +48,16 @@ def project(points: Floats, source: str, target: str) -> Floats:
     return np.column_stack([x, y]).astype(np.float64)
 
 
+def metric_crs(points: Floats, crs: str) -> str:
+    """Keep `crs` if it measures true metres at these points, or else choose one that does.
+
+    Web Mercator, for one, calls its unit a metre, but doubles distances at 60° north.
+    """
+    local = local_crs(project(points, crs, LONLAT))
+    given, true = (np.hypot(*(xy - xy[0]).T).sum() for xy in (points, project(points, crs, local)))
+    return crs if math.isclose(given, true, rel_tol=0.01) else local
+
+
 class Box(NamedTuple):
     """A box in degrees that may reach across 180°."""
 

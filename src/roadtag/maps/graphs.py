@@ -1,5 +1,6 @@
 """Convert between RoadMap and networkx, changing nothing."""
 
+import math
 from typing import Any
 
 import networkx as nx
@@ -7,8 +8,8 @@ import numpy as np
 import shapely
 
 from roadtag.errors import MapError
-from roadtag.maps.geography import in_metres
-from roadtag.maps.lines import Floats, Lines
+from roadtag.maps.geography import LONLAT, in_metres, project
+from roadtag.maps.lines import Floats, Ints, Lines
 from roadtag.maps.roadmap import RoadMap
 
 
@@ -43,45 +44,93 @@ def edge_course(data: dict[str, Any], start: Floats, end: Floats) -> Floats:
     return np.vstack([start, points[1:-1], end])
 
 
+def graph_crs(graph: "nx.Graph[Any]", xy: Floats) -> str | None:
+    """The graph's coordinate system, or None for plain metres. Refuses one that belies `xy`."""
+    if (crs := graph.graph.get("crs")) is not None:
+        if not (np.abs(project(xy, str(crs), LONLAT)) <= (360, 90)).all():
+            raise MapError(
+                f"This graph's x and y are not on Earth in its crs, {crs}. "
+                "Correct graph.graph['crs'], or check that x is the longitude."
+            )
+        return str(crs)
+    if graph.graph.get("units") not in ("metres", "meters") and _look_like_degrees(graph, xy):
+        raise MapError(
+            "This graph has no crs, and its x and y look like degrees. If they are longitude and "
+            f"latitude, set graph.graph['crs'] = {LONLAT!r} and use load_map(graph). If they are "
+            "metres, set graph.graph['units'] = 'metres'. For a GraphML file, set either one "
+            "before networkx.write_graphml."
+        )
+    return None
+
+
+def _look_like_degrees(graph: "nx.Graph[Any]", xy: Floats) -> bool:
+    """Streets in degrees are short, and lie far from (0, 0), which is at sea. An abstract graph
+    has edges of about a unit, or fills a square of about a unit round the origin."""
+    if not graph.number_of_edges() or (np.abs(xy) > (360, 90)).any():
+        return False
+    at = dict(zip(graph, xy.tolist(), strict=True))
+    usual_edge = np.median([math.dist(at[source], at[target]) for source, target in graph.edges()])
+    low, high = xy.min(axis=0), xy.max(axis=0)
+    from_origin = np.abs(np.clip(0, low, high)).max()
+    return bool(0 < usual_edge < 0.5 and (from_origin > 4 or (high - low).max() < 0.05))
+
+
 def from_networkx(graph: "nx.Graph[Any]", name: str) -> RoadMap:
     """See `RoadMap.from_networkx`."""
     if not isinstance(graph, nx.Graph):
         raise MapError(f"Expected a networkx graph, not {type(graph).__name__}.")
-    crs = None if graph.graph.get("crs") is None else str(graph.graph["crs"])
+    xy = node_points(graph)
+    crs = graph_crs(graph, xy)
     if crs is not None and not in_metres(crs):
         raise MapError(f"This graph's x and y are not metres (crs {crs}). Use load_map(graph).")
-    xy = node_points(graph)
-    number = {node: index for index, node in enumerate(graph)}
-    links = list(graph.to_directed(as_view=True).edges(data=True))
-    edges = [(number[source], number[target]) for source, target, _ in links]
-    shapes = Lines.of(
-        [edge_course(data, xy[s], xy[t]) for (s, t), (*_, data) in zip(edges, links, strict=True)]
-    )
-    lengths = shapes.lengths()
-    for index, (source, target, data) in enumerate(links):
-        try:
-            lengths[index] = float(data.get("length", lengths[index]))
-        except (TypeError, ValueError):
-            raise MapError(f"Edge {(source, target)} has length {data['length']!r}.") from None
-    located = all("lon" in data and "lat" in data for _, data in graph.nodes(data=True))
+    edges, shapes = edge_courses(graph, xy)
     return RoadMap(
         xy,
         edges,
-        lengths,
+        edge_lengths(graph, shapes),
         shapes=shapes,
-        lonlat=node_points(graph, "lon", "lat") if located else None,
+        lonlat=node_lonlat(graph),
         crs=crs,
         name=name,
         credit=str(graph.graph.get("credit", "")),
     )
 
 
+def edge_courses(graph: "nx.Graph[Any]", xy: Floats) -> tuple[Ints, Lines]:
+    """The (edges, 2) node numbers and the shape of every directed edge."""
+    number = {node: index for index, node in enumerate(graph)}
+    links = list(graph.to_directed(as_view=True).edges(data=True))
+    edges = [(number[source], number[target]) for source, target, _ in links]
+    shapes = Lines.of(
+        [edge_course(data, xy[s], xy[t]) for (s, t), (*_, data) in zip(edges, links, strict=True)]
+    )
+    return np.array(edges, np.int64).reshape(-1, 2), shapes
+
+
+def edge_lengths(graph: "nx.Graph[Any]", shapes: Lines) -> Floats:
+    """Each directed edge's `length` or, if it has none, that of its shape in metres."""
+    lengths = shapes.lengths()
+    for index, (source, target, data) in enumerate(
+        graph.to_directed(as_view=True).edges(data=True)
+    ):
+        try:
+            lengths[index] = float(data.get("length", lengths[index]))
+        except (TypeError, ValueError):
+            raise MapError(f"Edge {(source, target)} has length {data['length']!r}.") from None
+    return lengths
+
+
+def node_lonlat(graph: "nx.Graph[Any]") -> Floats | None:
+    """The (nodes, 2) `lon` and `lat`, if every node has them."""
+    located = all("lon" in data and "lat" in data for _, data in graph.nodes(data=True))
+    return node_points(graph, "lon", "lat") if located else None
+
+
 def to_networkx(city: RoadMap) -> "nx.DiGraph[int]":
     """See `RoadMap.to_networkx`."""
     graph: nx.DiGraph[int] = nx.DiGraph(name=city.name, credit=city.credit)
     graph.add_nodes_from((node, {"x": x, "y": y}) for node, (x, y) in enumerate(city.xy.tolist()))
-    if city.crs is not None:
-        graph.graph["crs"] = city.crs
+    graph.graph.update({"units": "metres"} if city.crs is None else {"crs": city.crs})
     if city.lonlat is not None:
         for node, (lon, lat) in enumerate(city.lonlat.tolist()):
             graph.nodes[node].update(lon=lon, lat=lat)

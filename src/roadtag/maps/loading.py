@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import os
+import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from difflib import get_close_matches
@@ -13,10 +15,10 @@ from roadtag.errors import MapError, unknown
 from roadtag.files import StrPath, cache_folder, source_digest
 from roadtag.maps import generators, map_files, storage
 from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP, bundled_path
+from roadtag.maps.figures import WHY_DROPPED
 from roadtag.maps.pipeline import build_map
 from roadtag.maps.roadmap import RoadMap
 from roadtag.maps.settings import MapSettings, Network
-from roadtag.maps.survey import Survey
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -30,10 +32,10 @@ _NOTABLE_LOSS = 0.25
 def load_map(
     source: "MapSource | None" = None,
     *,
-    resolution: float = 100.0,
-    tolerance: float = 30.0,
-    bidirectional: bool = True,
-    network: Network = "drive",
+    resolution: float | None = None,
+    tolerance: float | None = None,
+    bidirectional: bool | None = None,
+    network: Network | None = None,
     centre: tuple[float, float] | None = None,
     radius: float | None = None,
     box: tuple[float, float, float, float] | None = None,
@@ -41,50 +43,45 @@ def load_map(
 ) -> RoadMap:
     """Build a playable map.
 
+    The defaults below are for OpenStreetMap's roads. A graph that is not from OpenStreetMap keeps
+    its nodes, their order and its edges, except for what the settings that you give ask for.
+
     Args:
         source: A bundled map's name; `grid`, `grid:COLUMNSxROWS` or `city:SEED`; a file (.osm,
             .osm.gz, .osm.bz2, .osm.pbf, .graphml, .roadmap); an OSMnx or networkx graph; or a
             place to download, such as "Krems, Austria". Without one, the crop is downloaded or,
             without a crop, the default map is loaded.
-        resolution: Nodes stand about this many metres apart along the roads.
-        tolerance: Junctions closer than this many metres along the road become one node.
-        bidirectional: Make every road two-way. If False, one-way streets are kept.
-        network: Which ways count as roads, as in OSMnx: drive, walk, bike or all.
+        resolution: Nodes stand about this many metres apart along the roads; 100 by default.
+        tolerance: Junctions closer than this many metres along the road become one node; 30 by
+            default.
+        bidirectional: Make every road two-way, which is the default. If False, one-way streets
+            are kept.
+        network: Which ways count as roads, as in OSMnx: drive (the default), walk, bike or all.
+            An OSMnx graph keeps all its roads unless this is given.
         centre: With `radius`, keep only the roads round this (longitude, latitude).
         radius: In metres.
         box: Keep only the roads in (west, south, east, north), in degrees.
         cache: Reuse the map built earlier from the same content and settings.
 
+    Returns:
+        The largest part of the roads in which every node can be reached from every other.
+
     Raises:
-        MapError: The source cannot be read, or holds no playable roads.
+        MapError: The source cannot be read or holds no playable roads, or a setting cannot take
+            effect on it, as when a finished map was built with another value.
         SettingsError: A setting is out of range.
     """
-    settings = MapSettings.parse(
-        {
-            "resolution": resolution,
-            "tolerance": tolerance,
-            "bidirectional": bidirectional,
-            "network": network,
-            "centre": centre,
-            "radius": radius,
-            "box": box,
-        }
-    )
-    if is_finished(source) and settings != MapSettings():
-        raise MapError(
-            f"{source} is a finished map, so settings and crops do not apply to it. "
-            "Drop them, or load the file that it was built from."
-        )
-    return resolve_map(source, settings, cache)
-
-
-def is_finished(source: object) -> bool:
-    """Whether a source is already a map, which the pipeline does not touch."""
-    if isinstance(source, str) and generators.names_grid(source):
-        return True
-    if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() == storage.SUFFIX
-    return isinstance(source, RoadMap)
+    options = {
+        "resolution": resolution,
+        "tolerance": tolerance,
+        "bidirectional": bidirectional,
+        "network": network,
+        "centre": centre,
+        "radius": radius,
+        "box": box,
+    }
+    given = {key: value for key, value in options.items() if value is not None}
+    return resolve_map(source, MapSettings.parse(given), cache)
 
 
 def names_file(text: str) -> bool:
@@ -100,9 +97,14 @@ def names_file(text: str) -> bool:
 
 
 def resolve_map(source: "MapSource | None", settings: MapSettings, cache: bool = True) -> RoadMap:
-    """`load_map` with validated settings, which a finished map ignores."""
+    """`load_map` with validated settings. Those in `model_fields_set` count as given."""
     if isinstance(source, RoadMap):
-        return source
+        return _finished(source, settings)
+    if settings.network == "walk" and not settings.bidirectional:
+        raise MapError(
+            "Walkers ignore one-way streets, so bidirectional=False would change nothing with "
+            "network='walk'. Give bidirectional=True, or choose another network."
+        )
     if source is None and settings.crops:
         return _load_place(None, settings, cache)
     if source is None or isinstance(source, str):
@@ -111,69 +113,108 @@ def resolve_map(source: "MapSource | None", settings: MapSettings, cache: bool =
         return _load_file(Path(source), settings, cache)
     import networkx as nx
 
-    from roadtag.maps.osmnx_graphs import survey_graph
+    from roadtag.maps.graph_sources import map_from_graph
 
     if not isinstance(source, nx.Graph):
         raise MapError(f"A map is a name, a path, a RoadMap or a graph, not {source!r:.80}.")
-    return _built(survey_graph(source, source.name or "graph", settings.network), settings)
+    return _reported(map_from_graph(source, source.name or "graph", settings))
+
+
+def _finished(city: RoadMap, settings: MapSettings) -> RoadMap:
+    """A finished map is never built again, so each setting that is given must already hold."""
+    given, built = settings.given, city.built_with
+    if built is None or city.name.startswith("city:"):
+        # Such a map keeps the one-way streets that it has, and an invented city has none.
+        given.pop("bidirectional", None)
+    held = dict(built or MapSettings())
+    if wrong := [key for key in given if given[key] != held[key]]:
+        asked, actual = (", ".join(f"{k}={each[k]!r}" for k in wrong) for each in (given, held))
+        built_so = "" if built is None else f" that was built with {actual}"
+        way_out = "leave that out" if built is None else f"give {actual} in map_settings"
+        raise MapError(
+            f"{city.name} is a finished map{built_so}, so {asked} cannot take effect. Give the "
+            f"name or file that it came from, build it with load_map(source, {asked}), or "
+            f"{way_out} to play on it as it is."
+        )
+    return city
 
 
 def _load_named(text: str, settings: MapSettings, cache: bool) -> RoadMap:
     if text in BUNDLED:
         return _load_file(bundled_path(text), settings, cache)
-    if generators.names_grid(text) or generators.names_city(text):
+    if generators.names_grid(text):
+        return _finished(generators.generate(text, settings), settings)
+    if generators.names_city(text):
         return generators.generate(text, settings)
     if names_file(text) or Path(text).is_file():
         return _load_file(Path(text), settings, cache)
-    looks_bundled = text.islower() and get_close_matches(text, BUNDLED, cutoff=0.8)
-    if looks_bundled or not text.strip():
-        raise MapError(f"{unknown('map', text, BUNDLED)} To download a place, add its country.")
+    if meant := _meant_name(text):
+        raise MapError(
+            f"Unknown map {text!r}. Did you mean {meant!r}? "
+            "To download a place, add a comma and its country."
+        )
+    if not text.strip():
+        raise MapError(unknown("map", text, BUNDLED))
     return _load_place(text, settings, cache)
+
+
+def _meant_name(text: str) -> str | None:
+    """The bundled or generated map that a name misspells, so that it is not sent to a geocoder."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower().strip()
+    if generated := re.fullmatch(r"(grid|city)[\W_]*(\d[\d x]*)?", plain):
+        return f"{generated[1]}:{generated[2] or ''}".replace(" ", "").rstrip(":")
+    close = get_close_matches(re.sub(r"[\W_]+", "-", plain), BUNDLED, n=1, cutoff=0.8)
+    return close[0] if close and "," not in text else None
 
 
 def _load_file(path: Path, settings: MapSettings, cache: bool) -> RoadMap:
     path = path.expanduser()
     file_format = map_files.file_format(path, settings)
     if file_format == "roadmap":
-        return storage.open_map(path)
+        return _finished(storage.open_map(path), settings)
 
-    def read() -> Survey:
-        return map_files.read_survey(path, file_format, settings)
+    def build() -> RoadMap:
+        if file_format != "graphml":
+            return build_map(map_files.read_survey(path, file_format, settings), settings)
+        from roadtag.maps.graph_sources import map_from_graph
+        from roadtag.maps.osmnx_graphs import read_graphml
+
+        return map_from_graph(read_graphml(path), map_files.stem(path), settings)
 
     if not cache:
-        return _built(read(), settings)
+        return _reported(build())
     with path.open("rb") as file:
         content = hashlib.file_digest(file, "sha256").hexdigest()
-    return _cached(f"file {path.name} {content}", read, settings)
+    # For a graph, giving a setting's default value differs from leaving the setting out.
+    given = list(settings.given) if file_format == "graphml" else []
+    return _cached(f"file {path.name} {content} {given}", build, settings)
 
 
 def _load_place(place: str | None, settings: MapSettings, cache: bool) -> RoadMap:
-    def read() -> Survey:
+    def build() -> RoadMap:
         from roadtag.maps.places import download
 
-        return download(place, place or f"roads at {settings.centre or settings.box}", settings)
+        name = place or f"roads at {settings.centre or settings.box}"
+        return build_map(download(place, name, settings), settings)
 
-    return _cached(f"place {place}", read, settings) if cache else _built(read(), settings)
+    return _cached(f"place {place}", build, settings) if cache else _reported(build())
 
 
-def _cached(content: str, read: Callable[[], Survey], settings: MapSettings) -> RoadMap:
+def _cached(content: str, build: Callable[[], RoadMap], settings: MapSettings) -> RoadMap:
     """Two processes that miss at once both build, and each swaps in the same whole file."""
     key = hashlib.sha256(f"{content!r} {settings!r} {source_digest('maps')}".encode()).hexdigest()
     entry = cache_folder() / "maps" / f"{key[:32]}{storage.SUFFIX}"
     with suppress(OSError, MapError):
         return storage.open_map(entry)
-    city = _built(read(), settings)
+    city = _reported(build())
     with suppress(OSError):
         city.save(entry)
     return city
 
 
-def _built(survey: Survey, settings: MapSettings) -> RoadMap:
-    city = build_map(survey, settings)
+def _reported(city: RoadMap) -> RoadMap:
+    level = logging.WARNING if city.dropped >= _NOTABLE_LOSS else logging.INFO
     _log.log(
-        logging.WARNING if city.dropped >= _NOTABLE_LOSS else logging.INFO,
-        "%s: dropped %.1f%% of the road length, which is not connected both ways to the rest.",
-        city.name,
-        100 * city.dropped,
+        level, "%s: dropped %.1f%% of the road, %s.", city.name, 100 * city.dropped, WHY_DROPPED
     )
     return city

@@ -67,11 +67,7 @@ def file_format(path: Path, settings: MapSettings) -> str:
 
 
 def read_survey(path: Path, file_format: str, settings: MapSettings) -> Survey:
-    """Read a file that still has to go through the pipeline."""
-    if file_format == "graphml":
-        from roadtag.maps.osmnx_graphs import read_graphml, survey_graph
-
-        return survey_graph(read_graphml(path), stem(path), settings.network)
+    """Read an OSM file, which still has to go through the pipeline."""
     from roadtag.maps.osm import read_osm
 
     return read_osm(path, file_format, stem(path), settings)

@@ -1,4 +1,4 @@
-"""Read OSMnx graphs, and their GraphML files, as surveys."""
+"""Read graphs, OSMnx's above all, and their GraphML files as surveys."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from roadtag.errors import MapError
 from roadtag.maps import tags
-from roadtag.maps.graphs import edge_course, node_points
+from roadtag.maps.graphs import edge_course, graph_crs, node_points
 from roadtag.maps.settings import Network
 from roadtag.maps.survey import OSM_CREDIT, Survey
 
@@ -25,37 +25,44 @@ def read_graphml(path: Path) -> "nx.Graph[Any]":
     return graph
 
 
-def _in_network(data: dict[str, Any], network: Network) -> bool:
+def from_osm(graph: "nx.Graph[Any]") -> bool:
+    """Whether a graph's edges are OpenStreetMap's roads, as OSMnx's are."""
+    return any("highway" in data for *_, data in graph.edges(data=True))
+
+
+def _is_road(data: dict[str, Any], network: Network | None) -> bool:
     """An edge made of several ways lists all their values, and is out if any of them is."""
+    if network is None:
+        return "highway" in data  # osmnx.graph_from_xml also makes edges of fences and walls.
     return tags.in_network(lambda key: str(data[key]) if key in data else None, network)
 
 
 def survey_graph(graph: "nx.Graph[Any]", name: str, network: Network | None) -> Survey:
-    """Read the edges of `network`; all of them if that is None or the graph has no road tags."""
+    """Read a graph's edges. If it is from OSM, those outside `network` are closed."""
     nodes = node_points(graph)
     number = {node: index for index, node in enumerate(graph)}
-    links = list(graph.edges(data=True))
-    from_osm = any("highway" in data for *_, data in links)
-    if from_osm and network is not None:
-        links = [link for link in links if _in_network(link[2], network)]
-    if not links:
+    links, tagged = list(graph.edges(data=True)), from_osm(graph)
+    is_open = [not tagged or _is_road(data, network) for *_, data in links]
+    if not any(is_open):
         raise MapError(f"{name} has no roads of the {network!r} network. Try network='all'.")
 
+    direction = tags.FORWARD if graph.is_directed() else tags.BOTH_WAYS
+    directions: list[int] = []
     bends: dict[tuple[float, ...], int] = {}
     segments: list[tuple[int, int]] = []
-    for source, target, data in links:
+    for (source, target, data), opened in zip(links, is_open, strict=True):
         start, end = number[source], number[target]
         # The two directions of a street share their bends, and so become one road.
         street = min(start, end), max(start, end)
         course = edge_course(data, nodes[start], nodes[end])[1:-1].tolist()
         path = [bends.setdefault((*street, x, y), len(nodes) + len(bends)) for x, y in course]
         segments += zip([start, *path], [*path, end], strict=True)
-    crs = graph.graph.get("crs")
+        directions += [direction if opened else tags.CLOSED] * (len(path) + 1)
     return Survey(
         name,
         points=np.vstack([nodes, np.array([bend[2:] for bend in bends]).reshape(-1, 2)]),
         segments=np.array(segments),
-        directions=np.full(len(segments), tags.FORWARD if graph.is_directed() else tags.BOTH_WAYS),
-        crs=None if crs is None else str(crs),
-        credit=OSM_CREDIT if from_osm else str(graph.graph.get("credit", "")),
+        directions=np.array(directions),
+        crs=graph_crs(graph, nodes),
+        credit=OSM_CREDIT if tagged else str(graph.graph.get("credit", "")),
     )

@@ -8,7 +8,7 @@ from roadtag.errors import MapError
 from roadtag.maps import tags
 from roadtag.maps.geography import LONLAT, crop_missed, inside_crop, local_crs, project
 from roadtag.maps.junctions import tidy_junctions
-from roadtag.maps.lines import Flags, Lines
+from roadtag.maps.lines import Flags, Floats, Ints, Lines
 from roadtag.maps.roadmap import RoadMap
 from roadtag.maps.routes import strong_components
 from roadtag.maps.settings import MapSettings
@@ -22,9 +22,13 @@ MAX_SPAN_METRES = 1_000_000
 def build_map(survey: Survey, settings: MapSettings) -> RoadMap:
     """Crop, project, keep the largest part, merge junctions and space the nodes."""
     if settings.bidirectional or settings.network == "walk":
-        survey = replace(survey, directions=np.full_like(survey.directions, tags.BOTH_WAYS))
+        opened = np.where(survey.directions == tags.CLOSED, tags.CLOSED, tags.BOTH_WAYS)
+        survey = replace(survey, directions=opened)
     survey = _without_repeats(_in_metres(_cropped(survey, settings)))
-    survey, dropped = _largest_part(survey)
+    tails, heads = survey.points[survey.segments.T]
+    lengths = np.hypot(*(heads - tails).T)
+    kept, dropped = largest_part(survey.name, survey.segments, survey.directions, lengths)
+    survey = _only(survey, kept)
     streets = trace_streets(survey.points, survey.segments, survey.directions)
     streets = tidy_junctions(streets, settings.tolerance, settings.resolution)
     if not streets:
@@ -44,6 +48,7 @@ def build_map(survey: Survey, settings: MapSettings) -> RoadMap:
         name=survey.name,
         credit=survey.credit,
         dropped=dropped,
+        built_with=settings,
     )
 
 
@@ -71,8 +76,8 @@ def _cropped(survey: Survey, settings: MapSettings) -> Survey:
     if not kept.any():
         raise MapError(f"{survey.name} has no road with two located nodes in a row.")
     rings = survey.buildings
-    whole = np.logical_and.reduceat(inside_crop(rings.points, settings), rings.starts[:-1])
-    return replace(_only(survey, kept), buildings=rings.take(np.flatnonzero(whole)))
+    touched = np.logical_or.reduceat(inside_crop(rings.points, settings), rings.starts[:-1])
+    return replace(_only(survey, kept), buildings=rings.take(np.flatnonzero(touched)))
 
 
 def _projected(survey: Survey, crs: str) -> Survey:
@@ -96,26 +101,30 @@ def _without_repeats(survey: Survey) -> Survey:
     """Ways that overlap are one road, open in every direction that any of them is."""
     low, high = np.sort(survey.segments, axis=1).T
     _, first, road = np.unique(low * len(survey.points) + high, True, True)
-    one_way = survey.directions != tags.BOTH_WAYS
-    upward = (survey.segments[:, 0] == low) == (survey.directions == tags.FORWARD)
-    goes_up = np.bincount(road, ~one_way | upward) > 0
-    goes_down = np.bincount(road, ~one_way | ~upward) > 0
-    directions = np.where((goes_up & goes_down)[road], tags.BOTH_WAYS, survey.directions)
+    same_way = survey.segments[:, 0] == survey.segments[first[road], 0]
+    reverse = np.array([tags.CLOSED, tags.BACKWARD, tags.FORWARD, tags.BOTH_WAYS])
+    directions = np.zeros_like(survey.directions)
+    np.bitwise_or.at(
+        directions, first[road], np.where(same_way, survey.directions, reverse[survey.directions])
+    )
     return _only(replace(survey, directions=directions), first[road] == np.arange(len(road)))
 
 
-def _largest_part(survey: Survey) -> tuple[Survey, float]:
-    """The strongly connected part with the most road, and the share of road outside it."""
-    forward = survey.segments[survey.directions != tags.BACKWARD]
-    backward = survey.segments[survey.directions != tags.FORWARD, ::-1]
-    part = strong_components(len(survey.points), np.concatenate([forward, backward]))
-    tails, heads = survey.segments.T
-    lengths = np.hypot(*(survey.points[heads] - survey.points[tails]).T)
-    within = part[tails] == part[heads]
+def largest_part(name: str, roads: Ints, directions: Ints, lengths: Floats) -> tuple[Flags, float]:
+    """Find the strongly connected part with the most road.
+
+    Returns:
+        Which of the (n, 2) `roads` lie in it, and the share of all length that does not.
+    """
+    forward = roads[directions & tags.FORWARD > 0]
+    backward = roads[directions & tags.BACKWARD > 0, ::-1]
+    part = strong_components(int(roads.max()) + 1, np.concatenate([forward, backward]))
+    tails, heads = roads.T
+    within = (part[tails] == part[heads]) & (directions != tags.CLOSED)
     if not lengths[within].any():
         raise MapError(
-            f"No road of {survey.name} can be driven there and back. "
+            f"No road of {name} can be driven there and back. "
             "Use bidirectional=True, or a larger area."
         )
     kept = within & (part[tails] == np.bincount(part[tails], lengths * within).argmax())
-    return _only(survey, kept), float(lengths[~kept].sum() / lengths.sum())
+    return kept, float(lengths[~kept].sum() / lengths.sum())

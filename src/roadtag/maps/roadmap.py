@@ -12,6 +12,7 @@ from roadtag.files import StrPath
 from roadtag.maps.geography import LONLAT, describe_extent, project
 from roadtag.maps.lines import Floats, Ints, Lines
 from roadtag.maps.routes import Routes, checked_node, strong_components
+from roadtag.maps.settings import MapSettings
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -36,11 +37,14 @@ class RoadMap:
         edges: (edges, 2) source and target nodes.
         lengths: Each edge's length along the road, in metres.
         shapes: Each edge's course from source to target, for drawing.
-        buildings: Closed footprints in metres, where the source has them.
+        buildings: Closed footprints in metres, where the source has them. A building with a
+            courtyard or a passage is stored as several pieces.
         lonlat: (nodes, 2) longitudes and latitudes, or None if the map is nowhere on Earth.
         crs: The projection of `xy`, if known.
         credit: Whom to credit for the data.
-        dropped: The share of the source's road length that lay outside the connected part.
+        dropped: The share of the source's road length that the map lacks, from 0 to 1.
+        built_with: The settings that `load_map` built it with, or None if they are unknown, as
+            for a grid or a graph that was taken as it is.
     """
 
     def __init__(
@@ -56,8 +60,10 @@ class RoadMap:
         name: str = "graph",
         credit: str = "",
         dropped: float = 0.0,
+        built_with: MapSettings | None = None,
     ) -> None:
         self.name, self.credit, self.crs, self.dropped = name, credit, crs, dropped
+        self.built_with = built_with
         self.xy = _frozen(_checked_points(xy, "coordinates"))
         self.lonlat = None if lonlat is None else _frozen(_checked_points(lonlat, "lon and lat"))
         if self.lonlat is not None and len(self.lonlat) != len(self.xy):
@@ -69,10 +75,8 @@ class RoadMap:
         metres = shapes.lengths() if lengths is None else np.array(lengths, np.float64)
         if metres.shape != (len(pairs),) or len(shapes) != len(pairs):
             raise MapError("lengths and shapes should have one entry an edge.")
-        for bad in np.flatnonzero(~(np.isfinite(metres) & (metres >= 0)))[:1]:
-            raise MapError(f"Edge {tuple(pairs[bad].tolist())} has length {metres[bad]}.")
 
-        order = _action_order(self.xy, pairs, metres)
+        order = _action_order(self.xy, pairs, checked_lengths(pairs, metres))
         if not np.array_equal(order, np.arange(len(pairs))):
             pairs, metres, shapes = pairs[order], metres[order], shapes.take(order)
         self.edges, self.lengths = _frozen(pairs), _frozen(metres)
@@ -166,7 +170,18 @@ class RoadMap:
 
     @staticmethod
     def from_networkx(graph: "nx.Graph[Any]", name: str = "graph") -> "RoadMap":
-        """Take a graph as it is: `x` and `y` in metres, and node i is the graph's i-th node."""
+        """Take a graph as it is, so that node i of the map is the graph's i-th node.
+
+        Args:
+            graph: A strongly connected graph whose nodes have `x` and `y` in metres. Edges may
+                have a `length` in metres and a `geometry`. An undirected edge runs both ways.
+            name: What results and pictures call the map.
+
+        Raises:
+            MapError: The graph is not strongly connected, or its coordinates are missing, are
+                not metres, or look like degrees. Set `graph.graph["units"] = "metres"` if they
+                only look so.
+        """
         from roadtag.maps.graphs import from_networkx
 
         return from_networkx(graph, name)
@@ -185,7 +200,7 @@ class RoadMap:
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments that build this map again."""
-        names = "xy edges lengths shapes buildings lonlat crs name credit dropped"
+        names = "xy edges lengths shapes buildings lonlat crs name credit dropped built_with"
         return {name: getattr(self, name) for name in names.split()}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -239,6 +254,13 @@ def _checked_edges(edges: ArrayLike, num_nodes: int) -> NDArray[np.int32]:
     if pairs.min() < 0 or pairs.max() >= num_nodes:
         raise MapError(f"An edge names a node outside 0 to {num_nodes - 1}.")
     return pairs.astype(np.int32, order="C")
+
+
+def checked_lengths(edges: Ints, metres: Floats) -> Floats:
+    """Return the edges' lengths, or raise MapError if one is negative or not finite."""
+    for bad in np.flatnonzero(~(np.isfinite(metres) & (metres >= 0)))[:1]:
+        raise MapError(f"Edge {tuple(edges[bad].tolist())} has length {metres[bad]}.")
+    return metres
 
 
 def _checked_lines(lines: Lines, what: str) -> Lines:

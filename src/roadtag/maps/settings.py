@@ -1,9 +1,10 @@
 """How a source becomes a map."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from roadtag.errors import MapError
 from roadtag.settings import Finite, Settings
 
 Network = Literal["drive", "walk", "bike", "all"]
@@ -36,3 +37,26 @@ class MapSettings(Settings):
     def crops(self) -> bool:
         """Whether only a part of the source is wanted."""
         return self.box is not None or self.centre is not None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The settings that were asked for, as opposed to those left at their defaults."""
+        return {key: value for key, value in self if key in self.model_fields_set}
+
+    def refuse_network(self, name: str) -> None:
+        """Raise MapError if a network is chosen, for a source whose roads have no OSM tags."""
+        if self.network != "drive":
+            raise MapError(
+                f"{name} has no OpenStreetMap tags, so network={self.network!r} would change "
+                "nothing. Leave that setting out."
+            )
+
+
+def to_header(settings: MapSettings | None) -> dict[str, Any]:
+    """The entry that records a map's `built_with` in the JSON header of a file."""
+    return {} if settings is None else {"built_with": settings.model_dump(mode="json")}
+
+
+def from_header(header: dict[str, Any]) -> MapSettings | None:
+    """Read that entry, which a file need not have."""
+    return MapSettings.parse(header["built_with"]) if "built_with" in header else None

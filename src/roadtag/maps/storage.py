@@ -11,6 +11,7 @@ from roadtag.errors import MapError, too_new
 from roadtag.files import StrPath, atomic_write
 from roadtag.maps.lines import Lines
 from roadtag.maps.roadmap import RoadMap
+from roadtag.maps.settings import from_header, to_header
 
 SUFFIX = ".roadmap"
 VERSION = 1
@@ -28,7 +29,7 @@ def save_map(city: RoadMap, path: StrPath) -> None:
         np.savez(
             file,
             allow_pickle=False,
-            header=json.dumps(header),
+            header=json.dumps(header | to_header(city.built_with)),
             xy=city.xy,
             lonlat=np.empty((0, 2)) if city.lonlat is None else city.lonlat,
             edges=city.edges,
@@ -64,6 +65,7 @@ def open_map(path: Path) -> RoadMap:
                 name=str(header["name"]),
                 credit=str(header["credit"]),
                 dropped=float(header["dropped"]),
+                built_with=from_header(header),
             )
     except MapError:
         raise

@@ -18,7 +18,7 @@ class Survey:
     segments: Ints
     """(m, 2) point numbers, each road's segments in order."""
     directions: Ints
-    """FORWARD, BACKWARD or BOTH_WAYS for each segment."""
+    """FORWARD, BACKWARD or BOTH_WAYS for each segment; CLOSED if it only counts as dropped."""
     crs: str | None
     """None for metres that are nowhere on Earth."""
     buildings: Lines = field(default_factory=lambda: Lines.of([]))

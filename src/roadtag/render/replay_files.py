@@ -24,6 +24,7 @@ from roadtag.kit.scenario import FieldOfView, Range, Size
 from roadtag.maps import RoadMap
 from roadtag.maps.geography import LONLAT, project
 from roadtag.maps.lines import Lines
+from roadtag.maps.settings import from_header, to_header
 from roadtag.render import album
 from roadtag.render.layers import LAYERS
 from roadtag.render.packing import Packed, pack, pack_streets, simplified, unpack
@@ -106,7 +107,7 @@ def _map_bytes(city: RoadMap) -> bytes:
         "building_steps": buildings.steps.T,
     }
     members: dict[str, Array | bytes] = {
-        "about.json": json.dumps(about).encode(),
+        "about.json": json.dumps(about | to_header(city.built_with)).encode(),
         "xy": _planes(city.xy),
         "own_shape": own,
     }
@@ -144,6 +145,7 @@ def _map_from(content: bytes) -> RoadMap:
         crs=crs,
         name=str(about["name"]),
         credit=str(about["credit"]),
+        built_with=from_header(about),
     )
 
 

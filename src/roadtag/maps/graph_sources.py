@@ -1,0 +1,93 @@
+"""Make a map of a user's graph, changing only what the settings ask for."""
+
+import logging
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from roadtag.errors import MapError
+from roadtag.maps import graphs, tags
+from roadtag.maps.geography import LONLAT, crop_missed, inside_crop, metric_crs, project
+from roadtag.maps.lines import Flags, Floats, Ints, Lines
+from roadtag.maps.osmnx_graphs import from_osm, survey_graph
+from roadtag.maps.pipeline import build_map, largest_part
+from roadtag.maps.roadmap import RoadMap, checked_lengths
+from roadtag.maps.settings import MapSettings
+
+_log = logging.getLogger("roadtag")
+
+
+def map_from_graph(graph: "nx.Graph[Any]", name: str, settings: MapSettings) -> RoadMap:
+    """OSMnx's graphs go through the pipeline. Others do so only for a resolution or tolerance."""
+    given = settings.given
+    if all(source == target for source, target in graph.edges()):
+        raise MapError(f"{name} has no edges between nodes, so no node can be left.")
+    if from_osm(graph):
+        survey = survey_graph(graph, name, given.get("network"))
+        return build_map(survey, MapSettings.parse({"network": "all"} | given))
+    settings.refuse_network(name)
+    settings = MapSettings.parse({"tolerance": 0, "bidirectional": False} | given)
+    if "resolution" in given or "tolerance" in given:
+        return build_map(survey_graph(graph, name, None), settings)
+    return _with_own_nodes(graph, name, settings)
+
+
+def _with_own_nodes(graph: "nx.Graph[Any]", name: str, settings: MapSettings) -> RoadMap:
+    """Project, crop and keep the largest part. The nodes that remain keep their order."""
+    xy, lonlat = graphs.node_points(graph), graphs.node_lonlat(graph)
+    edges, shapes = graphs.edge_courses(graph, xy)
+    if (crs := graphs.graph_crs(graph, xy)) is not None:
+        lonlat = project(xy, crs, LONLAT) if lonlat is None else lonlat
+        source_crs, crs = crs, metric_crs(xy, crs)
+        xy = project(xy, source_crs, crs)
+        shapes = Lines(project(shapes.points, source_crs, crs), shapes.starts)
+    lengths = checked_lengths(edges, graphs.edge_lengths(graph, shapes))
+    if settings.bidirectional:
+        edges, lengths, shapes = _two_way(edges, lengths, shapes)
+
+    kept = np.flatnonzero(edges[:, 0] != edges[:, 1])
+    if settings.crops:
+        if lonlat is None:
+            raise MapError(f"{name} has no longitude and latitude to crop by.")
+        kept = kept[inside_crop(lonlat, settings)[edges[kept]].all(axis=1)]
+        if not len(kept):
+            raise crop_missed(name, lonlat)
+    # The two directions of a road count as one road.
+    roads = np.where(_has_reverse(edges), lengths / 2, lengths)[kept]
+    connected, dropped = largest_part(name, edges[kept], np.full(len(kept), tags.FORWARD), roads)
+    kept = kept[connected]
+    nodes, renumbered = np.unique(edges[kept], return_inverse=True)
+    if len(nodes) < len(xy):
+        notice = "%s: kept %d of %d nodes. They keep their order, and are numbered from 0 again."
+        _log.warning(notice, name, len(nodes), len(xy))
+    return RoadMap(
+        xy[nodes],
+        renumbered.reshape(-1, 2),
+        lengths[kept],
+        shapes=shapes.take(kept),
+        lonlat=None if lonlat is None else lonlat[nodes],
+        crs=crs,
+        name=name,
+        credit=str(graph.graph.get("credit", "")),
+        dropped=dropped,
+        built_with=settings if settings.crops or settings.bidirectional else None,
+    )
+
+
+def _has_reverse(edges: Ints) -> Flags:
+    size = int(edges.max()) + 1
+    return np.isin(edges @ (1, size), edges @ (size, 1))
+
+
+def _two_way(edges: Ints, lengths: Floats, shapes: Lines) -> tuple[Ints, Floats, Lines]:
+    """Add the reverse of each one-way edge."""
+    one_way = np.flatnonzero(~_has_reverse(edges))
+    first, last = shapes.starts[:-1], shapes.starts[1:] - 1
+    return (
+        np.concatenate([edges, edges[one_way, ::-1]]),
+        np.concatenate([lengths, lengths[one_way]]),
+        Lines.between(
+            shapes.points, np.append(first, last[one_way]), np.append(last, first[one_way])
+        ),
+    )
