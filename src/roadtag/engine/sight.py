@@ -1,27 +1,48 @@
 """Which nodes buildings hide from each other. Sensors stand on nodes, so it is worked out once."""
 
+import sys
+import time
+from typing import NamedTuple
+
 import numpy as np
 
-from roadtag.engine.jit import helper
+from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array
 from roadtag.errors import SettingsError
 from roadtag.maps import RoadMap
 
 MAX_PAIRS = 5_000_000
+PROGRESS_SECONDS = 1.5
+# Python runs between batches, which is when it can report progress and notice Ctrl-C.
 _PAIRS_AT_ONCE = 20_000
+_CLEAR, _BLOCKED, _GRAZING = 0, 1, 2
+
+
+class _WallGrid(NamedTuple):
+    """The walls of all buildings, listed under each square cell that they may pass through."""
+
+    walls: Array
+    """(n, 2, 2): both ends of each wall in metres, cell after cell."""
+    starts: Array
+    """Where the walls of cell `column * rows + row` begin."""
+    columns: int
+    rows: int
+    nodes: Array
+    """(nodes, 2): the position of each node of the map, measured in cells."""
 
 
 def hidden_nodes(city: RoadMap, reach: float) -> Array:
     """For each node, the sorted nodes within `reach` whose line to it touches a footprint. The
     first `num_nodes + 1` numbers say where each node's list begins."""
     pairs = _hidden_pairs(city, reach) if reach and len(city.buildings) else np.empty((0, 2), int)
-    sources, targets = np.concatenate([pairs, pairs[:, ::-1]]).T
-    order = np.lexsort((targets, sources))
-    starts = np.searchsorted(sources[order], np.arange(city.num_nodes + 1)) + city.num_nodes + 1
-    return np.concatenate([starts, targets[order]]).astype(np.int32)
+    count = city.num_nodes
+    keys = np.sort(np.concatenate([pairs @ (count, 1), pairs @ (1, count)]))
+    starts = np.searchsorted(keys, np.arange(count + 1) * count) + count + 1
+    return np.concatenate([starts, keys % count]).astype(np.int32)
 
 
 def _hidden_pairs(city: RoadMap, reach: float) -> Array:
+    """The answer is that of shapely's `intersects`, which decides the lines that graze a wall."""
     import shapely
     from scipy.spatial import KDTree
 
@@ -32,16 +53,105 @@ def _hidden_pairs(city: RoadMap, reach: float) -> Array:
             f"{MAX_PAIRS:,}. Shorten the range, or crop the map."
         )
     outlines = city.buildings.take(np.flatnonzero(np.diff(city.buildings.starts) > 2))
+    if not len(outlines):
+        return np.empty((0, 2), int)
     owners = np.repeat(np.arange(len(outlines)), np.diff(outlines.starts))
-    footprints = shapely.STRtree(
-        np.asarray(shapely.polygons(shapely.linearrings(outlines.points, indices=owners)))
-    )
+    rings = np.asarray(shapely.linearrings(outlines.points, indices=owners))
+    footprints = shapely.STRtree(np.asarray(shapely.polygons(rings)))
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    grid = _wall_grid(np.stack([corners[:-1], corners[1:]], 1)[ring[:-1] == ring[1:]], city.xy)
+    indoors = np.zeros(city.num_nodes, np.bool_)
+    indoors[footprints.query(shapely.points(city.xy), "intersects")[0]] = True
+
     pairs = nodes.query_pairs(reach, output_type="ndarray")
-    hidden = np.zeros(len(pairs), np.bool_)
+    verdicts = np.full(len(pairs), _CLEAR, np.uint8)
+    last_report = None
     for first in range(0, len(pairs), _PAIRS_AT_ONCE):
-        lines = shapely.linestrings(city.xy[pairs[first : first + _PAIRS_AT_ONCE]])
-        hidden[first + footprints.query(lines, "intersects")[0]] = True
-    return pairs[hidden]
+        batch, found = (each[first : first + _PAIRS_AT_ONCE] for each in (pairs, verdicts))
+        _trace_lines(grid, city.xy, indoors, batch, found)
+        grazing = np.flatnonzero(found == _GRAZING)
+        lines = shapely.linestrings(city.xy[batch[grazing]])
+        found[grazing[footprints.query(lines, "intersects")[0]]] = _BLOCKED
+        last_report = last_report or time.monotonic()  # The first batch may have been compiling.
+        if time.monotonic() - last_report >= PROGRESS_SECONDS:
+            last_report, done = time.monotonic(), (first + len(batch)) / len(pairs)
+            print(f"roadtag: line of sight on {city.name}: {done:.0%}", file=sys.stderr, flush=True)
+    return pairs[verdicts == _BLOCKED]
+
+
+def _wall_grid(walls: Array, xy: Array) -> _WallGrid:
+    """List each wall under every cell of its bounding box. There is about one cell a wall."""
+    low, high = walls.min(axis=1), walls.max(axis=1)
+    origin, extent = low.min(axis=0), high.max(axis=0) - low.min(axis=0)
+    side = max(extent.max() / np.sqrt(len(walls)), (high - low).max(axis=1).mean(), 1e-3)
+    origin -= side / 2
+    # The margin keeps rounding from leading a line past a wall on the border of two cells.
+    first = ((low - origin) / side - 1e-3).astype(np.int64)
+    last = ((high - origin) / side + 1e-3).astype(np.int64)
+    columns, rows = (last.max(axis=0) + 1).tolist()
+    widths, heights = (last - first + 1).T
+    counts = widths * heights
+    wall = np.repeat(np.arange(len(walls)), counts)
+    east, north = np.divmod(
+        np.arange(len(wall)) - (np.cumsum(counts) - counts)[wall], heights[wall]
+    )
+    cells = (first[wall, 0] + east) * rows + first[wall, 1] + north
+    order = np.argsort(cells, kind="stable")
+    starts = np.searchsorted(cells[order], np.arange(columns * rows + 1))
+    return _WallGrid(walls[wall[order]], starts, columns, rows, (xy - origin) / side)
+
+
+@helper
+def _side(start: Array, end: Array, point: Array) -> int:
+    """1 if the point is left of the line, -1 if right, 0 if rounding could tip the answer."""
+    left = (end[0] - start[0]) * (point[1] - start[1])
+    right = (end[1] - start[1]) * (point[0] - start[0])
+    if abs(left - right) <= 1e-14 * (abs(left) + abs(right)):
+        return 0
+    return 1 if left > right else -1
+
+
+@helper
+def _cells_between(start: float, end: float, count: int) -> range:
+    """Which of `count` cells along one axis lie between two positions, from `start` on."""
+    low = int(max(min(start, end), 0.0))
+    high = int(np.floor(min(max(start, end), count - 1.0)))
+    return range(low, high + 1, 1) if start <= end else range(high, low - 1, -1)
+
+
+@helper
+def _trace(grid: _WallGrid, xy: Array, node: int, other: int) -> int:
+    """Walk the cells from one node to the other, and stop at the first wall that is crossed."""
+    verdict, here, there = _CLEAR, xy[node], xy[other]
+    x, y = grid.nodes[node, 0], grid.nodes[node, 1]
+    east, north = grid.nodes[other, 0] - x, grid.nodes[other, 1] - y
+    for column in _cells_between(x, x + east, grid.columns):
+        # How far along the line, from 0 to 1, it enters and leaves this column.
+        enters, leaves = 0.0, 1.0
+        if east != 0:
+            one, two = (column - x) / east, (column + 1 - x) / east
+            enters, leaves = max(min(one, two), 0.0), min(max(one, two), 1.0)
+        for row in _cells_between(y + enters * north, y + leaves * north, grid.rows):
+            cell = column * grid.rows + row
+            for index in range(grid.starts[cell], grid.starts[cell + 1]):
+                start, end = grid.walls[index, 0], grid.walls[index, 1]
+                wall_straddles = _side(here, there, start) * _side(here, there, end)
+                if wall_straddles > 0:
+                    continue
+                line_straddles = _side(start, end, here) * _side(start, end, there)
+                if wall_straddles < 0 and line_straddles < 0:
+                    return _BLOCKED
+                if line_straddles <= 0:
+                    verdict = _GRAZING
+    return verdict
+
+
+@Kernel
+def _trace_lines(grid: _WallGrid, xy: Array, indoors: Array, pairs: Array, verdicts: Array) -> None:
+    for index in range(len(pairs)):
+        node, other = pairs[index, 0], pairs[index, 1]
+        inside = indoors[node] or indoors[other]
+        verdicts[index] = _BLOCKED if inside else _trace(grid, xy, node, other)
 
 
 @helper
