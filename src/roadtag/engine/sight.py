@@ -63,7 +63,7 @@ def _hidden_pairs(city: RoadMap, reach: float) -> Array:
     indoors = np.zeros(city.num_nodes, np.bool_)
     indoors[footprints.query(shapely.points(city.xy), "intersects")[0]] = True
 
-    pairs = nodes.query_pairs(reach, output_type="ndarray")
+    pairs: Array = nodes.query_pairs(reach, output_type="ndarray")
     verdicts = np.full(len(pairs), _CLEAR, np.uint8)
     last_report = None
     for first in range(0, len(pairs), _PAIRS_AT_ONCE):
@@ -76,7 +76,7 @@ def _hidden_pairs(city: RoadMap, reach: float) -> Array:
         if time.monotonic() - last_report >= PROGRESS_SECONDS:
             last_report, done = time.monotonic(), (first + len(batch)) / len(pairs)
             print(f"roadtag: line of sight on {city.name}: {done:.0%}", file=sys.stderr, flush=True)
-    return pairs[verdicts == _BLOCKED]
+    return pairs[np.flatnonzero(verdicts == _BLOCKED)]
 
 
 def _wall_grid(walls: Array, xy: Array) -> _WallGrid:

@@ -34,7 +34,7 @@ def around_passages(rings: list[Floats], passages: list[Floats]) -> list[Floats]
     widened = shapely.buffer(in_metres, PASSAGE_WIDTH_METRES / 2, quad_segs=1)
     corridors = shapely.transform(widened, lambda at: at / metres_a_degree)
     shapely.prepare(corridors)
-    kept = []
+    kept: list[Floats] = []
     for ring in rings:
         if corridors.intersects(footprint := shapely.Polygon(ring)):
             kept.extend(_pieces(shapely.difference(shapely.make_valid(footprint), corridors)))
