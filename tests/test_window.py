@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import imageio_ffmpeg
 import pygame
 import pytest
 from helpers import street
@@ -17,12 +18,12 @@ from roadtag.render.window import Window
 
 
 def key(name, mod=0):
-    return pygame.Event(pygame.KEYDOWN, key=pygame.key.key_code(name), mod=mod, unicode="")
+    return pygame.event.Event(pygame.KEYDOWN, key=pygame.key.key_code(name), mod=mod, unicode="")
 
 
 def click(pixel):
     return [
-        pygame.Event(kind, pos=pixel, button=pygame.BUTTON_LEFT)
+        pygame.event.Event(kind, pos=pixel, button=pygame.BUTTON_LEFT)
         for kind in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP)
     ]
 
@@ -38,7 +39,7 @@ def user(monkeypatch):
             show(window)
             running.append(running[0] if running else script(window))
             assert len(running) < 2000
-            for event in next(running[0], [pygame.Event(pygame.QUIT)]) or ():
+            for event in next(running[0], [pygame.event.Event(pygame.QUIT)]) or ():
                 pygame.event.post(event)
 
         monkeypatch.setattr(Window, "_show", show_and_act)
@@ -81,10 +82,10 @@ def test_camera_view_and_layer_keys(user):
 
     def script(window):
         whole, corner = scene.camera, scene.camera.to_map(pygame.mouse.get_pos())
-        yield [pygame.Event(pygame.MOUSEWHEEL, y=3)]
+        yield [pygame.event.Event(pygame.MOUSEWHEEL, y=3)]
         assert scene.camera.scale > 1.5 * whole.scale
         assert scene.camera.to_map(pygame.mouse.get_pos()) == pytest.approx(corner)
-        yield [key("home"), pygame.Event(pygame.MOUSEMOTION, rel=(30, -8), buttons=(1, 0, 0))]
+        yield [key("home"), pygame.event.Event(pygame.MOUSEMOTION, rel=(30, -8), buttons=(1, 0, 0))]
         assert scene.camera.to_pixels(whole) == pytest.approx((670, 352))
         yield [key("t"), key("p", pygame.KMOD_SHIFT), key("v")]
         assert (scene["trails"].visible, scene["paths"].visible) == (False, ["red"])
@@ -175,7 +176,7 @@ def test_play_and_replay_write_files(tmp_path):
     assert run("replay", file, "-o", pictures[1], *look).stdout == played.stdout
     same = roadtag.play_game("astar", "random", map="grid:8", max_cycles=20, seed=4)
     assert f"astar {same.red_totals['points']}, random" in played.stdout
-    assert all(pygame.image.load(each).size == (400, 300) for each in pictures)
+    assert all(pygame.image.load(each).get_size() == (400, 300) for each in pictures)
 
 
 @pytest.mark.parametrize(
@@ -195,6 +196,33 @@ def test_bad_options_are_named(options, message, tmp_path, monkeypatch):
     with pytest.raises(roadtag.SettingsError, match=message):
         run("play", "idle", "idle", "--map", "grid:5", "--max-cycles", 5, *options.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_the_window_needs_no_name_that_only_pygame_ce_has():
+    code = (
+        "import pygame, roadtag\n"
+        "for name in ('Event', 'Window'): vars(pygame).pop(name, None)\n"
+        "env = roadtag.parallel_env(map='grid:5', render_mode='human')\n"
+        "env.reset(); print(env.watcher._window._window.size); env.close()"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    assert done.stdout.endswith("(1280, 720)\n"), done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a shell with ulimit")
+@pytest.mark.parametrize(
+    ("trap", "cause"), [("trap '' XFSZ", "File too large"), ("", "File size limit exceeded")]
+)
+def test_a_video_with_no_room_names_the_cause(trap, cause, tmp_path, monkeypatch):
+    """As on a full disk, this ffmpeg cannot write to any file, its log included."""
+    ffmpeg, real = tmp_path / "ffmpeg", imageio_ffmpeg.get_ffmpeg_exe()
+    ffmpeg.write_text(f'#!/bin/sh\n{trap}\nulimit -c 0; ulimit -f 0\nexec "{real}" "$@"\n')
+    ffmpeg.chmod(0o755)
+    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(ffmpeg))
+    options = "--map grid:5 --max-cycles 2 --size 64x64 -o".split()
+    with pytest.raises(roadtag.RoadtagError, match=cause):
+        run("play", "idle", "idle", *options, tmp_path / "a.mp4")
+    assert not (tmp_path / "a.mp4").exists()
 
 
 def test_with_no_display_the_way_out_is_named():

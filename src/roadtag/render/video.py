@@ -2,11 +2,13 @@
 
 import math
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -35,17 +37,21 @@ def _encode(scene: Scene, times: Iterable[float], rate: int, more: Sequence[str 
 
     source = f"-f rawvideo -pix_fmt rgb24 -s {scene.size[0]}x{scene.size[1]} -r {rate} -i -"
     command = [get_ffmpeg_exe(), "-v", "error", *source.split(), *more]
-    with TemporaryFile() as log:
-        with (
-            suppress(BrokenPipeError),
-            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as ffmpeg,
-        ):
-            assert ffmpeg.stdin
+    # Its complaints come through a pipe, since on a full disk a log file would stay empty.
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as ffmpeg,
+        ThreadPoolExecutor(1) as reader,
+    ):
+        assert ffmpeg.stdin
+        assert ffmpeg.stderr
+        log = reader.submit(ffmpeg.stderr.read)
+        with suppress(BrokenPipeError), ffmpeg.stdin:
             for time in times:
                 ffmpeg.stdin.write(scene.picture(time).data)
-        if ffmpeg.wait():
-            log.seek(0)
-            raise RoadtagError(f"ffmpeg failed: {log.read().decode(errors='replace'):.500}")
+    if status := ffmpeg.returncode:
+        ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        cause = log.result().decode(errors="replace").strip()
+        raise RoadtagError(f"ffmpeg failed to write {more[-1]} ({ending}). {cause:.500}".strip())
 
 
 def _move(made: Path, path: Path) -> None:

@@ -14,7 +14,9 @@ from roadtag.render.legend import Legend
 from roadtag.render.scene import Scene
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+# Another package may install pygame over pygame-ce, so only what both have is used here.
 import pygame
+from pygame._sdl2 import video
 
 _FRAMES_A_SECOND = 60
 _PAN_PIXELS, _ZOOM = 12, 1.15
@@ -73,14 +75,13 @@ class Window:
                 "There is no display to open a window on. Write a file instead, with "
                 '--out game.html or scene.save(), or use render_mode="rgb_array".'
             )
-        self._window = pygame.Window(
-            f"roadtag: {scene.replay.map.name}", scene.size, resizable=True
-        )
-        self._window.minimum_size = 64, 64
+        self._window = video.Window(f"roadtag: {scene.replay.map.name}", scene.size, resizable=True)
+        self._renderer = video.Renderer(self._window, accelerated=0)
         pygame.key.set_repeat(350, 40)
 
     def close(self) -> None:
         """Take the window away."""
+        self.__dict__.pop("_renderer", None)  # SDL needs it freed before its window.
         self._window.destroy()
 
     def __enter__(self) -> Self:
@@ -148,8 +149,8 @@ class Window:
         picture = pygame.image.frombuffer(
             scene.picture(self.time, overlay.marks).data, scene.size, "RGB"
         )
-        self._window.get_surface().blit(picture)
-        self._window.flip()
+        video.Texture.from_surface(self._renderer, picture).draw(dstrect=picture.get_rect())
+        self._renderer.present()
 
     def _listen(self, done: Callable[[], bool] = lambda: False) -> None:
         """Until a turn is `done`; later keys are the next turn's."""
@@ -161,12 +162,12 @@ class Window:
             if event.type == pygame.KEYDOWN:
                 self._press(event)
             elif event.type == pygame.WINDOWSIZECHANGED:
-                width, height = (min(side, 4096) for side in self._window.size)
+                width, height = (min(max(side, 64), 4096) for side in self._window.size)
                 self.scene.size = width, height
             else:
                 self._point(event)
 
-    def _point(self, event: pygame.Event) -> None:
+    def _point(self, event: pygame.event.Event) -> None:
         if event.type == pygame.MOUSEWHEEL:
             self._zoom(_ZOOM**event.y, pygame.mouse.get_pos())
         elif event.type == pygame.MOUSEBUTTONDOWN:
@@ -185,7 +186,7 @@ class Window:
         if 0.1 < camera.scale / whole.scale < 5000:
             self.scene.camera = camera
 
-    def _press(self, event: pygame.Event) -> None:
+    def _press(self, event: pygame.event.Event) -> None:
         scene, name = self.scene, pygame.key.name(event.key).strip("[]")
         typed = event.unicode if event.unicode and event.unicode in "+-=.,0123456789" else name
         if self._dialogue and self._dialogue.key(typed):
