@@ -1,21 +1,27 @@
 """ONNX policy files: what export writes, what plays, and what is refused."""
 
+import hashlib
 import json
 import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import onnx
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import roadtag
+from roadtag.policies.naming import load_policy
 from roadtag.policies.trained import SHIPPED
 from roadtag.training.network import ExitNetwork
+
+STORED = Path(__file__).parent / "stored"
+SMALL = {"map": "kotka", "opponent": "idle", "agent_arc": {"range": 123}}
 
 
 def real_observations(preset):
@@ -41,7 +47,12 @@ def with_metadata(source, target, change):
     model = onnx.load(source)
     header = change(json.loads(model.metadata_props[0].value))
     onnx.helper.set_model_props(model, {} if header is None else {"roadtag": json.dumps(header)})
-    onnx.save(model, target)
+    content = model.SerializeToString()
+    if isinstance(header, dict) and "checksum" in header:  # As docs/policies.md describes it.
+        blank = content.replace(header["checksum"].encode(), b"0" * 64)
+        digest = hashlib.sha256(blank).hexdigest()
+        content = content.replace(header["checksum"].encode(), digest.encode())
+    target.write_bytes(content)
     return target
 
 
@@ -125,7 +136,8 @@ def test_another_layout_is_refused_with_both_named(biased):
     ("change", "message"),
     [
         (lambda header: None, "names no observation layout"),
-        (lambda header: header | {"version": 2}, "format 2.*Upgrade"),
+        (lambda header: header | {"version": 3}, "format 3.*Upgrade"),
+        (lambda header: {k: v for k, v in header.items() if k != "checksum"}, "has no checksum"),
         (lambda header: header | {"slices": 3}, "metadata .* is damaged"),
         (lambda header: [], "metadata .* is damaged"),
         (lambda header: header | {"slices": {"self": [1, ["a"]]}}, "does not fit"),
@@ -149,4 +161,116 @@ def test_a_missing_file_and_a_misfit_network_are_named(tmp_path):
         roadtag.evaluate([tmp_path / "none.onnx", "idle"])
     with pytest.raises(roadtag.PolicyError, match=r"\(rows, 9\) scores"):
         roadtag.export_policy(torch.nn.Linear(layout.size, 4), tmp_path / "a.onnx", layout)
+    assert not list(tmp_path.iterdir())
+
+
+def test_no_damaged_file_opens(biased, tmp_path):
+    whole, path = biased.read_bytes(), tmp_path / "damaged.onnx"
+    zeroed = [whole[:at] + bytes(4096) + whole[at + 4096 :] for at in range(0, len(whole), 512)]
+    flipped = [
+        whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(0, len(whole), 37)
+    ]
+    for content in {*zeroed, *flipped, whole.replace(b'"version": 2', b'"version": 1')} - {whole}:
+        path.write_bytes(content)
+        with pytest.raises(roadtag.PolicyError, match=r"damaged\.onnx"):
+            roadtag.open_policy(path)
+
+
+def test_the_stored_file_of_format_2_opens_and_plays():
+    file = roadtag.open_policy(STORED / "policy-2.onnx")
+    assert (file.layout, file.temperature) == (roadtag.parallel_env(map="grid:3").layout, 0)
+    assert file.layout.settings["agent_arc"]["range"] == 400
+    observations = np.ones((1, file.layout.size), np.float32)
+    assert file.logits(observations).tolist() == [list(range(9))]
+    replay = roadtag.record_game(
+        STORED / "policy-2.onnx", "idle", map="grid:2", max_cycles=3, team_size=1
+    )
+    assert replay.actions[:, 0].tolist() == [2] * 3
+
+
+def test_a_file_of_format_1_has_the_settings_in_its_recipe(biased, tmp_path):
+    layout = roadtag.parallel_env("ctf-open", map="grid:3").layout
+    assert load_policy("ppo").fitted_to(layout).layout.settings["roads_known"] is True
+    assert load_policy(STORED / "policy-1.onnx").layout.settings["agent_arc"]["range"] == 250
+
+    def format_1(header):
+        kept = {key: header[key] for key in ("layout", "slices", "temperature")}
+        return kept | {"version": 1, "recipe": {"scenario": "ctf"}}
+
+    old = with_metadata(biased, tmp_path / "old.onnx", format_1)
+    assert roadtag.open_policy(old).layout.settings is None
+
+
+def test_a_file_keeps_its_settings_without_their_folders(tmp_path):
+    class Lookup(roadtag.kit.Part):
+        table: Path
+
+    layout = roadtag.parallel_env(map="grid:3", parts=[Lookup(table=tmp_path / "t.csv")]).layout
+    roadtag.export_policy(torch.nn.Linear(layout.size, 9), tmp_path / "a.onnx", layout)
+    settings = roadtag.open_policy(tmp_path / "a.onnx").layout.settings
+    assert settings == dict(layout.settings) | {"parts": [{"use": "Lookup", "table": "t.csv"}]}
+
+
+def trained(env):
+    return PPO("MlpPolicy", env, n_steps=8, batch_size=8, n_epochs=1, seed=0).learn(8)
+
+
+def test_a_loaded_model_exports_with_its_scaling_or_not_at_all(tmp_path):
+    plain, path = roadtag.sb3_env(num_games=2, **SMALL), tmp_path / "a.onnx"
+    model = trained(scaled := VecNormalize(plain))
+    model.save(tmp_path / "model")
+    for env in (None, plain, VecNormalize(plain)):
+        loaded = PPO.load(tmp_path / "model", env)
+        with pytest.raises(roadtag.PolicyError, match=r"VecNormalize\.load"):
+            roadtag.export_policy(loaded, path, plain.layout)
+        with pytest.raises(roadtag.PolicyError, match=r"VecNormalize\.load"):
+            load_policy(loaded)
+    assert not path.exists()
+    policy, observations = load_policy(PPO.load(tmp_path / "model", scaled)), plain.reset()
+    expected, _ = model.predict(scaled.normalize_obs(observations), deterministic=True)
+    assert np.array_equal(policy.logits(observations).argmax(1), expected)
+    assert policy.layout.settings["agent_arc"]["range"] == 123
+
+
+def test_a_loaded_model_that_scaled_only_rewards_plays(tmp_path):
+    env = VecNormalize(roadtag.sb3_env(num_games=2, **SMALL), norm_obs=False)
+    trained(env).save(tmp_path / "model")
+    policy = load_policy(PPO.load(tmp_path / "model"))
+    assert (policy.layout, policy.layout.settings) == ((166, 9), None)
+
+
+def test_a_model_behind_another_wrapper_of_observations_is_refused():
+    single = gymnasium.make("roadtag/ctf-v0", teammates="idle", **SMALL)
+    stacked = VecFrameStack(roadtag.sb3_env(**SMALL), 2)
+    for env in (gymnasium.wrappers.NormalizeObservation(single), stacked):
+        with pytest.raises(roadtag.PolicyError, match="only VecNormalize"):
+            load_policy(trained(env))
+
+
+class Remembers(torch.nn.Linear):
+    before = 0
+
+    def forward(self, observations):
+        self.before = self.before + super().forward(observations).mean(0)
+        return super().forward(observations) + self.before
+
+
+class MixesRows(torch.nn.Linear):
+    def forward(self, observations):
+        return super().forward(observations).cumsum(0)
+
+
+class TracesOtherwise(torch.nn.Linear):
+    def forward(self, observations):
+        return super().forward(observations) * (-1 if torch.compiler.is_exporting() else 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [(Remembers, "second time"), (MixesRows, "other rows"), (TracesOtherwise, "scores differ")],
+)
+def test_a_file_that_would_play_otherwise_is_not_written(kind, message, tmp_path):
+    layout = roadtag.parallel_env(map="grid:3").layout
+    with pytest.raises(roadtag.PolicyError, match=message):
+        roadtag.export_policy(kind(layout.size, 9), tmp_path / "a.onnx", layout)
     assert not list(tmp_path.iterdir())

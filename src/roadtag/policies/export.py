@@ -3,86 +3,92 @@
 import copy
 import logging
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
-from torch import Tensor, nn
+from scipy.special import log_softmax
+from torch import nn
 
 from roadtag.engine.layout import Layout
+from roadtag.engine.records import Array
 from roadtag.errors import PolicyError
 from roadtag.files import StrPath, atomic_write
+from roadtag.policies import onnx_files
 from roadtag.policies.learned import Learned
-from roadtag.policies.onnx_files import METADATA_KEY, Network, Temperature, header_text
+from roadtag.policies.onnx_files import METADATA_KEY, Network, Temperature
+from roadtag.policies.sb3_models import Sb3Actor, model_scores
 from roadtag.settings import checked
 
 _OPSET = 18
+_TEST_ROWS = 32
 
 
-class _Trunk(nn.Module):
-    def __init__(self, extractor: Any) -> None:
-        super().__init__()
-        self.extractor = extractor
+def _test_observations(features: int, layout: Layout | None = None) -> Array:
+    """Made-up observations. They are always the same, and draw on no stream of the caller's."""
+    observations = np.random.default_rng(0).uniform(-0.5, 0.5, (_TEST_ROWS, features))
+    if layout:
+        masks = observations[:, layout["action_mask"]]
+        masks[:], masks[:, 0] = masks > 0, 1
+    return observations.astype(np.float32)
 
-    def forward(self, features: Tensor) -> Any:
-        return self.extractor.forward_actor(features)
+
+def _agree(scores: Array, expected: Array) -> bool:
+    """Whether they differ by no more than rounding in float32 explains."""
+    return scores.shape == expected.shape and np.allclose(scores, expected, 1e-3, 1e-3, True)
 
 
-class _Sb3Actor(nn.Module):
-    """The part of an SB3 model that scores actions, with its observation scaling if it has any."""
+def _scores(network: nn.Module, observations: Array) -> Array:
+    with torch.no_grad():
+        return np.array(network(torch.tensor(observations)).detach().numpy())
 
-    def __init__(self, model: Any) -> None:
-        super().__init__()
-        policy, scaler = model.policy, model.get_vec_normalize_env()
-        if not isinstance(model.action_space, Discrete) or len(model.observation_space.shape) != 1:
-            raise PolicyError("An SB3 model plays one agent at a time; train it on sb3_env.")
-        self.sizes = model.observation_space.shape[0], int(model.action_space.n)
-        self.scaling, self.greedy = None, hasattr(getattr(policy, "q_net", None), "q_net")
-        if self.greedy:
-            self.scorer = nn.Sequential(policy.q_net.features_extractor, policy.q_net.q_net)
-        elif hasattr(policy, "mlp_extractor") and not hasattr(policy, "lstm_actor"):
-            trunk = _Trunk(policy.mlp_extractor)
-            self.scorer = nn.Sequential(policy.pi_features_extractor, trunk, policy.action_net)
-        else:
-            raise PolicyError(f"{type(model).__name__} has no network that scores actions alone.")
-        if scaler is not None and scaler.norm_obs:
-            spread = np.sqrt(scaler.obs_rms.var + scaler.epsilon)
-            mean, spread = (torch.tensor(each).float() for each in (scaler.obs_rms.mean, spread))
-            self.scaling = mean, spread, scaler.clip_obs
 
-    def forward(self, observations: Tensor) -> Any:
-        if self.scaling:
-            mean, spread, limit = self.scaling
-            observations = ((observations - mean) / spread).clamp(-limit, limit)
-        return self.scorer(observations)
+@contextmanager
+def _refusing(problem: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A user's module, or the exporter, may raise anything.
+        raise PolicyError(f"{problem}: {error!s:.1000}") from error
 
 
 class PolicyWriter:
-    """Traces a network once, which takes seconds, and then writes its present weights at will."""
+    """Traces a network once, which takes seconds, and then writes its present weights at will.
+
+    Args:
+        network: Maps (rows, features) observations to (rows, actions) scores.
+        features: The length of an observation.
+        actions: The number of actions.
+
+    Raises:
+        PolicyError: The network has other shapes, keeps state, or cannot be traced.
+    """
 
     def __init__(self, network: nn.Module, features: int, actions: int) -> None:
         # Sequential gives any `forward(*inputs)` the one argument that the exporter can name.
-        self._network = nn.Sequential(network)
-        twin = copy.deepcopy(self._network).cpu().eval()
-        example = torch.full((3, features), 0.25)
-        try:
-            shape = tuple(twin(example).shape)
-            if shape != (3, actions):
-                raise ValueError(f"3 observations gave scores of shape {shape}")
-        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
-            raise PolicyError(
-                f"The network should map (rows, {features}) observations to one tensor of "
-                f"(rows, {actions}) scores: {error}"
-            ) from None
+        self._network, self._features = nn.Sequential(network), features
+        observations = _test_observations(features)
+        with _refusing(
+            f"The network should map (rows, {features}) observations to one tensor of "
+            f"(rows, {actions}) scores, and keep no state between calls"
+        ):
+            twin = self._copy()
+            scores = _scores(twin, observations)
+            if scores.shape != (_TEST_ROWS, actions):
+                raise ValueError(f"{_TEST_ROWS} observations gave scores of shape {scores.shape}")
+            if not _agree(_scores(twin, observations), scores):
+                raise ValueError("the same observations gave other scores the second time")
+            if not _agree(_scores(twin, observations[-3:]), scores[-3:]):
+                raise ValueError("an observation's scores depend on the other rows of its batch")
         # The exporter warns of its own internals, and of packages that no policy needs.
         for name in ("torch.onnx", "onnx_ir"):
             logging.getLogger(name).setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _refusing("torch cannot trace the network"):
             program = torch.onnx.export(
-                twin,
-                (example,),
+                self._copy(),
+                (torch.full((3, features), 0.25),),
                 input_names=["observations"],
                 output_names=["logits"],
                 dynamic_shapes=({0: torch.export.Dim("rows")},),
@@ -98,28 +104,57 @@ class PolicyWriter:
             for node in nodes:
                 node.metadata_props.clear()
 
-    def content(self) -> bytes:
-        """The ONNX model, with the network's present weights."""
+    def _copy(self) -> nn.Module:
+        return copy.deepcopy(self._network).cpu().eval()
+
+    def exported(
+        self, layout: Layout | None, source: Callable[[Array], Array] | None = None
+    ) -> Network:
+        """The ONNX network with the present weights, once it is seen to play as its source does.
+
+        Args:
+            layout: Says where the test observations need a mask, if it is known.
+            source: Gives the right scores for observations. By default the network does.
+        """
         held, weights = self._program.model.graph.initializers, self._network.state_dict().items()
         self._program.apply_weights({name: each.cpu() for name, each in weights if name in held})
-        return bytes(self._program.model_proto.SerializeToString())
+        content = onnx_files.with_checksum(bytes(self._program.model_proto.SerializeToString()))
+        observations = _test_observations(self._features, layout)
+        with _refusing("The export does not play as its source does, so it is not used"):
+            expected = (source or partial(_scores, self._copy()))(observations)
+            network = Network(content)
+            for rows in (_TEST_ROWS, 1):
+                # A number that is added to all of a row's scores changes no choice.
+                pair = network(observations[:rows]), expected[:rows]
+                if not (_agree(*pair) or _agree(*(log_softmax(each, axis=-1) for each in pair))):
+                    raise ValueError("their scores differ on the same observations")
+        return network
 
     def write(
-        self, path: StrPath, layout: Layout, recipe: Mapping[str, Any], temperature: float
+        self,
+        path: StrPath,
+        layout: Layout,
+        recipe: Mapping[str, Any],
+        temperature: float,
+        source: Callable[[Array], Array] | None = None,
     ) -> None:
-        """Write the file atomically."""
+        """Write the file atomically. See `export_policy` and `exported` for the arguments."""
         if not str(path).lower().endswith(".onnx"):
             raise PolicyError(f"A policy file's name ends in .onnx, and {path} does not.")
-        self._program.model.metadata_props[METADATA_KEY] = header_text(layout, temperature, recipe)
+        header = onnx_files.header_text(layout, temperature, recipe)
+        self._program.model.metadata_props[METADATA_KEY] = header
+        content = self.exported(layout, source).content
         with atomic_write(path) as file:
-            file.write(self.content())
+            file.write(content)
 
 
 def sb3_policy(model: Any) -> Learned:
     """An SB3 model as it is now, playing as the file of `export_policy` would."""
-    actor = _Sb3Actor(model)
-    network = Network(PolicyWriter(actor, *actor.sizes).content())
-    layout = getattr(model.get_env(), "layout", None)
+    actor = Sb3Actor(model)
+    layout = actor.layout
+    network = PolicyWriter(actor, *actor.sizes).exported(layout, partial(model_scores, model))
+    if layout:
+        layout = Layout(layout.name, layout.blocks, onnx_files.stored_settings(layout))
     label = f"sb3.{type(model).__name__}"
     return network.playing(label, layout or actor.sizes, 0.0 if actor.greedy else 1.0)
 
@@ -138,20 +173,25 @@ def export_policy(
         network: An SB3 model, or a torch module that maps (rows, features) observations to
             (rows, actions) scores. Masked actions are left out when it plays.
         path: Ends in `.onnx`.
-        layout: `env.layout` of the env that it was trained on.
+        layout: `env.layout` of the env that it was trained on. The file keeps its settings.
         recipe: How it was trained. It is kept in the file, as JSON.
         temperature: 1 draws actions by the softmax of the scores; 0 takes the best. The default
             is 1, or 0 for a DQN.
+
+    Raises:
+        PolicyError: The file would not play as the network does, so nothing is written. The
+            network may keep state between calls, or have lost the VecNormalize of its training.
     """
     temperature = checked("temperature", temperature, Temperature | None)
     if not isinstance(layout, Layout):
         raise PolicyError(f"layout should be an env's `layout` (got {layout!r:.80}).")
+    source = None
     if hasattr(network, "get_vec_normalize_env"):
         recipe = recipe or {"algorithm": type(network).__name__, "steps": network.num_timesteps}
-        network = _Sb3Actor(network)
+        network, source = Sb3Actor(network, layout), partial(model_scores, network)
     if not isinstance(network, nn.Module):
         raise PolicyError(f"Expected an SB3 model or a torch module, not {network!r:.80}.")
     if temperature is None:
-        temperature = 0.0 if isinstance(network, _Sb3Actor) and network.greedy else 1.0
+        temperature = 0.0 if isinstance(network, Sb3Actor) and network.greedy else 1.0
     writer = PolicyWriter(network, layout.size, layout.num_actions)
-    writer.write(path, layout, recipe or {}, temperature)
+    writer.write(path, layout, recipe or {}, temperature, source)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,22 @@ from roadtag.errors import PolicyError
 from roadtag.policies.common import follow_seed, new_streams
 
 
+class Sizes(NamedTuple):
+    """Stands for the layout of a network of which only the sizes are known."""
+
+    features: int
+    actions: int
+
+    @property
+    def settings(self) -> None:
+        """The settings that it was trained with are not known either."""
+
+
+def are_masks(values: Any) -> bool:
+    """Whether an `action_mask` slice, as an array or a tensor, has escaped any rescaling."""
+    return bool(values.any() and not (values * (1 - values)).any())
+
+
 @dataclass(frozen=True, eq=False)
 class Learned:
     """One network, which each agent of the team runs on its own observation.
@@ -24,11 +41,12 @@ class Learned:
         logits: Maps (rows, features) observations to (rows, actions) scores.
         temperature: Legal actions are drawn by the softmax of score / temperature; 0 takes the
             best.
-        layout: Or, if that is not known, the numbers of features and of actions.
+        layout: What it reads or, if that is not known, its sizes. `layout.settings` holds the
+            settings that it was trained with, or None.
     """
 
     label: str
-    layout: Layout | tuple[int, int]
+    layout: Layout | Sizes
     logits: Callable[[Array], Array]
     temperature: float = 1.0
     digest: str = ""
@@ -65,7 +83,7 @@ class Learned:
         return act
 
 
-def _wrong_layout(label: str, made_for: Layout | tuple[int, int], offered: Layout) -> PolicyError:
+def _wrong_layout(label: str, made_for: Layout | Sizes, offered: Layout) -> PolicyError:
     """The error for a network that cannot read this game's observations."""
     if isinstance(made_for, tuple):
         sizes = "{} features and has {} actions".format(*made_for)

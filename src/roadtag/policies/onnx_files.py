@@ -1,10 +1,11 @@
-"""Policy files: an ONNX network, with its layout and its recipe in the metadata."""
+"""Policy files: an ONNX network, with its layout, its recipe and a checksum in the metadata."""
 
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -14,16 +15,20 @@ from roadtag.engine.layout import Block, Layout
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError, too_new
 from roadtag.files import StrPath
-from roadtag.policies.learned import Learned
-from roadtag.settings import Finite
+from roadtag.policies.learned import Learned, Sizes
+from roadtag.settings import Finite, as_json
 
 # ONNX Runtime reports usage to its makers unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-VERSION = 1
+VERSION = 2
 METADATA_KEY = "roadtag"
 MAX_BYTES = 500_000_000
 Temperature = Annotated[Finite, Field(ge=0)]
+_BLANK = "0" * 64
+# It is found in the raw bytes, so that a damaged network never reaches ONNX Runtime. The 1 is
+# there so that damage to the version cannot turn the check off.
+_CHECKSUM = re.compile(rb'\{"version": [12], "checksum": "([0-9a-f]{64})"')
 
 
 class _Header(BaseModel, defer_build=True):
@@ -32,12 +37,44 @@ class _Header(BaseModel, defer_build=True):
     slices: dict[str, Block]
     temperature: Temperature
     recipe: dict[str, Any]
+    scenario: dict[str, Any] | None = None
+
+
+def stored_settings(layout: Layout) -> Any:
+    """`layout.settings` as a policy file holds them: as JSON, with no folders of this machine."""
+    # A layout that SB3 pickled with roadtag 0.2.0 has no such attribute.
+    return _without_folders(as_json(getattr(layout, "settings", None)))
+
+
+def _without_folders(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_folders(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(each) for each in value]
+    paths = [PurePosixPath(value), PureWindowsPath(value)] if isinstance(value, str) else []
+    return next((path.name for path in paths if path.is_absolute()), value)
 
 
 def header_text(layout: Layout, temperature: float, recipe: Mapping[str, Any]) -> str:
-    """What a policy file holds under `METADATA_KEY`."""
-    header = {"version": VERSION, "layout": layout.name, "slices": layout.blocks}
-    return json.dumps(header | {"temperature": temperature, "recipe": recipe}, default=str)
+    """What a policy file holds under `METADATA_KEY`, with a blank for `with_checksum` to fill."""
+    header = {
+        "version": VERSION,
+        "checksum": _BLANK,
+        "layout": layout.name,
+        "slices": layout.blocks,
+        "scenario": stored_settings(layout),
+        "temperature": temperature,
+        "recipe": recipe,
+    }
+    return json.dumps(header, default=str)
+
+
+def with_checksum(content: bytes) -> bytes:
+    """A file's bytes with the right checksum: the SHA-256 of them all, with zeros in its place."""
+    if not (found := _CHECKSUM.search(content)):
+        return content
+    before, after = content[: found.start(1)], content[found.end(1) :]
+    return before + hashlib.sha256(before + _BLANK.encode() + after).hexdigest().encode() + after
 
 
 class Network:
@@ -56,7 +93,7 @@ class Network:
         scores: Array = self.session.run(["logits"], {"observations": observations})[0]
         return scores
 
-    def playing(self, label: str, layout: Layout | tuple[int, int], temperature: float) -> Learned:
+    def playing(self, label: str, layout: Layout | Sizes, temperature: float) -> Learned:
         """The network as a policy."""
         digest = hashlib.sha256(self.content + repr(float(temperature)).encode()).hexdigest()
         return Learned(label, layout, self, temperature, digest)
@@ -69,6 +106,7 @@ class PolicyFile(NamedTuple):
     """An opened policy file."""
 
     layout: Layout
+    """What it reads. `layout.settings` holds the settings that it was trained with, or None."""
     temperature: float
     recipe: dict[str, Any]
     """How it was trained."""
@@ -80,19 +118,36 @@ class PolicyFile(NamedTuple):
 
 
 def open_policy(path: StrPath) -> PolicyFile:
-    """Read a policy file, and check that its network does what its metadata says."""
+    """Read a policy file, and check that it is whole and does what its metadata says.
+
+    Args:
+        path: An `.onnx` file that `export_policy` or `roadtag train` wrote.
+
+    Returns:
+        Its `layout`, `temperature` and `recipe`, and `logits(observations)` to run it.
+
+    Raises:
+        PolicyError: The file is missing, damaged, over 500 MB or from a later roadtag.
+    """
     path = Path(path).expanduser()
     if not path.is_file():
         raise PolicyError(f"There is no policy file at {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise PolicyError(f"{path} is over 500 MB, the limit for a policy.")
     content = path.read_bytes()
+    if with_checksum(content) != content:
+        raise PolicyError(
+            f"{path} is cut short, damaged or edited: its checksum does not match. Copy it again."
+        )
     try:
         network = Network(content)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise PolicyError(f"{path} is cut short, damaged or not an ONNX file: {error}") from None
     header = _read_header(path, network.session.get_modelmeta().custom_metadata_map)
-    layout = Layout(header.layout, header.slices)
+    if header.version > 1 and not _CHECKSUM.search(content):
+        raise PolicyError(f"The metadata of {path} is damaged: it has no checksum.")
+    settings = header.scenario if header.version > 1 else header.recipe.get("scenario")
+    layout = Layout(header.layout, header.slices, settings if isinstance(settings, dict) else None)
     file = PolicyFile(layout, header.temperature, header.recipe, network)
     try:
         shape = file.logits(np.ones((3, layout.size), np.float32)).shape

@@ -46,7 +46,8 @@ class Arenas(VecEnvWrapper):
             for number, (each, team, size) in enumerate(line_ups)
         ]
         super().__init__(self.envs[0])
-        self.layout = self.envs[0].layout
+        # A policy file records the run's own settings, not those of one of its team sizes.
+        self.layout = scenario.game().layout(self.envs[0].versus.batch.engine.blueprint.num_moves)
         self._ends = np.cumsum([env.num_envs for env in self.envs])
         self.num_envs = int(self._ends[-1])
         self._random = np.random.default_rng(seed)
