@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import sys
+from types import ModuleType
 
 import gymnasium
 import numpy as np
@@ -133,6 +135,9 @@ def test_a_bad_action_changes_nothing_not_even_the_opponents_dice():
         ({"opponent": []}, "pool of opponents is empty"),
         ({"opponent": {"astar": -1}}, "weight of astar"),
         ({"opponent": "self"}, "one learner"),
+        ({"learner": "red", "teammates": "idle"}, "no agent for teammates"),
+        ({"team_size": 1, "teammates": "idle"}, "no agent for teammates"),
+        ({"num_envs": 2}, "make_vec"),
         ({"bonuses": {"capture": 1}}, "Did you mean 'captures'"),
         ({"bonuses": {"captures": float("nan")}}, "NaN"),
     ],
@@ -140,3 +145,48 @@ def test_a_bad_action_changes_nothing_not_even_the_opponents_dice():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(roadtag.SettingsError, match=message):
         gymnasium.make("roadtag/ctf-v0", **settings)
+
+
+def test_the_vector_video_has_a_picture_of_each_game(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "moviepy", ModuleType("moviepy"))  # It only writes the file.
+    envs = gymnasium.make_vec("roadtag/ctf-v0", 2, render_mode="rgb_array", **SMALL)
+    video = vector.RecordVideo(envs, str(tmp_path / "videos"), episode_trigger=lambda _: True)
+    video.reset(seed=0)
+    pictures = envs.render()
+    assert np.array_equal(video.recorded_frames.pop(), np.hstack(pictures))
+    assert not np.array_equal(*pictures)
+
+
+def test_none_in_a_list_of_seeds_lets_that_game_go_on():
+    native, looped = (
+        gymnasium.make_vec("roadtag/ctf-v0", 3, mode, **SMALL) for mode in (None, "sync")
+    )
+    first = native.reset(seed=[1, None, None])[0]
+    assert np.array_equal(first[0], looped.reset(seed=1)[0][0])
+    assert not np.array_equal(first[1], first[2])
+    for seed in (5, [None, 1, None]):
+        assert np.array_equal(native.reset(seed=seed)[0], looped.reset(seed=seed)[0])
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"),
+    [
+        ("-team", None),
+        ("-team", "sync"),
+        ("-team", "vector_entry_point"),
+        ("", "vector_entry_point"),
+    ],
+)
+def test_the_action_space_samples_with_the_mask_in_the_info(kind, mode):
+    name = f"roadtag/ctf{kind}-v0"
+    env = gymnasium.make_vec(name, 3, mode, **SMALL) if mode else gymnasium.make(name, **SMALL)
+    masks = env.reset(seed=0)[1]["action_mask"]
+    drawn = np.eye(9, dtype=bool)[[env.action_space.sample(masks) for _ in range(200)]]
+    assert np.array_equal(drawn.any(axis=0), masks)
+
+
+def test_a_closed_vector_env_says_so():
+    envs = gymnasium.make_vec("roadtag/ctf-v0", 2, **SMALL)
+    assert not envs.closed
+    envs.close()
+    assert envs.closed

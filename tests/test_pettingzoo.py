@@ -9,6 +9,7 @@ import pettingzoo
 import pettingzoo.test as checks
 import pytest
 from helpers import OTHER_GAMES, PRESETS, stacked
+from pettingzoo.utils import parallel_to_aec, wrappers
 
 import roadtag
 
@@ -93,3 +94,42 @@ def test_max_cycles_can_be_assigned_through_the_aec_env():
     for _ in env.agent_iter():
         env.step(None if env.last()[3] else 0)
     assert env.steps == 3
+
+
+def turns(env, action=lambda info: 1):
+    """What `last()` gives in each turn of a game."""
+    env.reset(seed=0)
+    seen = []
+    for agent in env.agent_iter():
+        observation, reward, terminated, truncated, info = env.last()
+        seen.append((agent, observation.tobytes(), reward, terminated, truncated))
+        env.step(None if terminated or truncated else action(info))
+    return seen
+
+
+def test_the_aec_env_is_pettingzoos_conversion_of_the_parallel_one():
+    settings = {"map": "grid:3", "team_size": 2, "max_cycles": 30, "territory_radius": 0}
+    ours, theirs = (
+        turns(env, lambda info, random=random: random.integers(info["action_mask"].sum()))
+        for env in (roadtag.env(**settings), parallel_to_aec(roadtag.parallel_env(**settings)))
+        for random in [np.random.default_rng(0)]
+    )
+    assert (ours[:-4], sorted(ours[-4:])) == (theirs[:-4], sorted(theirs[-4:]))
+    assert any(turn[2] for turn in ours)
+
+
+def test_terminate_illegal_ends_the_game_and_charges_the_offender():
+    env = wrappers.TerminateIllegalWrapper(roadtag.env(map="grid:5", team_size=1, max_cycles=3), -7)
+    ending = [(agent, reward, over) for agent, _, reward, over, _ in turns(env, lambda info: 8)]
+    assert ending == [("red_0", 0, False), ("red_0", -7, True), ("blue_0", 0, True)]
+    assert (len(turns(env)), env.steps) == (8, 3)
+
+
+def test_a_random_frame_skip_follows_the_seed():
+    env = wrappers.FrameSkipParallelV1(roadtag.parallel_env(map="grid:5"), (1, 5))
+
+    def clock(seed):
+        env.reset(seed=seed)
+        return [env.step(dict.fromkeys(env.agents, 0)) and env.steps for _ in range(8)]
+
+    assert clock(0) == clock(0) != clock(1)

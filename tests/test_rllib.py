@@ -6,6 +6,8 @@ import ray
 import torch
 from in_process_rllib import InProcessAlgorithm
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.connectors.env_to_module import MeanStdFilter
+from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 from ray.rllib.utils.pre_checks.env import check_multiagent_environments
 
@@ -66,3 +68,32 @@ def test_the_masking_module_learns_from_legal_moves_alone(scenario, shared):
     logits = module.forward_inference({"obs": torch.tensor(observations)})["action_dist_inputs"]
     assert torch.equal(module.actor()(torch.tensor(observations))[masks > 0], logits[masks > 0])
     assert not ray.is_initialized()
+
+
+def one_team(**runners):
+    return (
+        PPOConfig()
+        .environment(RoadtagMultiAgentEnv, env_config=SMALL)
+        .env_runners(**runners)
+        .multi_agent(policies={"team"}, policy_mapping_fn=lambda *_, **__: "team")
+        .rl_module(rl_module_spec=masked_module(RoadtagMultiAgentEnv(SMALL).layout))
+    )
+
+
+@pytest.mark.parametrize("seeds", [(0, 1), (None,)])
+def test_no_two_envs_play_the_same_games(seeds):
+    def starts(seed, worker):
+        config = one_team(num_env_runners=2, num_envs_per_env_runner=2).debugging(seed=seed)
+        games = MultiAgentEnvRunner(config, worker_index=worker).sample(num_timesteps=2)
+        return [np.hstack(list(game.get_observations(0).values())).tobytes() for game in games]
+
+    played = [start for seed in seeds for worker in (1, 2) for start in starts(seed, worker)]
+    assert len(set(played)) == len(played) == 4 * len(seeds)
+    assert starts(seeds[0], 1) == played[:2] or seeds[0] is None
+    assert not ray.is_initialized()
+
+
+def test_the_masking_module_never_moves_on_rescaled_observations():
+    config = one_team(env_to_module_connector=lambda *_, **__: MeanStdFilter(multi_agent=True))
+    with pytest.raises(roadtag.SettingsError, match="MeanStdFilter"):
+        MultiAgentEnvRunner(config).sample(num_timesteps=5)

@@ -4,13 +4,16 @@ import gymnasium
 import numpy as np
 import pytest
 import supersuit
+import torch
 from helpers import legal_actions, street
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+from stable_baselines3.common import evaluation
+from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNormalize
 
 import roadtag
+from roadtag.training.sb3_policy import ExitPolicy
 
 SMALL = {"map": "kotka", "max_cycles": 10, "team_size": 2}
 QUICK = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "seed": 1}
@@ -22,7 +25,8 @@ def test_it_is_the_batch_with_agents_as_envs(learner, agents):
     batch, random = roadtag.batch_env(num_envs=3, **SMALL), np.random.default_rng(0)
     env.seed(7)
     kept = [env.reset()]
-    expected = [batch.reset(7)[0][:, agents].reshape(6, -1)]
+    seeds = np.random.SeedSequence(7, spawn_key=[0]).generate_state(3, np.uint64)
+    expected = [batch.reset(seeds)[0][:, agents].reshape(6, -1)]
     for turn in range(1, 26):
         actions = np.zeros((3, 4), int)
         actions[:, agents] = legal_actions(random, env.action_masks()).reshape(3, 2)
@@ -120,3 +124,101 @@ def test_supersuits_wrappers_keep_the_game_going():
         steps += 1
     assert steps == 10
     assert env.observation_space("red_0").shape == observations["red_0"].shape == (3 * (166 + 4),)
+
+
+def starts(env):
+    return {row.tobytes() for row in env.reset().reshape(env.versus.batch.num_envs, -1)}
+
+
+def test_two_seeds_share_no_game():
+    first, second, late = (roadtag.sb3_env(opponent="idle", seed=s, **SMALL) for s in (0, 1, None))
+    late.seed(1)
+    first, second = starts(first), starts(second)
+    assert (len(first | second), starts(late)) == (16, second)
+
+
+def test_an_evaluation_has_the_same_starts_each_time_and_none_of_the_trainings():
+    tested = roadtag.sb3_eval_env(opponent="idle", seed=0, **SMALL)
+    assert starts(tested) == starts(tested)
+    assert not starts(tested) & starts(roadtag.sb3_env(opponent="idle", seed=0, **SMALL))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "evaluate"), [(PPO, evaluation.evaluate_policy), (MaskablePPO, evaluate_policy)]
+)
+def test_an_episode_of_an_evaluation_is_a_game(algorithm, evaluate):
+    settings = {"opponent": "random", "map": "grid:3", "max_cycles": 30, "team_spirit": 0}
+    settings |= {"team_size": 3, "territory_radius": 0}
+    model = algorithm("MlpPolicy", roadtag.sb3_env(**settings), **QUICK)
+    env = roadtag.sb3_eval_env(num_games=5, record=True, record_games=range(5), **settings)
+    returns, lengths = evaluate(model, env, 5, deterministic=False, return_episode_rewards=True)
+    games = [env.replay(game) for game in range(5)]
+    assert returns == pytest.approx([game.rewards[:, :3].sum() / 3 for game in games])
+    assert (lengths, len(set(returns)) > 1) == ([30] * 5, True)
+
+
+@pytest.mark.parametrize(("algorithm", "masked"), [(PPO, False), (MaskablePPO, True)])
+def test_the_callback_counts_games_and_gives_masks(algorithm, masked, tmp_path):
+    settings = SMALL | {"opponent": "idle", "num_games": 2}
+    env = VecNormalize(roadtag.sb3_env(**settings))
+    tested = roadtag.sb3_eval_env(bonuses={"illegal_moves": -1}, **settings)
+    callback = roadtag.GameEvalCallback(
+        VecNormalize(tested, training=False), eval_freq=16, log_path=tmp_path, deterministic=False
+    )
+    algorithm("MlpPolicy", env, **QUICK).learn(64, callback)
+    log = np.load(tmp_path / "evaluations.npz")
+    assert (log["ep_lengths"].tolist(), log["successes"].shape) == ([[10] * 5], (1, 5))
+    assert ((log["results"] == 0) if masked else (log["results"] <= -1)).all()
+    with pytest.raises(roadtag.SettingsError, match="sb3_eval_env"):
+        roadtag.GameEvalCallback(env)
+
+
+@pytest.mark.parametrize(
+    ("make", "settings", "message"),
+    [
+        ("sb3_env", {"opponent": "self", "learner": "blue"}, "learner='blue' would have no effect"),
+        ("sb3_env", {"num_envs": 4}, "give num_games"),
+        ("sb3_eval_env", {"opponent": "self"}, "needs an opponent"),
+    ],
+)
+def test_a_setting_with_no_effect_is_refused(make, settings, message):
+    with pytest.raises(roadtag.SettingsError, match=message):
+        getattr(roadtag, make)(**SMALL, **settings)
+
+
+def with_exit_policy(wrap=lambda env: env, **options):
+    env = roadtag.sb3_env(opponent="idle", num_games=2, **SMALL | {"max_cycles": 1000})
+    options |= {"layout": env.layout, "width": 4}
+    return MaskablePPO(ExitPolicy, wrap(env), policy_kwargs=options, **QUICK), env
+
+
+def test_exit_policy_never_moves_on_rescaled_observations():
+    model, env = with_exit_policy(VecNormalize)
+    for use in (lambda: model.learn(64), lambda: model.predict(model.env.reset())):
+        with pytest.raises(roadtag.SettingsError, match="norm_obs=False"):
+            use()
+    model, env = with_exit_policy(lambda env: VecNormalize(env, norm_obs=False))
+    assert model.learn(128).num_timesteps == 128
+    assert not env.versus.batch.counts["illegal_moves"].any()
+    with pytest.raises(roadtag.SettingsError, match=r"166 floats.*\(332,\)"):
+        with_exit_policy(lambda env: VecFrameStack(env, 2))
+
+
+def test_exit_policy_obeys_a_stricter_mask():
+    model, env = with_exit_policy()
+    observations, masks = torch.tensor(env.reset()), np.arange(9) == np.zeros((4, 1))
+    actions, _, log_chances = model.policy(observations, action_masks=masks)
+    assert actions.tolist() == log_chances.tolist() == [0] * 4
+    assert not model.policy.evaluate_actions(observations, actions, masks)[1].any()
+
+
+def test_exit_policy_takes_an_optimiser_and_loads(tmp_path):
+    options = {"optimizer_class": torch.optim.SGD, "optimizer_kwargs": {"momentum": 0.5}}
+    model, env = with_exit_policy(**options)
+    model.policy.save(tmp_path / "policy.pt")
+    loaded, observations = ExitPolicy.load(tmp_path / "policy.pt"), torch.tensor(env.reset())
+    for optimiser in (model.policy.optimizer, loaded.optimizer):
+        assert (type(optimiser), optimiser.defaults["momentum"]) == (torch.optim.SGD, 0.5)
+    assert torch.equal(loaded.network(observations)[0], model.policy.network(observations)[0])
+    with pytest.raises(roadtag.SettingsError, match="Unknown option of ExitPolicy 'net_arch'"):
+        with_exit_policy(net_arch=[8])

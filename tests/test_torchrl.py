@@ -13,6 +13,10 @@ from roadtag.envs.torchrl import RoadtagTorchEnv
 SMALL = {"map": "kotka", "max_cycles": 6, "team_size": (2, 3)}
 
 
+def starts(env):
+    return {game.numpy().tobytes() for game in env.reset()["red", "observation"]}
+
+
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using")
 def test_torchrls_own_wrapper_plays_whole_games():
     env = PettingZooWrapper(roadtag.parallel_env(**SMALL), return_state=True, seed=0)
@@ -24,7 +28,10 @@ def test_torchrls_own_wrapper_plays_whole_games():
 
 @pytest.mark.parametrize("opponent", ["self", "astar"])
 def test_specs(opponent):
-    env = RoadtagTorchEnv(num_envs=3, opponent=opponent, learner="blue", return_state=True, **SMALL)
+    learner = None if opponent == "self" else "blue"
+    env = RoadtagTorchEnv(
+        num_envs=3, opponent=opponent, learner=learner, return_state=True, **SMALL
+    )
     check_env_specs(env)
     assert list(env.group_map) == (["red", "blue"] if opponent == "self" else ["blue"])
 
@@ -38,7 +45,9 @@ def test_it_plays_the_batchs_games():
     def joined(frame, key):
         return torch.cat([frame[team, key] for team in ("red", "blue")], dim=1).numpy()
 
-    observations, masks = batch.reset(5)
+    observations, masks = batch.reset(
+        np.random.SeedSequence(5, spawn_key=[0]).generate_state(3, np.uint64)
+    )
     for frame in rollout.unbind(1):
         assert np.array_equal(joined(frame, "observation"), observations)
         assert np.array_equal(joined(frame, "action_mask"), masks)
@@ -83,7 +92,44 @@ def test_a_benchmarl_experiment_trains_with_masks(algorithm, opponent, tmp_path)
     chosen = getattr(algorithms, f"{algorithm}Config").get_from_yaml()
     experiment = Experiment(task, chosen, MlpConfig.get_from_yaml(), seed=0, config=config)
     games = experiment.collector.env.versus.batch
+    tested = experiment.test_env.base_env
+    tested.set_seed(0)
+    assert not starts(tested) & starts(task.get_env_fun(4, False, 0, "cpu")())
     experiment.run()
     assert experiment.total_frames == 80
     assert games.engine.world.state.games["step"].min() > 0
     assert not games.counts["illegal_moves"].any()
+
+
+def test_two_seeds_share_no_game():
+    first, second, late = (RoadtagTorchEnv(num_envs=4, seed=s, **SMALL) for s in (0, 1, None))
+    late.set_seed(1)
+    first, second = starts(first), starts(second)
+    assert (len(first | second), starts(late)) == (8, second)
+
+
+@pytest.mark.parametrize("wrap", [lambda env: env, TransformedEnv])
+def test_a_game_that_the_step_mask_leaves_out_waits_and_so_does_its_opponent(wrap):
+    def play(*masks):
+        base = RoadtagTorchEnv(
+            num_envs=2, seed=0, opponent="random", bonuses={"progress": 1}, **SMALL
+        )
+        env = wrap(base)
+        state = env.reset()
+        for mask in map(torch.tensor, masks):
+            state["red", "action"], state["_step"] = torch.ones((2, 2), dtype=int), mask
+            after = env.step(state)["next"]
+            assert not after["red", "reward"][~mask].any()
+            assert torch.equal(
+                after["red", "observation"][~mask], state["red", "observation"][~mask]
+            )
+            state = after.exclude(("red", "reward"))
+        return base.versus.batch.state()
+
+    in_turns = play([True, False], [False, False], [True, True], [False, True])
+    assert np.array_equal(in_turns, play([True, True], [True, True]))
+
+
+def test_a_learner_in_self_play_is_refused():
+    with pytest.raises(roadtag.SettingsError, match="name a policy as the opponent"):
+        RoadtagTorchEnv(learner="blue", **SMALL)

@@ -42,6 +42,8 @@ from roadtag.render import Replay, Scene
 
 if TYPE_CHECKING:
     from roadtag.envs.sb3 import sb3_env as sb3_env
+    from roadtag.envs.sb3_evaluation import GameEvalCallback as GameEvalCallback
+    from roadtag.envs.sb3_evaluation import sb3_eval_env as sb3_eval_env
     from roadtag.policies.export import export_policy as export_policy
     from roadtag.training.trainer import train as train
 
@@ -91,6 +93,8 @@ __all__ = [
 # Imported on first use, since they load torch.
 _NEED_TORCH = {
     "sb3_env": "envs.sb3",
+    "sb3_eval_env": "envs.sb3_evaluation",
+    "GameEvalCallback": "envs.sb3_evaluation",
     "export_policy": "policies.export",
     "train": "training.trainer",
 }

@@ -1,6 +1,6 @@
 """Many games at once, as arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -11,7 +11,8 @@ from roadtag.engine.overview import global_state
 from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
 from roadtag.engine.stepping import SOME_ENDED
-from roadtag.envs.base import SEEDS, EngineFace, checked_seed
+from roadtag.envs.base import EngineFace
+from roadtag.envs.seeds import Seeds, consecutive_seeds
 from roadtag.envs.watching import Record
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource, load_scenario
@@ -21,7 +22,6 @@ from roadtag.settings import whole_number
 
 MAX_ENVS, MAX_THREADS = 1_000_000, 256
 Autoreset = Literal["same-step", "next-step", "off"]
-Seeds = int | Sequence[int] | Array | None
 
 
 class Step(NamedTuple):
@@ -73,22 +73,11 @@ class BatchEnv(EngineFace):
         if autoreset not in get_args(Autoreset):
             raise SettingsError(unknown("autoreset", autoreset, get_args(Autoreset)))
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        self.autoreset, self._first_seeds = autoreset, self._seeds(seed)
+        self.autoreset, self._first_seeds = autoreset, consecutive_seeds(seed, self.num_envs)
         threads = whole_number("threads", threads, 1, MAX_THREADS)
         super().__init__(scenario, self.num_envs, threads, *watching)
         self.observation_space = self._new_observation_space()
         self.action_space: Discrete[Any] = Discrete(self.engine.blueprint.num_actions)
-
-    def _seeds(self, seed: Seeds) -> list[int] | None:
-        if seed is None:
-            return None
-        if not isinstance(seed, list | tuple | range) and np.ndim(seed) == 0:
-            first = checked_seed(seed)
-            return [(first + game) % SEEDS for game in range(self.num_envs)]
-        seeds = [checked_seed(each) for each in np.array(seed, object).tolist()]
-        if len(seeds) != self.num_envs:
-            raise SettingsError(f"Got {len(seeds)} seeds for {self.num_envs} games.")
-        return seeds
 
     def reset(
         self, seed: Seeds = None, options: dict[str, Any] | None = None
@@ -96,25 +85,31 @@ class BatchEnv(EngineFace):
         """Start all games anew, and return the observations and masks.
 
         Game i takes `seed + i`, or the i-th of a list, and is then the game that a single env
-        plays from that seed. `options` takes `homes`, as in the single env, and `reset_mask`,
-        a (games,) bool array that picks the games to start anew.
+        plays from that seed. A None in the list lets that game's random stream go on. `options`
+        takes `homes`, as in the single env, and `reset_mask`, a (games,) bool array that picks
+        the games to start anew.
         """
-        seeds, engine = self._seeds(seed), self.engine
-        if seeds is None and not engine.started:
-            seeds = self._first_seeds
+        seeds, engine = consecutive_seeds(seed, self.num_envs), self.engine
+        if not engine.started:
+            seeds = [self._first_seeds[n] if s is None else s for n, s in enumerate(seeds)]
         homes = self._homes_in(options, also=("reset_mask",))
-        chosen = self._chosen((options or {}).get("reset_mask"))
-        games, outputs = chosen.nonzero()[0], engine.blank_outputs()
-        engine.reset(games, outputs, seeds and [seeds[game] for game in games], homes)
+        chosen = self._chosen("reset_mask", (options or {}).get("reset_mask"))
+        games, outputs = chosen.nonzero()[0].tolist(), engine.blank_outputs()
+        seeded = {game: each for game in games if (each := seeds[game]) is not None}
+        # The unseeded go first, since only an engine's first reset draws seeds from entropy.
+        if unseeded := [game for game in games if game not in seeded]:
+            engine.reset(np.array(unseeded, np.int64), outputs, None, homes)
+        if seeded:
+            engine.reset(np.array(list(seeded), np.int64), outputs, list(seeded.values()), homes)
         engine.observe((~chosen).nonzero()[0], outputs)
         if self.render_mode == "human":
             self.render()
         return outputs
 
-    def _chosen(self, mask: object) -> Array:
+    def _chosen(self, name: str, mask: object) -> Array:
         chosen = np.ones(self.num_envs, np.bool_) if mask is None else np.asarray(mask)
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
-            raise SettingsError(f"reset_mask should be {self.num_envs} bools (got {mask!r:.80}).")
+            raise SettingsError(f"{name} should be {self.num_envs} bools (got {mask!r:.80}).")
         if not chosen.all():
             self.engine.require_started("resetting some of the games")
         return chosen
@@ -123,8 +118,11 @@ class BatchEnv(EngineFace):
         """The observations and masks of the present state, as after `restore_state`."""
         return self._observe()
 
-    def step(self, actions: ArrayLike) -> Step:
-        """Play (games, agents) integer actions. After an error all games are as they were."""
+    def step(self, actions: ArrayLike, step_mask: Array | None = None) -> Step:
+        """Play (games, agents) integer actions. After an error all games are as they were.
+
+        `step_mask`, a (games,) bool array, picks the games that move. The rest earn nothing.
+        """
         engine = self.engine
         self.require_running()
         np.copyto(engine.actions, checked_actions(actions, engine.actions.shape), casting="unsafe")
@@ -132,6 +130,15 @@ class BatchEnv(EngineFace):
         status = engine.world.state.games["status"]
         running, over = (status == RUNNING).nonzero()[0], status.nonzero()[0]
         observations, masks = outputs = engine.blank_outputs()
+        if step_mask is not None:
+            moving = self._chosen("step_mask", step_mask)
+            running, over, held = (
+                running[moving[running]],
+                over[moving[over]],
+                (~moving).nonzero()[0],
+            )
+            engine.rewards[held] = engine.events[held] = 0
+            engine.observe(held, outputs)
         news = engine.in_parallel(
             lambda part, scratch: engine.step(part, scratch, outputs), running
         )

@@ -8,7 +8,9 @@ from benchmarl.environments import TaskClass
 from torchrl.data import Composite
 from torchrl.envs import EnvBase
 
+from roadtag.envs.seeds import EVALUATION
 from roadtag.envs.torchrl import RoadtagTorchEnv
+from roadtag.envs.versus import refuse_fixed
 from roadtag.games.presets import ScenarioSource, scenario_name
 
 
@@ -25,6 +27,9 @@ class RoadtagTask(TaskClass):  # type: ignore[misc]
     """
 
     def __init__(self, scenario: ScenarioSource = "ctf", **settings: Any) -> None:
+        refuse_fixed(
+            settings, **dict.fromkeys(["num_envs", "seed", "device"], "the experiment sets it")
+        )
         config = {"scenario": scenario, "return_state": True} | settings
         super().__init__(scenario_name(scenario), config)
 
@@ -38,6 +43,11 @@ class RoadtagTask(TaskClass):  # type: ignore[misc]
     ) -> Callable[[], EnvBase]:
         """A maker of batched envs."""
         return partial(RoadtagTorchEnv, num_envs=num_envs, seed=seed, device=device, **self.config)
+
+    def get_env_transforms(self, env: EnvBase) -> list[Any]:
+        """There are none. An experiment asks with its evaluation env, which gets its own games."""
+        env.seed_key = EVALUATION  # It has the same seed as the training env.
+        return []
 
     def supports_continuous_actions(self) -> bool:
         """An action is an exit."""

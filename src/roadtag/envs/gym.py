@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Env, Space
-from gymnasium.spaces import Box, MultiDiscrete
+from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from roadtag.engine.records import Array
 from roadtag.envs.base import checked_seed
-from roadtag.envs.batch import Autoreset, Seeds, Step, batch_env, checked_actions
-from roadtag.envs.versus import SELF_PLAY, Pool, Versus, Watchable
+from roadtag.envs.batch import MAX_ENVS, Autoreset, Step, batch_env, checked_actions
+from roadtag.envs.seeds import Seeds
+from roadtag.envs.spaces import JointActions
+from roadtag.envs.versus import SELF_PLAY, Pool, Versus, Watchable, refuse_fixed
 from roadtag.envs.watching import METADATA
 from roadtag.errors import OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource
 from roadtag.policies.naming import PolicySource
+from roadtag.settings import whole_number
 
 Info = dict[str, Any]
 _AUTORESETS: dict[AutoresetMode, Autoreset] = {
@@ -44,6 +47,11 @@ class _OneLearner(Watchable):
     ) -> None:
         if opponent == SELF_PLAY:
             raise SettingsError("Gymnasium has one learner. For self-play, use roadtag.sb3_env.")
+        refuse_fixed(
+            settings,
+            num_envs="for several games, use gymnasium.make_vec",
+            autoreset="Gymnasium's vector env takes autoreset_mode",
+        )
         batch = batch_env(scenario, num_envs=num_envs, autoreset=autoreset, **settings)
         self.versus = Versus(batch, learner, opponent, teammates, bonuses)
         self.layout, self.render_mode = batch.layout, batch.render_mode
@@ -52,7 +60,7 @@ class _OneLearner(Watchable):
     def _spaces(self) -> tuple[Box, Space[Any]]:
         actions: Space[Any] = self.versus.batch.action_space
         if self._agents_axis:
-            actions = MultiDiscrete(np.full(self._agents_axis, self.layout.num_actions))
+            actions = JointActions(np.full(self._agents_axis, self.layout.num_actions))
         return Box(-1, 1, (*self._agents_axis, self.layout.size), np.float32), actions
 
     def _shaped(self, by_learner: Array) -> Array:
@@ -115,7 +123,8 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
 class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
     """`gymnasium.make_vec("roadtag/ctf-v0", num_envs=256)`: all games in one engine.
 
-    It takes `RoadtagEnv`'s arguments, `threads`, and any of Gymnasium's `autoreset_mode`s.
+    It takes `RoadtagEnv`'s arguments, `threads`, and any of Gymnasium's `autoreset_mode`s. With
+    the render mode "rgb_array", `record_games` is all the games unless it is given.
     """
 
     metadata = METADATA
@@ -131,15 +140,20 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         if (mode := modes.get(name)) is None:
             raise SettingsError(unknown("autoreset_mode", name, modes))
+        if settings.get("render_mode") == "rgb_array" and settings.get("record_games") is None:
+            # Gymnasium's wrappers expect a picture of every env.
+            settings["record_games"] = range(whole_number("num_envs", num_envs, 1, MAX_ENVS))
         super().__init__(scenario, num_envs, _AUTORESETS[mode], **settings)
         self.metadata = METADATA | {"autoreset_mode": mode}
         self.num_envs = self.versus.batch.num_envs
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.action_space = JointActions(
+            np.full((self.num_envs, *self._agents_axis), self.layout.num_actions)
+        )
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
-        """Start all games anew. Game i takes `seed + i`, or the i-th of a list."""
+        """Start all games anew. Game i takes `seed + i`, or the i-th seed or None of a list."""
         observations, masks = self.versus.reset(seed, options)
         super().reset(seed=seed if isinstance(seed, int) else None)
         return self._shaped(observations), self._with_masks(self._shaped(masks))
@@ -163,6 +177,12 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         if self.render_mode == "rgb_array" and batch.engine.tape:
             return tuple(map(batch.render, batch.engine.tape.games))
         return batch.render()
+
+    def close(self, **_: Any) -> None:
+        """Close the window, if there is one, and set `closed`."""
+        if hasattr(self, "versus"):  # Gymnasium also closes an env that failed to be made.
+            super().close()
+        self.closed = True
 
     def _with_masks(self, masks: Array) -> Info:
         return {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}

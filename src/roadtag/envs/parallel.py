@@ -1,10 +1,12 @@
 """One game, through PettingZoo's parallel API."""
 
+import copy
 import operator
 import struct
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
@@ -49,6 +51,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
     ) -> None:
         super().__init__(scenario, 1, 1, render_mode, record)
         self.agents: list[str] = []
+        self._random: np.random.Generator | int | None = None  # Or the seed to make it from.
         self._names = names = tuple(self.possible_agents)
         actions = self.engine.blueprint.num_actions
         self.observation_spaces = dict.fromkeys(names, self._new_observation_space())
@@ -76,6 +79,8 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         outputs = self.engine.blank_outputs()
         self.engine.reset(self.engine.blueprint.all_games, outputs, seeds, self._homes_in(options))
         self.agents = list(self._names)
+        if seeds:
+            self._random = seeds[0]
         if self.render_mode == "human":
             self.render()
         return self._by_name(*outputs)
@@ -164,6 +169,12 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         }
 
     @property
+    def np_random(self) -> np.random.Generator:
+        """A generator for wrappers, which `reset(seed)` seeds. The game never draws from it."""
+        self._random = np.random.default_rng(self._random)
+        return self._random
+
+    @property
     def steps(self) -> int:
         """How many steps this game has had."""
         return int(self.engine.world.state.games["step"][0])
@@ -208,7 +219,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
     def copy(self) -> Self:
         """An independent env in the same state. It shares the maps and the spaces."""
         twin = super().copy()
-        twin.agents = self.agents.copy()
+        twin.agents, twin._random = self.agents.copy(), copy.deepcopy(self._random)
         return twin
 
     def render(self, mode: str | None = None) -> Array | None:

@@ -6,6 +6,7 @@ from typing import Any
 from ray.rllib.algorithms.ppo.torch.default_ppo_torch_rl_module import DefaultPPOTorchRLModule
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 from torch import Tensor, nn
 
@@ -13,8 +14,10 @@ from roadtag.engine.layout import Layout
 from roadtag.engine.records import Array
 from roadtag.envs.base import checked_seed
 from roadtag.envs.batch import batch_env
-from roadtag.envs.versus import SELF_PLAY, Versus, Watchable
-from roadtag.errors import ActionError
+from roadtag.envs.seeds import Seeds, independent_seeds
+from roadtag.envs.versus import SELF_PLAY, Versus, Watchable, refuse_fixed
+from roadtag.errors import ActionError, SettingsError
+from roadtag.policies.learned import are_masks
 
 ByAgent = dict[str, Any]
 _FORBIDDEN = -1e8
@@ -24,14 +27,27 @@ class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
     """`config.environment(RoadtagMultiAgentEnv, env_config={"map": "coquimbo"})`.
 
     The config takes `scenario`, the `opponent`, `learner` and `bonuses` of `roadtag.sb3_env`,
-    and what overrides the scenario. Without an opponent, both teams learn.
+    and what overrides the scenario. Without an opponent, both teams learn. Each env of each env
+    runner gets a random stream of its own.
     """
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
         super().__init__()
         settings = dict(config or {})
-        learner, opponent = settings.pop("learner", "red"), settings.pop("opponent", SELF_PLAY)
+        learner, opponent = settings.pop("learner", None), settings.pop("opponent", SELF_PLAY)
         bonuses = settings.pop("bonuses", None)
+        refuse_fixed(
+            settings,
+            num_envs="give RLlib's num_envs_per_env_runner",
+            autoreset="RLlib resets the games that end",
+        )
+        self._seed_key: list[int] = []
+        if isinstance(config, EnvContext):
+            refuse_fixed(settings, seed="RLlib seeds its envs, by config.debugging(seed=...)")
+            # RLlib seeds an env with seed + runner + env, which many envs have in common. It gives
+            # all of a runner's envs one context, without numbering them.
+            self._seed_key = [config.worker_index or 0, config.vector_index]
+            config.vector_index += 1
         batch = batch_env(autoreset="off", **settings)
         self.versus = Versus(batch, learner, opponent, bonuses=bonuses)
         self.layout, self.render_mode = batch.layout, batch.render_mode
@@ -43,7 +59,9 @@ class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         """Start a game."""
-        seeds = None if seed is None else [checked_seed(seed)]
+        seeds: Seeds = None if seed is None else checked_seed(seed)
+        if self._seed_key:
+            seeds = independent_seeds(seeds, 1, self._seed_key)
         observations, masks = self.versus.reset(seeds, options)
         return self._by_agent(observations[0]), self._infos(masks)
 
@@ -74,7 +92,15 @@ class MaskedPPOModule(DefaultPPOTorchRLModule):  # type: ignore[misc]
     """RLlib's PPO module, but it reads the mask in the observation. See `masked_module`."""
 
     def _masked(self, batch: Mapping[str, Any], output: dict[str, Any]) -> dict[str, Any]:
-        mask = batch[Columns.OBS][..., slice(*self.model_config["action_mask"])]
+        observations, config = batch[Columns.OBS], self.model_config
+        mask = observations[..., slice(*config["action_mask"])]
+        size = observations.shape[-1]
+        if size != config.get("features", size) or not are_masks(mask):
+            raise SettingsError(
+                "masked_module reads the mask from the observations, and these have been rescaled "
+                "or stacked. Remove the connector that does so, such as MeanStdFilter: every "
+                "feature lies between -1 and 1 already."
+            )
         logits = output[Columns.ACTION_DIST_INPUTS]
         return output | {Columns.ACTION_DIST_INPUTS: logits.masked_fill(mask == 0, _FORBIDDEN)}
 
@@ -101,8 +127,16 @@ class _Actor(nn.Module):
 
 
 def masked_module(layout: Layout, **model_config: Any) -> RLModuleSpec:
-    """For `config.rl_module(rl_module_spec=...)`. It takes the keys of `DefaultModelConfig`."""
+    """Make a PPO module that takes only legal actions.
+
+    Args:
+        layout: `env.layout`.
+        **model_config: Keys of RLlib's `DefaultModelConfig`, such as `fcnet_hiddens`.
+
+    Returns:
+        What `config.rl_module(rl_module_spec=...)` takes. The module raises a SettingsError on
+        observations that a connector has rescaled or stacked.
+    """
     mask = layout["action_mask"]
-    return RLModuleSpec(
-        MaskedPPOModule, model_config={"action_mask": (mask.start, mask.stop)} | model_config
-    )
+    own = {"action_mask": (mask.start, mask.stop), "features": layout.size}
+    return RLModuleSpec(MaskedPPOModule, model_config=own | model_config)

@@ -11,7 +11,8 @@ from torchrl.envs import EnvBase
 
 from roadtag.engine.records import Array
 from roadtag.envs.batch import batch_env
-from roadtag.envs.versus import SELF_PLAY, Pool, Versus, Watchable
+from roadtag.envs.seeds import TRAINING, Seeds, independent_seeds
+from roadtag.envs.versus import SELF_PLAY, Pool, Versus, Watchable, refuse_fixed
 from roadtag.games.presets import ScenarioSource
 
 
@@ -22,11 +23,15 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
         scenario: A preset's name, a YAML file or a settings object.
         num_envs: Games side by side: the env's batch size.
         opponent: "self" for both teams to learn; or a policy, a list or `{policy: weight}`.
-        learner: The team that learns against a policy.
+        learner: The team that learns against a policy; by default red.
+        seed: For the first `reset()`, as if given to `set_seed`. Two seeds share no game.
         bonuses: As in `roadtag.sb3_env`.
         return_state: Add `state`, the whole game, for a centralised critic.
         device: Where the tensors go.
-        **settings: Those of `batch_env`: `seed`, `render_mode`, `record`, `map` and so on.
+        **settings: Those of `batch_env`: `render_mode`, `record`, `map` and so on.
+
+    Attributes:
+        seed_key: Envs with different keys share no game, even if they have the same seed.
     """
 
     def __init__(
@@ -35,18 +40,20 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
         *,
         num_envs: int = 1,
         opponent: Pool = SELF_PLAY,
-        learner: str = "red",
+        learner: str | None = None,
+        seed: Seeds = None,
         bonuses: Mapping[str, float] | None = None,
         return_state: bool = False,
         device: torch.device | str = "cpu",
         **settings: Any,
     ) -> None:
-        batch = batch_env(scenario, num_envs=num_envs, autoreset="off", **settings)
+        refuse_fixed(settings, autoreset="TorchRL resets the games that end")
+        batch = batch_env(scenario, num_envs=num_envs, seed=seed, autoreset="off", **settings)
         super().__init__(device=device, batch_size=[batch.num_envs])
         self.versus = Versus(batch, learner, opponent, bonuses=bonuses)
         self.layout, self.group_map = batch.layout, self.versus.groups
         self._return_state = return_state
-        self._next_seed: int | None = None
+        self._next_seed, self.seed_key = seed, TRAINING
         self._make_specs()
 
     def _make_specs(self) -> None:
@@ -80,13 +87,16 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
     def _reset(self, tensordict: TensorDictBase | None = None, **_: Any) -> TensorDictBase:
         chosen = None if tensordict is None else tensordict.get("_reset", None)
         options = None if chosen is None else {"reset_mask": chosen.cpu().numpy().ravel()}
-        observations, masks = self.versus.reset(self._next_seed, options)
+        seeds = independent_seeds(self._next_seed, self.versus.batch.num_envs, [self.seed_key])
+        observations, masks = self.versus.reset(seeds, options)
         self._next_seed = None
         return self._packed({}, observation=observations, action_mask=masks.view(np.bool_))
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
         actions = torch.cat([tensordict[group, "action"] for group in self.group_map], dim=1)
-        step = self.versus.step(actions.cpu().numpy())
+        chosen = tensordict.get("_step", None)
+        step_mask = None if chosen is None else chosen.cpu().numpy().ravel()
+        step = self.versus.step(actions.cpu().numpy(), step_mask)
         # A game that stands finished stays done, which a rollout past its end relies on.
         terminated, truncated = step.terminated[:, None], step.truncated[:, None]
         return self._packed(
@@ -95,6 +105,9 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
             action_mask=step.masks.view(np.bool_),
             reward=step.rewards[..., None],
         )
+
+    # TorchRL 0.11 calls this misspelt name when "_step" is false for every game.
+    _skip_tensordic = EnvBase._skip_tensordict
 
     def _packed(self, by_game: dict[str, Any], **by_agent: Array) -> TensorDictBase:
         if self._return_state:

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from roadtag.engine.engine import Outputs
-from roadtag.engine.records import RUNNING
+from roadtag.engine.records import RUNNING, Array
 from roadtag.engine.view import Act, Policy, join_team
-from roadtag.envs.batch import BatchEnv, Seeds, Step, checked_actions
+from roadtag.envs.batch import BatchEnv, Step, checked_actions
 from roadtag.envs.bonuses import Bonuses
+from roadtag.envs.seeds import Seeds
 from roadtag.errors import SettingsError, unknown
 from roadtag.policies.naming import PolicySource, load_policy
 from roadtag.render import Replay
@@ -21,6 +22,12 @@ Pool = PolicySource | Sequence[PolicySource] | Mapping[Any, float]
 """One policy, a list to draw from evenly, or `{policy: weight}`."""
 SELF_PLAY = "self"
 Weight = Annotated[Finite, Field(ge=0)]
+
+
+def refuse_fixed(settings: Mapping[str, Any], **reasons: str) -> None:
+    """Raise if `settings` holds an argument that the interface has to set itself."""
+    for name in sorted(settings.keys() & reasons.keys()):
+        raise SettingsError(f"{name} cannot be given here: {reasons[name]}.")
 
 
 class Watchable:
@@ -46,7 +53,7 @@ class Versus:
 
     Args:
         batch: The games.
-        learner: A team, or one agent.
+        learner: A team, or one agent. None means red or, in self-play, both teams.
         opponent: Plays the other team. Each game draws one from a pool. With "self", the caller
             moves both teams. None, here and for `teammates`, means the game's own baseline.
         teammates: Plays the rest of a single agent's team.
@@ -56,7 +63,7 @@ class Versus:
     def __init__(
         self,
         batch: BatchEnv,
-        learner: str,
+        learner: str | None,
         opponent: Pool,
         teammates: PolicySource = None,
         bonuses: Mapping[str, float] | None = None,
@@ -67,21 +74,30 @@ class Versus:
         opponent = None if self._alone else usual if opponent is None else opponent
         self._arguments = {"learner": learner, "opponent": opponent, "teammates": teammates}
         self.batch, plan = batch, batch.engine.blueprint
+        self.self_play = opponent == SELF_PLAY
+        if self.self_play and learner is not None:
+            raise SettingsError(
+                f'With opponent="self" both teams learn, so learner={learner!r} would have no '
+                "effect. Leave it out, or name a policy as the opponent."
+            )
+        learner = "red" if learner is None else learner
         teams = [n for n, (t, team) in enumerate(batch.teams.items()) if learner in (t, *team)]
         if not teams:
             raise SettingsError(unknown("learner", learner, [*plan.team_names, *plan.agents]))
         self.team = teams[0]
         self._learners, self._teammates = plan.members[self.team], None
-        self.self_play = opponent == SELF_PLAY
         if learner in plan.agents:
-            if self.self_play:
-                raise SettingsError(f'opponent="self" needs a team to learn, not {learner}.')
             self._learners = slice(plan.agent_numbers[learner], plan.agent_numbers[learner] + 1)
             if plan.game.teams[self.team].size > 1:
                 policy = load_policy(usual if teammates is None else teammates)
                 self._teammates = join_team(policy, batch.engine, self.team, seed=0)
         elif self.self_play:
             self._learners = slice(None)
+        if teammates is not None and self._teammates is None:
+            raise SettingsError(
+                f"The learner {learner} is a whole team, which leaves no agent for teammates to "
+                "play. Leave teammates out, or let one agent of a larger team learn."
+            )
         self.agents = plan.agents[self._learners]
         self.teams_of_agents = [
             number for number, team in enumerate(plan.game.teams) for _ in range(team.size)
@@ -147,8 +163,8 @@ class Versus:
         self._observed = observations[:, self._learners]
         return self._observed, masks[:, self._learners]
 
-    def step(self, actions: ArrayLike) -> Step:
-        """Play the learners' (games, learners) actions and everyone else's."""
+    def step(self, actions: ArrayLike, step_mask: Array | None = None) -> Step:
+        """Play the learners' (games, learners) actions and everyone else's, as the batch does."""
         engine, plan, learners = self.batch.engine, self.batch.engine.blueprint, self._learners
         # Checked before any policy acts, as acting moves its plans and its random stream on.
         self.batch.require_running()
@@ -156,18 +172,24 @@ class Versus:
         engine.actions[:] = 0
         engine.actions[:, learners] = given
         engine.check_actions()
+
+        def moving(games: Array) -> Array:
+            return games if step_mask is None else games[step_mask[games]]
+
         if self._teammates:
-            self._teammates(plan.all_games, self._actions[:, plan.members[self.team]])
+            self._teammates(moving(plan.all_games), self._actions[:, plan.members[self.team]])
         if self._opposed:
             self._draw_opponents()
-            for act, games in self._turns:
-                if len(games):
+            for act, own in self._turns:
+                if len(games := moving(own)):
                     act(games, self._actions[:, plan.members[1 - self.team]])
                     if engine.tape:
                         engine.tape.name_player(games, 1 - self.team, self._labels[act])
         self._actions[:, learners] = given
         playing = engine.world.state.games["status"][:, None] == RUNNING
-        step = self.batch.step(self._actions)
+        if step_mask is not None:
+            playing &= step_mask[:, None]
+        step = self.batch.step(self._actions, step_mask)
         rewards = step.rewards[:, learners]
         if self._bonuses is not None:
             taken, events = self._actions[:, learners], step.events[:, learners]

@@ -1,0 +1,27 @@
+"""The action space of several agents or games, which samples with the masks that they come with."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import MultiDiscrete
+from gymnasium.vector.utils import batch_space
+
+
+class JointActions(MultiDiscrete):
+    """A MultiDiscrete whose `sample` takes masks as one array, and not only as nested tuples."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        """Draw an action for each agent. `mask` is int8, of shape (*self.shape, actions)."""
+        return super().sample(_nested(mask), _nested(probability))
+
+
+def _nested(values: Any) -> Any:
+    is_stack = isinstance(values, np.ndarray) and values.ndim > 1
+    return tuple(map(_nested, values)) if is_stack else values
+
+
+@batch_space.register(JointActions)
+def _batched(space: JointActions, n: int = 1) -> JointActions:
+    """Gymnasium would make a Box of it, which takes no mask."""
+    return JointActions(np.stack([space.nvec] * n), seed=copy.deepcopy(space.np_random))
