@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN = .venv/bin
+LOWEST = build/lowest
 
-.PHONY: demo test lint leaderboard animation peers bench
+.PHONY: demo test test-lowest lint leaderboard animation peers bench
 
 demo: .venv/installed
 	$(BIN)/roadtag evaluate ppo astar potential --games 200 --workers 2
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-lowest: $(LOWEST)/installed
+	ROADTAG_CACHE=$(LOWEST)/cache $(LOWEST)/bin/python tests/smoke.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -45,6 +49,13 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@ .venv/installed
+
+# Each core dependency is at the lowest version that pyproject.toml allows.
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable .
+	touch $@
 
 .peers/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .peers
