@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from threading import RLock
 from typing import Any, Self
 
 import numpy as np
@@ -56,7 +57,7 @@ class Engine:
     ) -> None:
         """Whoever steps an engine with a `tape` then calls its `note`, outside any threads."""
         self.blueprint, self.threads, self.tape = blueprint, threads, tape
-        self.started = block is not None
+        self.started, self.lock = block is not None, RLock()
         self._block = np.zeros(blueprint.state_bytes, np.uint8) if block is None else block
         self.world, self.arrays, self.owns = blueprint.carve(self._block)
         shape = blueprint.num_games, len(blueprint.agents)
@@ -90,10 +91,11 @@ class Engine:
     ) -> None:
         """Start new games. Without `seeds` each stream goes on, or starts from entropy."""
         plan = self.blueprint
-        if seeds is None and not self.started:
+        if seeds is None and not self.seeded:
             seeds = [secrets.randbits(64) for _ in games]
         if seeds is not None:
             self.world.state.games["stream"][games] = np.array(seeds, np.uint64)
+        self.started = False
         wanted = np.full(len(plan.agents), UNPLACED) if homes is None else homes
 
         def start(part: Array, scratch: Scratch) -> None:
@@ -184,10 +186,16 @@ class Engine:
             news |= other.result() or 0
         return news
 
+    @property
+    def seeded(self) -> bool:
+        """Whether the games have random streams, which the first reset gives them."""
+        return self.started or bool(self.world.state.games["stream"].any())
+
     def require_started(self, call: str) -> None:
-        """Raise unless there has been a reset."""
+        """Raise unless the last reset or step was finished."""
         if not self.started:
-            raise OrderError(f"Call reset() before {call}.")
+            cut_short = "The last step or reset did not finish. " * self.seeded
+            raise OrderError(f"{cut_short}Call reset() before {call}.")
 
     def check_actions(self) -> None:
         """Raise if any of `self.actions` is outside the space."""

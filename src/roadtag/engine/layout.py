@@ -30,6 +30,8 @@ class Layout(Mapping[str, slice]):
             file keeps them. They play no part in comparing two layouts.
     """
 
+    settings: Mapping[str, Any] | None = None  # A model that SB3 has saved may hold one without.
+
     def __init__(
         self, name: str, blocks: Mapping[str, Block], settings: Mapping[str, Any] | None = None
     ) -> None:

@@ -9,6 +9,7 @@ from gymnasium.spaces import Box
 
 from roadtag.engine.blueprint import Blueprint
 from roadtag.engine.engine import Engine, Outputs, Snapshot
+from roadtag.engine.exclusive import exclusive
 from roadtag.engine.layout import Layout
 from roadtag.engine.overview import global_state
 from roadtag.engine.records import Array
@@ -89,6 +90,7 @@ class EngineFace:
         # The shape of a state does not depend on its values, so an unstarted one will do.
         return Box(-1, 1, global_state(self.engine).shape[1:], np.float32)
 
+    @exclusive
     def _observe(self) -> Outputs:
         self.engine.require_started("observe()")
         outputs = self.engine.blank_outputs()
@@ -108,14 +110,17 @@ class EngineFace:
             raise SettingsError(unknown("reset option", key, ["homes", *also]))
         return self.engine.checked_homes(options.get("homes"))
 
+    @exclusive
     def save_state(self) -> Snapshot:
         """The whole state, to hand to `restore_state` any number of times."""
         return self.engine.save()
 
+    @exclusive
     def restore_state(self, snapshot: Snapshot) -> None:
         """Go back to a state saved by this env, or by one with the same settings and maps."""
         self.engine.restore(snapshot)
 
+    @exclusive
     def copy(self) -> Self:
         """An independent env in the same state. It shares the maps and the spaces."""
         twin = object.__new__(type(self))

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
+from roadtag.engine.exclusive import exclusive
 from roadtag.engine.overview import global_state
 from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
@@ -79,6 +80,7 @@ class BatchEnv(EngineFace):
         self.observation_space = self._new_observation_space()
         self.action_space: Discrete[Any] = Discrete(self.engine.blueprint.num_actions)
 
+    @exclusive
     def reset(
         self, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Array]:
@@ -90,7 +92,7 @@ class BatchEnv(EngineFace):
         the games to start anew.
         """
         seeds, engine = consecutive_seeds(seed, self.num_envs), self.engine
-        if not engine.started:
+        if not engine.seeded:
             seeds = [self._first_seeds[n] if s is None else s for n, s in enumerate(seeds)]
         homes = self._homes_in(options, also=("reset_mask",))
         chosen = self._chosen("reset_mask", (options or {}).get("reset_mask"))
@@ -118,6 +120,7 @@ class BatchEnv(EngineFace):
         """The observations and masks of the present state, as after `restore_state`."""
         return self._observe()
 
+    @exclusive
     def step(self, actions: ArrayLike, step_mask: Array | None = None) -> Step:
         """Play (games, agents) integer actions. After an error all games are as they were.
 
@@ -139,11 +142,14 @@ class BatchEnv(EngineFace):
             )
             engine.rewards[held] = engine.events[held] = 0
             engine.observe(held, outputs)
+        engine.started = False  # Until it is done, in case of Ctrl-C.
         news = engine.in_parallel(
             lambda part, scratch: engine.step(part, scratch, outputs), running
         )
         if engine.tape:
             engine.tape.note(running)
+        engine.started = True
+        if engine.tape:
             self.watcher.after_step(running, news & SOME_ENDED)
         if len(over):
             engine.rewards[over] = engine.events[over] = 0
@@ -180,10 +186,12 @@ class BatchEnv(EngineFace):
         tallies = self.engine.world.state.teams["tally"]
         return {name: tallies[..., n].copy() for n, name in enumerate(self.engine.blueprint.counts)}
 
+    @exclusive
     def sense(self, game: int, agent: str) -> Reading:
         """What one agent's three sensors read, exactly and in full."""
         return sense(self.engine, whole_number("game", game, 0, self.num_envs - 1), agent)
 
+    @exclusive
     def state(self) -> Array:
         """(games, features): each whole game as one vector, hiding nothing."""
         self.engine.require_started("state()")

@@ -11,6 +11,7 @@ from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
 from roadtag.engine.engine import Snapshot
+from roadtag.engine.exclusive import exclusive
 from roadtag.engine.overview import global_state
 from roadtag.engine.readings import Reading, sense
 from roadtag.engine.records import RUNNING, TERMINATED, Array
@@ -71,6 +72,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         self.engine.agent_number(agent)
         return self.action_spaces[agent]
 
+    @exclusive
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
@@ -85,6 +87,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
             self.render()
         return self._by_name(*outputs)
 
+    @exclusive
     def step(self, actions: Mapping[str, Any]) -> StepResult:
         """Move every agent at once. After an error the game is as it was."""
         engine, names = self.engine, self._names
@@ -200,16 +203,19 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
             zip(self._names, self.engine.world.state.agents[field][0].tolist(), strict=True)
         )
 
+    @exclusive
     def sense(self, agent: str) -> Reading:
         """What the agent's three sensors read, exactly and in full."""
         return sense(self.engine, 0, agent)
 
+    @exclusive
     def state(self) -> Array:
         """The whole game as one vector, hiding nothing: for centralised critics."""
         self.engine.require_started("state()")
         state: Array = global_state(self.engine)[0]
         return state
 
+    @exclusive
     def restore_state(self, snapshot: Snapshot) -> None:
         """Go back to a saved state. `observe()` then gives its observations."""
         self.engine.restore(snapshot)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from roadtag.engine.engine import Outputs
+from roadtag.engine.exclusive import exclusive
 from roadtag.engine.records import RUNNING, Array
 from roadtag.engine.view import Act, Policy, join_team
 from roadtag.envs.batch import BatchEnv, Step, checked_actions
@@ -73,7 +74,7 @@ class Versus:
             raise SettingsError("This game has one team, so it takes no opponent.")
         opponent = None if self._alone else usual if opponent is None else opponent
         self._arguments = {"learner": learner, "opponent": opponent, "teammates": teammates}
-        self.batch, plan = batch, batch.engine.blueprint
+        self.batch, self.engine, plan = batch, batch.engine, batch.engine.blueprint
         self.self_play = opponent == SELF_PLAY
         if self.self_play and learner is not None:
             raise SettingsError(
@@ -157,12 +158,14 @@ class Versus:
             self._labels = {act: name for act, name in self._labels.items() if act in in_use}
             self._turns = [(act, (self._playing == act).nonzero()[0]) for act in self._labels]
 
+    @exclusive
     def reset(self, seed: Seeds = None, options: dict[str, Any] | None = None) -> Outputs:
         """Start games anew, and return the learners' observations and masks."""
         observations, masks = self.batch.reset(seed, options)
         self._observed = observations[:, self._learners]
         return self._observed, masks[:, self._learners]
 
+    @exclusive
     def step(self, actions: ArrayLike, step_mask: Array | None = None) -> Step:
         """Play the learners' (games, learners) actions and everyone else's, as the batch does."""
         engine, plan, learners = self.batch.engine, self.batch.engine.blueprint, self._learners

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from roadtag.engine.engine import Engine
+from roadtag.engine.exclusive import exclusive
 from roadtag.engine.records import RUNNING, Array
 from roadtag.engine.tape import Tape
 from roadtag.errors import OrderError, SettingsError, unknown
@@ -44,7 +45,7 @@ class Watcher:
             raise SettingsError(unknown("render_mode", render_mode, RENDER_MODES))
         if not isinstance(record, bool | str | os.PathLike):
             raise SettingsError(f"record should be True, False or a folder (got {record!r:.80}).")
-        self._engine, self.render_mode = engine, render_mode
+        self.engine, self.render_mode = engine, render_mode
         self._folder = Path(record).expanduser().absolute() if record not in (True, False) else None  # type: ignore[arg-type]
         if self._folder:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -65,38 +66,39 @@ class Watcher:
         return self.__dict__ | {"_window": None}
 
     def _tape(self, call: str, game: int | None) -> tuple[Tape, int]:
-        if not (tape := self._engine.tape):
+        if not (tape := self.engine.tape):
             raise OrderError(
                 f"{call} needs an env that was made with record=True or a render_mode."
             )
-        self._engine.require_started(call)
+        self.engine.require_started(call)
         if game is not None and game not in tape.games:
             raise SettingsError(
                 f"Game {game!r} is not among record_games, {list(tape.games)[:20]}."
             )
         return tape, next(iter(tape.games)) if game is None else game
 
+    @exclusive
     def replay(self, game: int | None = None) -> Replay:
         """The game so far or, until that has had a step, the one before."""
         tape, game = self._tape("replay()", game)
-        return Replay.of(self._engine.blueprint, tape.latest(game))
+        return Replay.of(self.engine.blueprint, tape.latest(game))
 
     def scene(self, game: int | None = None) -> Scene:
         """It follows whatever game is under way in this slot."""
         _, game = self._tape("using the scene", game)
         if game not in self._scenes:
-            self._scenes[game] = Scene(partial(_present, self._engine, game))
+            self._scenes[game] = Scene(partial(_present, self.engine, game))
         return self._scenes[game]
 
     def after_step(self, games: Array, some_ended: int) -> None:
         """Call it once the tape has the step, and before any of these games is reset."""
-        tape: Any = self._engine.tape
+        tape: Any = self.engine.tape
         if some_ended and self._folder:
             for game in tape.among(
-                games[self._engine.world.state.games["status"][games] != RUNNING]
+                games[self.engine.world.state.games["status"][games] != RUNNING]
             ):
                 name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:8]}{SUFFIX}"
-                _present(self._engine, game).save(self._folder / name)
+                _present(self.engine, game).save(self._folder / name)
         if self.render_mode == "human":
             self.render()
 

@@ -43,7 +43,7 @@ class _Header(BaseModel, defer_build=True):
 def stored_settings(layout: Layout) -> Any:
     """`layout.settings` as a policy file holds them: as JSON, with no folders of this machine."""
     # A layout that SB3 pickled with roadtag 0.2.0 has no such attribute.
-    return _without_folders(as_json(getattr(layout, "settings", None)))
+    return _without_folders(as_json(layout.settings))
 
 
 def _without_folders(value: Any) -> Any:

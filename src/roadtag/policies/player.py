@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from roadtag.engine.engine import Engine
+from roadtag.engine.exclusive import exclusive
 from roadtag.engine.records import Array
 from roadtag.engine.view import Policy, join_team
 from roadtag.errors import SettingsError, unknown
@@ -31,7 +32,7 @@ class Player:
         if team not in plan.team_names:
             raise SettingsError(unknown("team", team, plan.team_names))
         number = plan.team_names.index(team)
-        self._engine, self._arguments = engine, (policy, engine, team, seed)
+        self.engine, self._arguments = engine, (policy, engine, team, seed)
         self.agents = plan.agents[plan.members[number]]
         self._team, self._label = number, policy.label
         self.controller = join_team(policy, engine, number, seed)
@@ -42,17 +43,18 @@ class Player:
 
     def act(self) -> dict[str, int]:
         """The team's actions in a single env, by agent."""
-        if self._engine.blueprint.num_games != 1:
+        if self.engine.blueprint.num_games != 1:
             raise SettingsError("act() is for a single game. For a batch, call act_batch().")
         return dict(zip(self.agents, self.act_batch().tolist()[0], strict=True))
 
+    @exclusive
     def act_batch(self) -> Array:
         """The team's actions in all games: (games, the team's agents)."""
-        self._engine.require_started("asking a player to act")
-        games = self._engine.blueprint.all_games
+        self.engine.require_started("asking a player to act")
+        games = self.engine.blueprint.all_games
         actions = np.zeros((len(games), len(self.agents)), np.int64)
         self.controller(games, actions)
-        if tape := self._engine.tape:
+        if tape := self.engine.tape:
             tape.name_player(games, self._team, self._label)
         return actions
 
