@@ -21,9 +21,9 @@ from roadtag.envs.parallel import plain_score
 from roadtag.errors import SettingsError
 from roadtag.evaluation.games import COLOURS, Forfeit
 from roadtag.maps import RoadMap
-from roadtag.policies.strategies.sources import users_part
 from roadtag.render import Replay
 from roadtag.render.replay_files import replay_bytes
+from roadtag.usercode.loading import users_part
 
 # Enough agents in a batch to drown Python's share of a step, and few enough to stay in cache.
 _AGENTS_A_BATCH = 512

@@ -24,8 +24,9 @@ from roadtag.errors import RoadtagError
 from roadtag.evaluation.games import Forfeit
 from roadtag.evaluation.matches import Filming, Match, Outcome, Stopped, attempt, forfeit_at
 from roadtag.evaluation.parcels import Parcel
-from roadtag.policies.strategies.sources import users_part
 from roadtag.policies.strategies.streams import global_streams
+from roadtag.usercode.loading import users_part
+from roadtag.usercode.neighbours import callers_path
 
 # A game's first turn imports and compiles, so it gets this many turns' time, and at least this.
 _FIRST_TURNS, _FIRST_TURN_SECONDS = 6, 30.0
@@ -73,7 +74,7 @@ class Sandbox:
         self._notes.flush()
         self._turn = mmap.mmap(self._notes.fileno(), _TURN_BYTES)
         # A fixed hash seed gives sets of names the same order in every process.
-        environment = {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+        environment = {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(callers_path())}
         child = subprocess.Popen(
             [
                 sys.executable,

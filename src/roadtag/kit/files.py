@@ -2,8 +2,6 @@
 
 import pickle
 import re
-import sys
-import traceback
 import uuid
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -12,11 +10,11 @@ from typing import Any, NamedTuple
 from roadtag.engine.jit import Kernel
 from roadtag.engine.parts import Part
 from roadtag.errors import GameError, unknown
-from roadtag.usercode.neighbours import importing_from
+from roadtag.usercode.dependencies import file_digest, files_read
+from roadtag.usercode.loading import LoadedFile, read_source, users_part
 from roadtag.usercode.snapshots import fingerprint
 
 _NAMED = re.compile(r"(?P<file>.*\.py)(?::(?P<name>\w+))?", re.I | re.DOTALL)
-_MAX_BYTES = 10_000_000
 
 
 class Origin(NamedTuple):
@@ -26,7 +24,9 @@ class Origin(NamedTuple):
     name: str
     text: bytes
     digest: str
-    """Of the text, and of the modules beside it that it imports."""
+    """Of the text, and of the user's modules that it imports."""
+    files: dict[str, str]
+    """The hash of each file that it read as it was imported, by absolute path."""
 
     def rebuild(self, state: Any) -> Part:
         """An instance, in whatever process this is."""
@@ -40,33 +40,30 @@ def names_class(source: object) -> bool:
     return isinstance(source, str | Path) and bool(_NAMED.fullmatch(str(source)))
 
 
-_loaded: dict[tuple[str, bytes], tuple[ModuleType, list[Path], str]] = {}
-
-
-def _digest(text: bytes, neighbours: list[Path]) -> str:
-    return fingerprint([text, *(each.read_bytes() for each in neighbours if each.is_file())])
+_loaded: dict[tuple[str, bytes], tuple[LoadedFile, str, dict[str, str]]] = {}
 
 
 def _module(path: str, text: bytes) -> ModuleType:
-    """It is run once, and again only if it or a module beside it has been edited."""
-    if (held := _loaded.get((path, text))) and held[2] == _digest(text, held[1]):
-        return held[0]
+    """It is run once, and again only if it, or a file that it imports or reads, has changed."""
+    if held := _loaded.get((path, text)):
+        loaded, digest, files = held
+        same_data = all(file_digest(Path(name)) == each for name, each in files.items())
+        if same_data and digest == fingerprint([text, *loaded.imported_texts()]):
+            return loaded.module
     name = f"_roadtag_parts_{uuid.uuid4().hex}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = path
+    # A worker may have the text without its folder.
+    folder = Path(path).parent if Path(path).parent.is_dir() else Path.cwd()
     try:
-        # A worker may have the text without its folder.
-        with importing_from(folder if (folder := Path(path).parent).is_dir() else Path()) as beside:
-            exec(compile(text, path, "exec", dont_inherit=True), module.__dict__)
+        with files_read() as files:
+            loaded = LoadedFile(path, text, name, folder)
     except (Exception, SystemExit) as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
-        shown = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
-        raise GameError(f"{path} fails as it is imported:\n{shown}") from None
-    _loaded[path, text] = module, beside, (digest := _digest(text, beside))
-    for key, kind in vars(module).items():
+        raise GameError(f"{path} fails as it is imported:\n{users_part(error)}") from None
+    digest = fingerprint([text, *loaded.imported_texts()])
+    _loaded[path, text] = loaded, digest, files
+    for key, kind in vars(loaded.module).items():
         if isinstance(kind, type) and issubclass(kind, Part) and kind.__module__ == name:
-            kind.origin = Origin(path, key, text, digest)
-    return module
+            kind.origin = Origin(path, key, text, digest, files)
+    return loaded.module
 
 
 def load_class(source: str | Path, wanted: Any) -> Any:
@@ -74,9 +71,7 @@ def load_class(source: str | Path, wanted: Any) -> Any:
     found = _NAMED.fullmatch(str(source))
     assert found
     path = Path(found["file"]).expanduser().absolute()
-    if not path.is_file() or path.stat().st_size > _MAX_BYTES:
-        raise GameError(f"There is no Python file of up to 10 MB at {path}.")
-    members = vars(_module(str(path), path.read_bytes()))
+    members = vars(_module(str(path), read_source(path, "Python", GameError)))
     own = [
         key
         for key, kind in members.items()

@@ -5,6 +5,7 @@ import io
 import pickle
 import random
 import sys
+from contextlib import suppress
 from functools import lru_cache, partial
 from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
@@ -14,7 +15,8 @@ import cloudpickle
 import numpy as np
 
 from roadtag.errors import PolicyError
-from roadtag.usercode.neighbours import users_file
+from roadtag.usercode.dependencies import imported_files
+from roadtag.usercode.neighbours import callers_path, compiled, users_file
 
 _CACHED_FUNCTION = type(lru_cache(len))
 
@@ -45,15 +47,23 @@ class _Fingerprinter(_Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # A notebook's file names change with each kernel.
-            return tuple, ((value.co_code, value.co_consts, value.co_names),)
+            return tuple, ((value.co_code, value.co_consts, value.co_names, *_imports(value)),)
         # What comes from another of the user's modules is pickled as a mere name.
         is_code = isinstance(value, type | FunctionType)
         module = sys.modules.get(value.__module__) if is_code else value
         if isinstance(module, ModuleType) and (file := users_file(module)) and file.is_file():
             copied = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
             if module.__name__ not in copied:
-                return tuple, ((value.__name__, file.read_bytes()),)
+                text, package = file.read_bytes(), module.__package__ or ""
+                with suppress(SyntaxError):  # It may have been edited since it was imported.
+                    imports = _imports(compiled(text, str(file)), package)
+                    return tuple, ((value.__name__, text, *imports),)
+                return tuple, ((value.__name__, text),)
         return super().reducer_override(value)
+
+
+def _imports(code: CodeType, package: str = "") -> list[bytes]:
+    return [file.read_bytes() for file in imported_files(code, package, callers_path())]
 
 
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:

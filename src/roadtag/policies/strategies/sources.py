@@ -2,20 +2,18 @@
 
 import hashlib
 import importlib.util
-import linecache
-import sys
-import traceback
 from contextvars import ContextVar
-from functools import lru_cache
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from roadtag.errors import PolicyError, unknown
 from roadtag.policies.strategies.streams import global_streams
-from roadtag.usercode.neighbours import importing_from
+from roadtag.usercode.loading import LoadedFile, read_source, users_part
+from roadtag.usercode.neighbours import Neighbours
 
-MAX_BYTES = 10_000_000
+__all__ = ["Source", "require_not_importing", "strategys_part", "users_part"]
+
 _MODULE = "_roadtag_strategy"
 _importing = ContextVar("importing", default=False)
 
@@ -24,31 +22,28 @@ class Source:
     """One name in a Python file, whose text is read once.
 
     Attributes:
-        digest: A hash of the text, and of the modules beside it that it imports.
+        digest: A hash of the text, and of the user's modules that it imports.
     """
 
     def __init__(self, path: Path, name: str | None, folder: Path, package: str = "") -> None:
-        if not path.is_file():
-            raise PolicyError(f"There is no strategy file at {path}.")
-        if path.stat().st_size > MAX_BYTES:
-            raise PolicyError(f"{path} is over 10 MB, the limit for a strategy's file.")
-        self._path, self._text = str(path.absolute()), path.read_bytes()
+        self._path, self._text = str(path.absolute()), read_source(path, "strategy", PolicyError)
         self._folder, self._package = folder.absolute(), package
         try:
-            module, neighbours = self._run()
+            loaded = self._run()
         except (Exception, SystemExit) as error:
             raise PolicyError(f"{path} fails as it is imported:\n{users_part(error)}") from None
+        module = loaded.module
         self.name = name or _only_name(path, module)
         if not hasattr(module, self.name):
             raise PolicyError(f"{path}: {unknown('name', self.name, _own_names(module))}")
-        texts = [self.name.encode(), self._text, *(each.read_bytes() for each in neighbours)]
+        texts = [self.name.encode(), self._text, *loaded.imported_texts()]
         self.digest = hashlib.sha256(b"\0".join(texts)).hexdigest()
         self._first = getattr(module, self.name)
 
     @staticmethod
     def of_module(module: str, name: str) -> "Source":
         """Look in the working directory first, as `python -m` does."""
-        with importing_from(Path.cwd()):
+        with Neighbours(Path.cwd()).importing():
             try:
                 spec = importlib.util.find_spec(module)
             except (ImportError, ValueError) as error:
@@ -57,29 +52,20 @@ class Source:
             raise PolicyError(f"There is no Python module {module}, and no policy of that name.")
         return Source(Path(spec.origin or ""), name, Path.cwd(), spec.parent or "")
 
-    def _run(self) -> tuple[ModuleType, list[Path]]:
-        module = sys.modules[_MODULE] = ModuleType(_MODULE)  # dataclasses look it up there
-        module.__file__, module.__package__ = self._path, self._package
+    def _run(self) -> LoadedFile:
         outer = _importing.set(True)
         try:
-            with importing_from(self._folder) as neighbours, global_streams():
-                exec(_compiled(self._text, self._path), module.__dict__)
+            with global_streams():
+                return LoadedFile(self._path, self._text, _MODULE, self._folder, self._package)
         finally:
             _importing.reset(outer)
-        return module, neighbours
 
     def fresh(self) -> Any:
         """A copy that shares no state with any other."""
-        return self.__dict__.pop("_first", None) or getattr(self._run()[0], self.name)
+        return self.__dict__.pop("_first", None) or getattr(self._run().module, self.name)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in self.__dict__.items() if key != "_first"}
-
-
-@lru_cache(maxsize=64)
-def _compiled(text: bytes, path: str) -> CodeType:
-    linecache.checkcache(path)
-    return compile(text, path, "exec", dont_inherit=True)
 
 
 def require_not_importing() -> None:
@@ -113,11 +99,3 @@ def strategys_part(error: BaseException) -> str | None:
     while frames and frames.tb_frame.f_globals.get("__name__") != _MODULE:
         frames = frames.tb_next
     return users_part(error.with_traceback(frames)) if frames else None
-
-
-def users_part(error: BaseException) -> str:
-    """An error's traceback, from where it leaves roadtag."""
-    frames, ours = error.__traceback__, str(Path(__file__).parents[2])
-    while frames and frames.tb_frame.f_code.co_filename.startswith(ours):
-        frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()

@@ -1,0 +1,62 @@
+"""Run a user's Python file: a strategy, a game or a part."""
+
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from roadtag.errors import RoadtagError
+from roadtag.usercode.dependencies import imported_files
+from roadtag.usercode.neighbours import ROADTAG, Neighbours, compiled, users_file
+
+_MAX_BYTES = 10_000_000
+
+
+def read_source(path: Path, kind: str, error: type[RoadtagError]) -> bytes:
+    """The text of a file. Raises `error`, which calls it a `kind` file, if there is none."""
+    if not path.is_file():
+        raise error(f"There is no {kind} file at {path}.")
+    if path.stat().st_size > _MAX_BYTES:
+        raise error(f"{path} is over 10 MB, the limit for a {kind} file.")
+    return path.read_bytes()
+
+
+class LoadedFile:
+    """One run of a user's file, with its own copies of the modules beside it.
+
+    Args:
+        path: The file's absolute path. A worker may have the text without the file.
+        text: What to run.
+        name: The module's name.
+        folder: Where its imports look first.
+        package: What its relative imports start from.
+
+    Raises whatever the file raises.
+    """
+
+    def __init__(self, path: str, text: bytes, name: str, folder: Path, package: str = "") -> None:
+        self._code, self._package = compiled(text, path), package
+        self._neighbours = neighbours = Neighbours(folder)
+        self.module = sys.modules[name] = ModuleType(name)  # Dataclasses look it up there.
+        members = vars(self.module)
+        members.update(__file__=path, __package__=package, __builtins__=neighbours.builtins)
+        with neighbours.importing():
+            exec(self._code, members)
+        self._at_top = list(filter(None, map(users_file, neighbours.modules.values())))
+
+    def imported_texts(self) -> list[bytes]:
+        """What the user's modules that it imports hold now, even those that it has yet to."""
+        named = imported_files(self._code, self._package, self._neighbours.path)
+        files = dict.fromkeys([*self._at_top, *named])
+        return [file.read_bytes() for file in files if file.is_file()]
+
+
+def users_part(error: BaseException) -> str:
+    """An error's traceback, from where it leaves roadtag."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(str(ROADTAG)):
+        frames = frames.tb_next
+    shown = traceback.TracebackException(type(error), error, frames)
+    importer = str(Path(__file__).parent), "<frozen importlib"
+    shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(importer)]
+    return "".join(shown.format()).rstrip()
