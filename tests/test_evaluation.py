@@ -120,6 +120,7 @@ def test_a_tournament_file(tmp_path):
         (["astar", "idle"], {"games": 3}, "even"),
         (["astar", "idle"], {"workers": 0}, "workers"),
         (["astar", "idle"], {"gmaes": 2}, "gmaes"),
+        (["astar", "idle"], {"team_spirit": 0}, "changes no result"),
         (["astar", "idle"], {"turn_limit": 0}, "turn_limit"),
         (["astar", "idle"], {"executor": "dask"}, "submit"),
         (["astar", "idle"], {"maps": ["kotka", "kotka"]}, "kotka is listed twice"),

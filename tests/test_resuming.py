@@ -37,25 +37,39 @@ def wait_for_jobs(folder, count, process):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_neither_repeats_nor_loses_games(how, expected, tmp_path, monkeypatch):
-    with subprocess.Popen([*COMMAND, "--workers", "2", "--out", tmp_path]) as first:
+    # A background job ignores SIGINT, and its children would too. A handler is not inherited.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    first = subprocess.Popen([*COMMAND, "--workers", "2", "--out", tmp_path])
+    signal.signal(signal.SIGINT, before)
+    with first:
         wait_for_jobs(tmp_path, 6, first)
         first.send_signal(how)
     assert first.returncode == (130 if how == signal.SIGINT else -9)
     journal = tmp_path / "journal.jsonl"
-    kept = sum(len(json.loads(line)) for line in journal.read_bytes().split(b"\n")[1:-1])
+    lines = map(json.loads, journal.read_bytes().split(b"\n")[1:-1])
+    kept = sum(len(line) for line in lines if isinstance(line, list))
     with journal.open("ab") as file:
         file.write(b'[{"scenario": "ct')
 
     played, real = [], harness.run_job
     monkeypatch.setattr(harness, "run_job", lambda job, stop: played.extend(job.seeds) or real(job))
-    assert roadtag.evaluate(POLICIES, out=tmp_path, **SETTINGS) == expected
-    assert 0 < kept == len(expected.games) - len(played) < len(expected.games)
+    rechecked, recheck = [], harness._recheck
+
+    def counting(*arguments):
+        recheck(*arguments)
+        rechecked[:], played[:] = played, []
+
+    monkeypatch.setattr(harness, "_recheck", counting)
+    assert (resumed := roadtag.evaluate(POLICIES, out=tmp_path, **SETTINGS)) == expected
+    assert 0 < kept == resumed.reused == len(expected.games) - len(played) < len(expected.games)
     assert roadtag.Results.load(tmp_path) == expected
     assert not journal.exists()
 
     played.clear()
-    assert roadtag.evaluate(POLICIES, out=tmp_path, **SETTINGS) == expected
+    assert (again := roadtag.evaluate(POLICIES, out=tmp_path, **SETTINGS)) == expected
     assert not played
+    assert 0 < len(rechecked) < len(expected.games) / 3
+    assert "Reused 288 stored games, and played 0." in str(again)
 
 
 def test_a_folder_is_not_overwritten_by_another_run(tmp_path):
@@ -126,6 +140,8 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(expected, tmp_pat
         workers = [start(*dask, "worker", address, *one_each, *local, "127.0.0.1") for _ in "ab"]
         client = stack.enter_context(Client(address, timeout=60, set_as_default=False))
         client.wait_for_workers(2, timeout=60)
+        pair = {"policies": ["random", "idle"], "games": 2, "maps": "grid:4", "max_cycles": 20}
+        assert roadtag.evaluate(**pair, executor=client) == roadtag.evaluate(**pair)
 
         run = start(*COMMAND, "--scheduler", address, "--out", "out")
         wait_for_jobs(tmp_path / "out", 4, run)

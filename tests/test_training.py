@@ -13,8 +13,9 @@ from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import roadtag
+from roadtag import kit
 from roadtag.training.arenas import Arenas
-from roadtag.training.checkpoints import load_checkpoint
+from roadtag.training.checkpoints import load_checkpoint, save_checkpoint
 from roadtag.training.recipe import POOL, load_recipe
 
 CONFIGS = Path(__file__).parent.parent / "configs"
@@ -127,6 +128,27 @@ def test_a_policy_without_a_checkpoint_is_not_overwritten(folder):
         roadtag.train(out=folder, **TINY)
 
 
+@pytest.mark.parametrize("updates", [10, 11])
+def test_a_run_whose_best_file_was_moved_gets_a_new_one(folder, updates):
+    saved = load_checkpoint(folder / "checkpoint.npz")
+    saved.record.tests[0].win_rates["idle"] = 9.0  # No later test can beat it.
+    save_checkpoint(folder / "checkpoint.npz", saved)
+    (folder / "best.onnx").unlink()
+    best = roadtag.train(out=folder, steps=updates * UPDATE, **TINY).best
+    assert roadtag.open_policy(best).recipe["steps"] == updates * UPDATE
+
+
+def test_tests_are_played_at_a_team_size_that_was_trained(tmp_path):
+    class Headcount(kit.Part):
+        def rule(self, games):
+            games.score(games.alive)
+
+    scenario = roadtag.load_scenario(max_cycles=1, parts=[Headcount])
+    settings = TINY | {"scenario": scenario, "opponents": "idle", "team_sizes": 2, "steps": 1}
+    games = roadtag.train(out=tmp_path, **settings).results.games
+    assert {game.red_totals["points"] for game in games} == {2}
+
+
 def test_two_runs_cannot_share_a_folder(folder):
     with FileLock(folder / ".lock"), pytest.raises(roadtag.SettingsError, match="Another run"):
         roadtag.train(out=folder, **TINY)
@@ -196,6 +218,11 @@ def test_the_shipped_policies_were_made_by_the_recipes_in_configs(preset):
         ({"opponents": [{"astar": 1}]}, "policy: weight"),
         ({"opponents": "a*"}, "Unknown policy"),
         ({"bonuses": {"defenses": 1}}, "Did you mean 'defences'"),
+        ({"scenario": "navigate"}, "self_play would have no effect"),
+        ({"scenario": "navigate", "opponents": {"idle": 2, "random": 1}}, "weights of opponents"),
+        ({"early_bonuses": {}, "early_share": 0.5}, "early_share would have no effect"),
+        ({"early_bonuses": {"progress": 1}, "early_share": 0}, "early_bonuses would have no"),
+        ({"batch_size": 5000}, "only 1,280 samples"),
         ({"device": "gpu"}, "Unknown device"),
         ({"agents": 100_000, "rollout": 1000}, "at most 10 million"),
     ],

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +16,9 @@ from roadtag.errors import MissingExtraError, SettingsError
 from roadtag.evaluation import check_game, check_policy, evaluate, load_tournament, play_game
 from roadtag.evaluation.highlights import FOLDER
 from roadtag.evaluation.journal import OUTPUTS
-from roadtag.evaluation.tournament import distinct
+from roadtag.evaluation.tournament import distinct, named_scenarios
+from roadtag.evaluation.tournament_files import ARGUMENTS
+from roadtag.games.presets import load_scenario
 
 
 def evaluate_command(
@@ -51,8 +52,15 @@ def evaluate_command(
         listed, more = arguments.get("policies", {}), policies[1:]
         names = distinct([*map(str, listed), *more])
         arguments["policies"] = dict(zip(names, [*listed.values(), *more], strict=True))
-    arguments |= given(changes, team_size=team_size, max_cycles=max_cycles, maps=maps, seed=seed)
     arguments |= given(None, scenario=scenario, games=games, turn_limit=turn_limit)
+    # The file's nested settings are a layer of their own, so --set merges with them key by key.
+    nested = [key for key, each in arguments.items() if isinstance(each, dict)]
+    if layer := {key: arguments.pop(key) for key in nested if key not in ARGUMENTS}:
+        named = named_scenarios(arguments.get("scenario", "ctf"))
+        arguments["scenario"] = {name: load_scenario(each, **layer) for name, each in named.items()}
+    arguments |= _settings(
+        changes, team_size=team_size, max_cycles=max_cycles, maps=maps, seed=seed
+    )
     console = Console(highlight=False, markup=False)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     try:
@@ -79,8 +87,15 @@ def evaluate_command(
         )
 
 
+def _settings(changes: str | None, **options: Any) -> dict[str, Any]:
+    """`given`, but --set may not hold what an option would silently replace."""
+    for key in given(changes).keys() & ARGUMENTS:
+        raise SettingsError(f"--set takes a scenario's settings, and {key} is none. See --help.")
+    return given(changes, **options)
+
+
 @contextmanager
-def _cluster(address: str | None) -> Iterator[Executor | None]:
+def _cluster(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
@@ -97,7 +112,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
     with client:
         if not client.nthreads():
             print("The scheduler has no workers yet, so the run waits for one.", file=sys.stderr)
-        yield client.get_executor(pure=False)
+        yield client
 
 
 def game_command(
@@ -109,7 +124,7 @@ def game_command(
     changes: Changes = None,
 ) -> None:
     """Play one game in this process, with no time limit: for errors, print() and breakpoint()."""
-    game = play_game(red, blue, scenario, **given(changes, map=city, seed=seed))
+    game = play_game(red, blue, scenario, **_settings(changes, map=city, seed=seed))
     for side, name, totals in (("red", red, game.red_totals), ("blue", blue, game.blue_totals)):
         if name:
             print(f"{side} ({name}): " + ", ".join(f"{key} {each}" for key, each in totals.items()))

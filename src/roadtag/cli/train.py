@@ -9,6 +9,8 @@ from typer import Argument, Exit, Option
 
 import roadtag
 from roadtag.cli.options import SCENARIOS
+from roadtag.errors import SettingsError
+from roadtag.games.presets import load_scenario
 from roadtag.training.recipe import load_recipe
 
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ def command(
     if opponent is not None:
         given |= {"opponents": opponent, "self_play": 0}
     chosen = load_recipe(recipe, **{key: each for key, each in given.items() if each is not None})
+    if opponent is not None and len(load_scenario(chosen.scenario).teams) == 1:
+        raise SettingsError("--opponent needs a game for two teams, and this one has one.")
     console = Console(highlight=False, markup=False, soft_wrap=True)
     try:
         with _Display() as display:

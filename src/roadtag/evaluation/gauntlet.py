@@ -4,16 +4,21 @@ from collections.abc import Mapping
 
 from roadtag.engine.view import Policy
 from roadtag.evaluation.games import Game
-from roadtag.evaluation.matches import Arena, Match, layout_seeds, play
+from roadtag.evaluation.matches import Arena, Match, Outcome, layout_seeds, play
+from roadtag.evaluation.mismatches import mismatches
 from roadtag.evaluation.results import Results
+from roadtag.evaluation.sharing import without_folders
 from roadtag.evaluation.tournament import distinct
+from roadtag.policies.simple import Random
+from roadtag.policies.strategies.streams import global_streams
+from roadtag.usercode.dependencies import files_read
 
 
 def run_gauntlet(
     label: str, policy: Policy, opponents: Mapping[str, Policy], arena: Arena, pairs: int, seed: int
 ) -> Results:
     """Play side-swapped pairs, or each alone. The maps count as one, to keep batches full."""
-    label = distinct([*opponents, label])[-1]
+    label = distinct([*opponents, without_folders(label)])[-1]
     seeds, size, players = layout_seeds(seed, pairs), arena.batch_size, {label: policy, **opponents}
     pool = arena.maps[0].name if len(arena.maps) == 1 else f"{len(arena.maps)} maps"
     line_ups = [sides for each in opponents for sides in ((label, each), (each, label))]
@@ -32,4 +37,21 @@ def run_gauntlet(
             first,
         )
     ]
-    return Results(tuple(players), tuple(games))
+    about = {"mismatches": mismatches(opponents, arena, arena.rules.name)}
+    return Results(tuple(players), tuple(games), about)
+
+
+def sample_games(policies: Mapping[str, Policy], arena: Arena) -> dict[str, Outcome]:
+    """Wherever a user's code takes part, one fixed game of each policy from each side, against
+    `random`. The outcomes have the files that were read."""
+    outcomes, other = {}, Random()
+    for name, policy in policies.items():
+        matches = {"red": Match(arena, policy, other), "blue": Match(arena, other, policy)}
+        if len(arena.rules.teams) == 1:
+            matches = {"red": Match(arena, policy)}
+        for side, match in matches.items():
+            if match.runs_users_code:
+                with global_streams(0), files_read() as files:
+                    (outcome,) = play(match, [0], [0])
+                outcomes[f"a game of {name} as {side}"] = outcome._replace(files=files)
+    return outcomes

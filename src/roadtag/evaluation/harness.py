@@ -3,7 +3,7 @@
 import logging
 import math
 import uuid
-from collections.abc import Callable, Container, Generator, Iterable, Iterator
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -19,6 +19,7 @@ from roadtag.envs.base import checked_seed
 from roadtag.errors import RoadtagError, SettingsError
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.highlights import Choice, chooser, missing_replays
+from roadtag.evaluation.inputs import Files, played_otherwise, require_same_files, with_files
 from roadtag.evaluation.jobs import Job, close_sandboxes, run_job
 from roadtag.evaluation.journal import Journal
 from roadtag.evaluation.matches import Filming, Match, Outcome, play
@@ -33,6 +34,8 @@ from roadtag.policies.strategies.streams import global_streams
 from roadtag.settings import Finite, checked, whole_number
 
 _JOBS_ON_AN_EXECUTOR = 128
+_RECHECK_PATIENCE = 6
+"""A stored game is played again with this many times the turn limit: the machine may be busier."""
 _NOBODY: Parcel[Any] = Parcel(None)
 
 
@@ -44,7 +47,7 @@ def evaluate(
     games: int = 200,
     seed: int = 0,
     workers: int | None = None,
-    executor: Executor | None = None,
+    executor: Any = None,
     turn_limit: float | None = 10.0,
     out: StrPath | None = None,
     replays: Choice = 0,
@@ -63,15 +66,26 @@ def evaluate(
         games: Games for each pairing, scenario and map. It is even, as games come in pairs.
         seed: Decides the layouts.
         workers: Jobs at once: by default 1, or 128 on an executor.
-        executor: Any `concurrent.futures` executor, such as Dask's.
+        executor: Any `concurrent.futures` executor, or a Dask `Client`.
         turn_limit: A Python strategy forfeits a game if its team's turn takes more seconds.
         out: A folder for the results. Games are kept there as they end, and a run that was
-            stopped goes on from them.
+            stopped goes on from them, once a game of each policy has gone the same way again.
         replays: Save games in `out`/replays: so many layouts of each pairing on each map, or
             those for which `replays(game)` is true.
         progress: Called with the games done, the games in all, and the forfeits.
         **settings: Override the scenarios: `team_size`, `max_cycles` and so on.
+
+    Raises:
+        SettingsError: An argument is wrong, or `out` holds a run whose settings, maps, code or
+            files differ. The folder is then left as it was.
+        PolicyError: A policy cannot be loaded, or does not fit the game.
     """
+    if "team_spirit" in settings:
+        raise SettingsError(
+            "team_spirit shares a reward out within a team, so it changes no result. Leave it out."
+        )
+    if hasattr(executor, "get_executor"):  # A Dask client's own futures are of another kind.
+        executor = executor.get_executor(pure=False)
     if executor is not None and not hasattr(executor, "submit"):
         raise SettingsError(f"executor should have submit() (got {executor!r:.80}).")
     default = _JOBS_ON_AN_EXECUTOR if executor else 1
@@ -81,29 +95,81 @@ def evaluate(
     tournament = Tournament(policies, scenario, maps, games, seed, settings)
     about = tournament.about()
     about["settings"]["turn_limit"] = turn_limit
+    about["files"] = with_files({}, tournament.read_at_import())
+    run = partial(_play, tournament, executor=executor, workers=workers, turn_limit=turn_limit)
 
     with ExitStack() as stack:
         journal = None
         if out is not None:
             stack.enter_context(alone_in(folder := Path(out).expanduser()))
             journal = Journal(folder, about)
+            about = journal.about
         played = {_key(game): game for game in (journal.earlier if journal else ())}
+        if reused := len(played):
+            patient = partial(run, turn_limit=turn_limit and _RECHECK_PATIENCE * turn_limit)
+            _recheck(tournament, patient, played, folder, about["files"])
+            played = {key: _with_command(tournament, game) for key, game in played.items()}
         forfeits = sum(bool(game.forfeit) for game in played.values())
+        if progress and reused:
+            progress(reused, tournament.total, forfeits)
         to_play = (slot for slot in tournament.slots() if _keys(slot)[0] not in played)
-        run = partial(_play, tournament, executor=executor, workers=workers, turn_limit=turn_limit)
-        for batch, _ in stack.enter_context(closing(run(to_play))):
+        for batch, outcomes in stack.enter_context(closing(run(to_play))):
+            files = with_files(about["files"], (outcome.files for outcome in outcomes))
             if journal:
-                journal.add(batch)
+                journal.add(batch, files)
+            about["files"] = files
             played |= {_key(game): game for game in batch}
             forfeits += sum(bool(game.forfeit) for game in batch)
             if progress:
                 progress(len(played), tournament.total, forfeits)
         in_order = tuple(played[key] for slot in tournament.slots() for key in _keys(slot))
-        results = Results(tuple(tournament.players), in_order, journal.about if journal else about)
+        results = Results(tuple(tournament.players), in_order, about, reused)
         if journal:
             journal.finish(results)
             _film(tournament, run, missing_replays(in_order, wanted, folder))
     return results
+
+
+def _recheck(
+    tournament: Tournament, run: Any, stored: Mapping[Any, Game], folder: Path, files: Files
+) -> None:
+    """No hash covers everything, so play some stored games again, and raise if one differs."""
+    require_same_files(folder, files, tournament.read_at_import())
+    with closing(run(_sample(tournament, stored))) as finished:
+        for games, outcomes in finished:
+            require_same_files(folder, files, (outcome.files for outcome in outcomes))
+            for game in (game for game in games if game != stored[_key(game)]):
+                players = " against ".join(filter(None, (game.red, game.blue)))
+                name = f"{players} on {game.map}, with the seed {game.seed},"
+                raise played_otherwise(folder, name, _ending(stored[_key(game)]), _ending(game))
+
+
+def _sample(tournament: Tournament, stored: Mapping[Any, Game]) -> Iterator[Slot]:
+    """Stored games in which each policy plays on each map of each scenario, and on each side.
+
+    A batch is played whole, since a network's arithmetic may depend on it. A game that hung or
+    crashed may not do so again, so it is never chosen, and one that raised is a last resort.
+    """
+    covered: set[tuple[str, ...]] = set()
+    for reasons in ({None}, {None, "error"}):
+        for job in tournament.slots():
+            shows = {(*job[:2], name) for name in job[2:4]} | {("red", job.red), ("blue", job.blue)}
+            if shows <= covered or _keys(job)[0] not in stored:
+                continue
+            singles = (job._replace(layouts=range(each, each + 1)) for each in job.layouts)
+            singly = any(map(plays_singly, tournament.seated(job.scenario, job[2:4])))
+            for slot in singles if singly else [job]:
+                forfeits = (stored[key].forfeit for key in _keys(slot))
+                if {each.reason if each else None for each in forfeits} <= reasons:
+                    covered |= shows
+                    yield slot
+                    break
+
+
+def _ending(game: Game) -> str:
+    if lost := game.forfeit:
+        return f"a forfeit by {lost.side} ({lost.reason} at step {lost.step})"
+    return " to ".join(str(totals) for totals in (game.red_totals, game.blue_totals) if totals)
 
 
 def _film(tournament: Tournament, run: Any, wanted: list[tuple[Game, Path]]) -> None:
@@ -200,10 +266,14 @@ def _games(tournament: Tournament, slot: Slot, outcomes: Iterable[Outcome]) -> l
     for layout, outcome in zip(slot.layouts, outcomes, strict=True):
         seed = tournament.seeds[layout]
         game = Game(slot.scenario, slot.map, layout, seed, slot.red, slot.blue, *outcome[:4])
-        if game.forfeit:
-            game = replace(game, forfeit=replace(game.forfeit, command=tournament.command(game)))
-        games.append(game)
+        games.append(_with_command(tournament, game))
     return games
+
+
+def _with_command(tournament: Tournament, game: Game) -> Game:
+    if not game.forfeit:
+        return game
+    return replace(game, forfeit=replace(game.forfeit, command=tournament.command(game)))
 
 
 def play_game(

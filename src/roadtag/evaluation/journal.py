@@ -9,6 +9,8 @@ from typing import Any
 from roadtag.errors import ResultsError
 from roadtag.evaluation import storage
 from roadtag.evaluation.games import Game
+from roadtag.evaluation.highlights import FOLDER
+from roadtag.evaluation.inputs import Files, require_same_files
 from roadtag.evaluation.results import Results
 from roadtag.files import atomic_write
 from roadtag.settings import require_same
@@ -18,42 +20,54 @@ OUTPUTS = storage.FILE, "games.csv", "table.tex", "report.html"
 
 
 class Journal:
-    """Its first line describes the run, and each other line holds one job's games.
+    """Its first line describes the run, and each other line holds one job's games, or the files
+    that were read so far. A folder that is refused is left as it was.
 
     Attributes:
         earlier: The games that were played before.
-        about: The run's description, as it was at the start.
+        about: The run's description, as it was at the start, with the `files` read so far.
     """
 
     def __init__(self, folder: Path, about: dict[str, Any]) -> None:
         self._folder, self._path = folder, folder / JOURNAL
         self.earlier: Sequence[Game] = []
         self.about = about
+        self._cut_at: int | None = None
         if self._path.exists():
             self._read()
         elif (folder / storage.FILE).exists():
             results = Results.load(folder)
             self.about, self.earlier = results.about, results.games
-        elif taken := [name for name in OUTPUTS if (folder / name).exists()]:
+        elif taken := [name for name in (*OUTPUTS, FOLDER) if (folder / name).exists()]:
             raise ResultsError(f"{folder} already holds {taken[0]}. Choose another --out.")
         else:
             with atomic_write(self._path) as file:
                 file.write(json.dumps(storage.header(about)).encode() + b"\n")
-        require_same(folder, _identity(self.about), _identity(about))
+        with storage.reading(folder):
+            began = _identity(self.about)
+        require_same(folder, began, _identity(about))
+        require_same_files(folder, self.about.setdefault("files", {}))
 
     def _read(self) -> None:
         # A line with no end was cut off by a kill. The next one is written over it.
         whole, _, _ = self._path.read_bytes().rpartition(b"\n")
         with storage.reading(self._path):
-            first, *jobs = map(json.loads, whole.split(b"\n"))
+            first, *lines = map(json.loads, whole.split(b"\n"))
+            for files in (line for line in lines if isinstance(line, dict)):
+                first |= files
             self.about = storage.about_in(self._path, first)
+            jobs = (line for line in lines if not isinstance(line, dict))
             self.earlier = [game for job in jobs for game in storage.games_from(job)]
-        os.truncate(self._path, len(whole) + 1)
+        self._cut_at = len(whole) + 1
 
-    def add(self, games: Sequence[Game]) -> None:
-        """Keep a job's games."""
+    def add(self, games: Sequence[Game], files: Files) -> None:
+        """Keep a job's games, and the files that the run has read, if `about` lacks some."""
+        lines = [{"files": files}] * (files != self.about["files"]) + [storage.as_rows(games)]
         with self._path.open("ab") as file:
-            file.write(json.dumps(storage.as_rows(games)).encode() + b"\n")
+            if self._cut_at:
+                file.truncate(self._cut_at)
+                self._cut_at = None
+            file.write("".join(f"{json.dumps(line)}\n" for line in lines).encode())
             file.flush()
             os.fsync(file.fileno())
 
@@ -72,6 +86,8 @@ def _identity(about: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **settings,
         "roadtag": about["versions"]["roadtag"],
+        # Results that carry no such hash cannot be shown to come from this code.
+        "roadtag's own code": hashes.get("code", {}).get("roadtag"),
         "policies": list(hashes["policies"]),
         "scenarios": list(scenarios),
         **{f"{key} of {name}": each[key] for name, each in scenarios.items() for key in each},
@@ -79,5 +95,6 @@ def _identity(about: Mapping[str, Any]) -> dict[str, Any]:
             f"the hash of {name} among the {kind}": digest[:12]
             for kind, digests in hashes.items()
             for name, digest in digests.items()
+            if kind != "code"
         },
     }

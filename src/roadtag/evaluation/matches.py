@@ -1,6 +1,7 @@
 """Play a set of layouts to the end, noting whose turn it is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache
 from threading import Event
@@ -21,8 +22,10 @@ from roadtag.envs.parallel import plain_score
 from roadtag.errors import SettingsError
 from roadtag.evaluation.games import COLOURS, Forfeit
 from roadtag.maps import RoadMap
+from roadtag.policies.strategies import Strategy
 from roadtag.render import Replay
 from roadtag.render.replay_files import replay_bytes
+from roadtag.usercode.dependencies import files_read
 from roadtag.usercode.loading import users_part
 
 # Enough agents in a batch to drown Python's share of a step, and few enough to stay in cache.
@@ -54,6 +57,14 @@ class Match(NamedTuple):
     red: Policy
     blue: Policy | None = None
 
+    @property
+    def runs_users_code(self) -> bool:
+        """Whether a policy, the game or one of its parts is a user's Python."""
+        sides = (each for side in self[1:] for each in getattr(side, "by_team", {0: side}).values())
+        return any(isinstance(each, Strategy) for each in sides) or any(
+            not type(part).__module__.startswith("roadtag.") for part in self.arena.rules.parts
+        )
+
 
 class Outcome(NamedTuple):
     """The fields of a `Game` that playing it decides."""
@@ -64,6 +75,8 @@ class Outcome(NamedTuple):
     microseconds: tuple[float, float] = (0.0, 0.0)
     replay: bytes | None = None
     """The content of its file, if that was asked for. A `Game` has no such field."""
+    files: Mapping[str, str] = {}
+    """The hash of each file that users' code read in its batch, by absolute path."""
 
 
 class Stopped(Exception):  # noqa: N818
@@ -209,9 +222,12 @@ def forfeit_at(turn: int, reason: Any, traceback: str) -> Forfeit:
 def attempt(
     match: Match, seeds: Sequence[int], turn: Any, stop: Event | None, filming: Filming
 ) -> list[Outcome] | Forfeit:
-    """`play`, but an error in a policy's turn is its forfeit."""
+    """`play`, but an error in a policy's turn is its forfeit, and the files read are noted."""
     try:
-        return play(match, seeds, turn, stop, filming)
+        with ExitStack() as stack:
+            files = stack.enter_context(files_read()) if match.runs_users_code else {}
+            outcomes = play(match, seeds, turn, stop, filming)
+        return [outcome._replace(files=files) for outcome in outcomes]
     except (Exception, SystemExit) as error:
         if not turn[0]:
             raise

@@ -7,11 +7,11 @@ from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
-from roadtag.engine.jit import SOURCE_HASH
 from roadtag.errors import RoadtagError
+from roadtag.evaluation.inputs import CODE_HASH
 
 _Content = TypeVar("_Content")
-_EDITION = f"{version('roadtag')} ({SOURCE_HASH})"
+_EDITION = f"{version('roadtag')} ({CODE_HASH})"
 
 
 class Parcel(Generic[_Content]):

@@ -1,6 +1,6 @@
 """The games that were played, and what may be asked of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from roadtag.evaluation import storage
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.pairs import Pairs, Rating, Summary
 from roadtag.evaluation.payoffs import Payoff, as_duels, payoff_of
+from roadtag.evaluation.sharing import abbreviations, shareable
 from roadtag.files import StrPath, atomic_write
 from roadtag.policies import load_policy
 
@@ -26,12 +27,20 @@ class Results:
     """What `evaluate` returns. Print it for a table. Two are equal if their games are.
 
     Attributes:
-        about: The run's `settings`, the `hashes` of its maps and policies, and `versions`.
+        about: The run's `settings`, the `hashes` of its maps, policies and code, the hashes of the
+            `files` that users' code read, `versions` and `mismatches`.
+        reused: How many of the games `evaluate` took from its `out` folder, and did not play.
     """
 
     policies: tuple[str, ...]
     games: tuple[Game, ...]
     about: dict[str, Any] = field(default_factory=dict, compare=False)
+    reused: int = field(default=0, compare=False)
+
+    @property
+    def mismatches(self) -> tuple[str, ...]:
+        """A sentence for each network that was trained with other sensors or rules."""
+        return tuple(map(str, self.about.get("mismatches", ())))
 
     @cached_property
     def _by_place(self) -> dict[tuple[str, str], list[Game]]:
@@ -94,11 +103,14 @@ class Results:
     def _label(self, name: str) -> str:
         """Accept a name as it was given to `evaluate`, whose label may be spelt otherwise."""
         label = str(getattr(name, "__name__", name))
-        if label not in self.policies and "=" in label:
-            label = load_policy(label).label
-        if label not in self.policies:
-            raise SettingsError(unknown("policy", label, self.policies))
-        return label
+        if label in self.policies:
+            return label
+        for short in reversed(abbreviations(label)):
+            if short in self.policies:
+                return short
+        if "=" in label and (spelt := load_policy(label).label) != label:
+            return self._label(spelt)
+        raise SettingsError(unknown("policy", label, self.policies))
 
     def summary(
         self,
@@ -150,13 +162,17 @@ class Results:
         return dict(self._pairs(map, scenario).ratings)
 
     def save(self, path: StrPath) -> None:
-        """Write a .json, .csv, .tex, .md or .html file. `Results.load` reads the first."""
+        """Write a .json, .csv, .tex, .md or .html file. `Results.load` reads the first.
+
+        Absolute paths in a forfeit's traceback and command are written as relative ones.
+        """
         from roadtag.evaluation.outputs import WRITERS
 
         suffix = Path(path).suffix.lower()
         if suffix not in WRITERS:
             raise ResultsError(unknown("ending for results", suffix, WRITERS))
-        content = WRITERS[suffix](self)
+        shared = replace(self, games=tuple(map(shareable, self.games))) if self.forfeits else self
+        content = WRITERS[suffix](shared)
         with atomic_write(path) as file:
             file.write(content.encode(errors="backslashreplace"))
 

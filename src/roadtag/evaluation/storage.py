@@ -16,7 +16,7 @@ VERSION = 2
 FILE = "results.json"
 MAX_BYTES = 2_000_000_000
 _FORMAT = "roadtag-results"
-_PARTS = "settings", "hashes", "versions"
+_PARTS = {"settings": dict, "hashes": dict, "versions": dict, "files": dict, "mismatches": list}
 
 
 @cache
@@ -65,7 +65,7 @@ def about_in(path: Path, values: Mapping[str, Any]) -> dict[str, Any]:
         raise ValueError(f"its format is {values['format']!r}")
     if values["version"] > VERSION:
         raise ResultsError(too_new(path, "results", values["version"], VERSION))
-    return {part: dict(values[part]) for part in _PARTS if part in values}
+    return {part: kind(values[part]) for part, kind in _PARTS.items() if part in values}
 
 
 def read(path: Path) -> tuple[tuple[str, ...], tuple[Game, ...], dict[str, Any]]:

@@ -1,27 +1,28 @@
 """What a tournament will play, resolved from what the user gave."""
 
-import json
-import os
 import platform
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
 from importlib.metadata import version
 from itertools import combinations
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from roadtag.engine.view import Policy, for_team
 from roadtag.errors import SettingsError
+from roadtag.evaluation.commands import command
 from roadtag.evaluation.games import Game
+from roadtag.evaluation.inputs import CODE_HASH, map_hashes, read_at_import
 from roadtag.evaluation.matches import Arena, layout_seeds
+from roadtag.evaluation.mismatches import mismatches
 from roadtag.evaluation.parcels import Parcel
-from roadtag.games.presets import load_maps, load_scenario, scenario_name, source_of
+from roadtag.evaluation.sharing import short_names, without_folders
+from roadtag.games.presets import load_maps, load_scenario, scenario_name
 from roadtag.kit.scenario import Scenario
-from roadtag.policies.learned import Learned
 from roadtag.policies.naming import load_policy
 from roadtag.policies.strategies import Strategy
 from roadtag.policies.strategies.sources import require_not_importing
-from roadtag.policies.trained import Ppo
 from roadtag.settings import as_json, whole_number
 
 MAX_GAMES, MAX_POLICIES = 2_000_000, 100
@@ -73,7 +74,7 @@ class Tournament:
             raise SettingsError("Give maps or map, not both.")
         self.seed = whole_number("seed", seed, 0, 2**64 - 1)
         overrides = settings | ({} if maps is None else {"map": maps})
-        chosen = _named_scenarios(scenarios)
+        chosen = named_scenarios(scenarios)
         self.scenarios = {name: load_scenario(each, **overrides) for name, each in chosen.items()}
         teams = max((len(scenario.teams) for scenario in self.scenarios.values()), default=2)
         self._load_policies(policies, teams)
@@ -88,7 +89,10 @@ class Tournament:
             raise SettingsError(f"That is {self.total:,} games; a run has 2 to {MAX_GAMES:,}.")
         self._load_places()
         self.seeds = layout_seeds(self.seed, games)
-        self._require_fit()
+        # This also refuses a network for another layout, which is no game's forfeit.
+        policies = {name: each.content for name, each in self.players.items()}
+        arenas = [(place.arena.content, name) for (name, _), place in self.places.items()]
+        self._mismatches = [note for each in arenas for note in mismatches(policies, *each)]
 
     def seated(self, scenario: str, names: Sequence[str]) -> list[Policy | None]:
         """What plays each team for these policies; None where one does not play that team."""
@@ -107,16 +111,6 @@ class Tournament:
             raise SettingsError(f"In {scenario}, nobody can play the other team against {name}.")
         return [group for group in groups if group]
 
-    def _require_fit(self) -> None:
-        """A network for another layout is a mistake in the set-up, and no game's forfeit."""
-        for (scenario, _), place in self.places.items():
-            layout = place.arena.content.layout
-            for policy in (
-                each for name in self.players for each in self.seated(scenario, [name] * 2)
-            ):
-                if isinstance(policy, Learned | Ppo):
-                    policy.fitted_to(layout)
-
     def _load_policies(self, given: Any, least: int) -> None:
         listed = isinstance(given, Sequence | Mapping) and not isinstance(given, str)
         if not listed or not least <= len(given) <= MAX_POLICIES:
@@ -127,7 +121,7 @@ class Tournament:
         sources = list(given.values() if isinstance(given, Mapping) else given)
         loaded = [load_policy(source) for source in sources]
         labels = map(str, given) if isinstance(given, Mapping) else (each.label for each in loaded)
-        names = distinct(list(labels))
+        names = distinct(short_names(list(labels)))
         if "" in names:
             raise SettingsError("A policy's name should not be empty.")
         self._sources = dict(zip(names, sources, strict=True))
@@ -136,13 +130,15 @@ class Tournament:
     def _load_places(self) -> None:
         """A map has one name in all scenarios, since its layouts are resampled together."""
         loaded = {name: load_maps(scenario) for name, scenario in self.scenarios.items()}
-        cities = {city.digest: city for each in loaded.values() for city in each}
+        self._sight = any(rules.sight_range for rules in self._rules.values())
+        digest = attrgetter("digest_with_buildings" if self._sight else "digest")
+        cities = {digest(city): city for each in loaded.values() for city in each}
         names = dict(zip(cities, distinct([city.name for city in cities.values()]), strict=True))
-        self._map_hashes = {name: digest for digest, name in names.items()}
+        self._maps = dict(zip(names.values(), cities.values(), strict=True))
         self.places: dict[tuple[str, str], Place] = {}
         for name, scenario in self.scenarios.items():
             for source, city in zip(scenario.map_sources, loaded[name], strict=True):
-                if (key := (name, names[city.digest])) in self.places:
+                if (key := (name, names[digest(city)])) in self.places:
                     raise SettingsError(
                         f"The map {city.name} is listed twice; raise games instead."
                     )
@@ -158,17 +154,31 @@ class Tournament:
             for name, scenario in self.scenarios.items()
         }
         code = {k: v for each in self.scenarios.values() for k, v in each.code_hashes().items()}
+        # Results leave folders out, but a setting that names another folder is another run.
+        paths = {
+            name: sha256(repr(each).encode()).hexdigest()
+            for name, each in as_json(scenarios).items()
+            if each != without_folders(each)
+        }
         about = {
             "settings": {"seed": self.seed, "games": self.games, "scenarios": scenarios},
             "hashes": {
                 "policies": {name: each.content.digest for name, each in self.players.items()},
-                "maps": self._map_hashes,
+                "maps": {name: city.digest for name, city in self._maps.items()},
+                **map_hashes(self._maps, self._sight),
+                "code": {"roadtag": CODE_HASH},
                 **({"games and parts": code} if code else {}),
+                **({"settings that name files": paths} if paths else {}),
             },
             "versions": {name: version(name) for name in _LIBRARIES}
             | {"python": platform.python_version()},
+            "mismatches": list(dict.fromkeys(self._mismatches)),
         }
-        return dict(as_json(about))
+        return dict(without_folders(as_json(about)))
+
+    def read_at_import(self) -> list[dict[str, str]]:
+        """The hashes of the files that users' games and parts read as they were loaded."""
+        return [read_at_import(rules) for rules in self._rules.values()]
 
     def slots(self) -> Iterator[Slot]:
         """All jobs. They do not depend on the workers, so neither does any batch's arithmetic."""
@@ -185,26 +195,8 @@ class Tournament:
     def command(self, game: Game) -> str:
         """A shell command that plays a game again or, if it has parts with no name, Python."""
         place = self.places[game.scenario, game.map]
-        names = [game.red, *[game.blue] * bool(game.blue)]
-        changed, base = as_json(_changes(place.scenario)), source_of(type(place.scenario))
-        sources = *(self._sources[name] for name in names), place.map_source
-        texts = [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
-        if all(texts) and base:
-            words = ["roadtag", "game", f"--map={texts[-1]}", f"--seed={game.seed}"]
-            words += [f"--scenario={base}"] * (base != "ctf")
-            words += [f"--set={json.dumps(changed)}"] * bool(changed)
-            words += ["--"] * any(text.startswith("-") for text in texts[:-1])
-            return f"PYTHONHASHSEED=0 {shlex.join([*words, *texts[:-1]])}"
-        stand_ins = *("red", "blue")[: len(names)], "city"
-        *sides, city = (
-            repr(text) if text else name if name.isidentifier() else stand_in
-            for text, name, stand_in in zip(texts, (*names, "city"), stand_ins, strict=True)
-        )
-        more = f", scenario={repr(base) if base else type(place.scenario).__name__}" * (
-            base != "ctf"
-        )
-        more += "".join(f", {key}={value!r}" for key, value in changed.items())
-        return f"roadtag.play_game({', '.join(sides)}, map={city}, seed={game.seed}{more})"
+        players = [(name, self._sources[name]) for name in (game.red, game.blue) if name]
+        return command(players, place.scenario, place.map_source, game.seed)
 
 
 def plays_singly(policy: object) -> bool:
@@ -212,29 +204,10 @@ def plays_singly(policy: object) -> bool:
     return isinstance(policy, Strategy) and policy.plays_singly
 
 
-def _changes(scenario: Scenario) -> dict[str, Any]:
-    """From its game's defaults, with the whole paths of parts."""
-
-    def differences(given: Any, usual: Any) -> Any:
-        if not (
-            isinstance(given, dict) and isinstance(usual, dict) and given.keys() == usual.keys()
-        ):
-            return given
-        return {k: differences(each, usual[k]) for k, each in given.items() if each != usual[k]}
-
-    defaults = {
-        key: value for key, value in scenario if type(scenario).model_fields[key].is_required()
-    }
-    given, usual = (
-        each.model_dump(exclude={"map"}, context="paths")
-        for each in (scenario, scenario.parse(defaults))
-    )
-    return dict(differences(given, usual | dict.fromkeys(defaults)))
-
-
-def _named_scenarios(given: Any) -> dict[str, Any]:
+def named_scenarios(given: Any) -> dict[str, Any]:
+    """One scenario, a list or a dict, by the names that results give them."""
     if isinstance(given, Mapping):
-        return {str(name): each for name, each in given.items()}
+        return dict(zip(distinct(short_names(list(map(str, given)))), given.values(), strict=True))
     listed = given if isinstance(given, list | tuple) else [given]
     names = [scenario_name(each) for each in listed]
     return dict(zip(distinct(names), listed, strict=True))

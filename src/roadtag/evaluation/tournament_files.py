@@ -12,7 +12,8 @@ from roadtag.games.presets import load_scenario, parts_beside, path_beside
 from roadtag.policies.naming import policy_beside
 from roadtag.settings import Finite, Settings, Whole, read_yaml
 
-_NOT_SETTINGS = {"map", *inspect.signature(evaluate).parameters}
+ARGUMENTS = frozenset(inspect.signature(evaluate).parameters)
+"""The names that `evaluate` takes for itself, and does not pass on to a scenario."""
 
 
 class _File(Settings):
@@ -45,7 +46,7 @@ def load_tournament(path: StrPath) -> dict[str, Any]:
             given[key] = [located(key, each) for each in _as_list(listed)]
     if "scenarios" in given:
         given["scenario"] = given.pop("scenarios")
-    for key in given.get("settings", {}).keys() & _NOT_SETTINGS:
+    for key in given.get("settings", {}).keys() & {"map", *ARGUMENTS}:
         raise SettingsError(f"{path}: Unknown setting under settings {key!r}. It is no scenario's.")
     if "parts" in given.get("settings", {}):
         given["settings"]["parts"] = parts_beside(path, given["settings"]["parts"])

@@ -44,6 +44,12 @@ class Record(BaseModel):
     """In side-swapped pairs, without exploring."""
     practice: list[Standing] = []
     """In the training games."""
+    first_test: int = 0
+    """best.onnx is the best of the tests from this one on. Earlier ones' file was taken away."""
+    sample_games: dict[str, Any] = {}
+    """How a fixed game of each opponent went. It must go that way whenever the run goes on."""
+    files: dict[str, list[str]] = {}
+    """The hashes of the files that users' code read in those games."""
 
 
 class Checkpoint(NamedTuple):

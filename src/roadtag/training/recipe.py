@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from roadtag.errors import SettingsError
 from roadtag.files import StrPath
 from roadtag.games.presets import load_scenario, path_beside
 from roadtag.kit.scenario import Scenario, Size
@@ -81,10 +82,30 @@ class Recipe(Settings):
         return min(1.0, seconds / 60 / (self.minutes or DEFAULT_MINUTES))
 
     def completed(self) -> Self:
-        """With the game's own opponents and bonuses, where it names none."""
+        """With the game's own opponents and bonuses, where it names none.
+
+        Raises:
+            SettingsError: A setting that was given would have no effect.
+        """
         game = load_scenario(self.scenario)
         given = {key: getattr(self, key) for key in self.model_fields_set}
-        return self.parse({"opponents": game.baseline, **game.recipe} | given)
+        whole = self.parse({"opponents": game.baseline, **game.recipe} | given)
+        alone, fades = len(game.teams) == 1, any(whole.early_bonuses.values())
+        samples = whole.agents * whole.rollout
+        if alone and len(set(self.opponents.values())) > 1:
+            raise SettingsError(
+                "The weights of opponents would have no effect, as the game has one team. Give a "
+                "list of the policies to compare with."
+            )
+        for key, is_idle, reason in (
+            ("self_play", alone and self.self_play, "the game has one team"),
+            ("early_share", not fades and self.early_share, "there are no early_bonuses"),
+            ("early_bonuses", fades and not whole.early_share, "early_share is 0"),
+            ("batch_size", whole.batch_size > samples, f"an update has only {samples:,} samples"),
+        ):
+            if is_idle and key in given and given[key] != type(self).model_fields[key].default:
+                raise SettingsError(f"{key} would have no effect, as {reason}. Leave it out.")
+        return whole
 
     def training_scenario(self) -> Scenario:
         """The scenario, with the maps and the credit that training uses."""

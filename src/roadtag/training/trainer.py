@@ -4,6 +4,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
@@ -15,11 +16,11 @@ from torch.utils.tensorboard import SummaryWriter
 
 from roadtag.engine.view import for_team
 from roadtag.errors import SettingsError, unknown
-from roadtag.evaluation import Results
-from roadtag.evaluation.gauntlet import run_gauntlet
+from roadtag.evaluation import Results, inputs
+from roadtag.evaluation.gauntlet import run_gauntlet, sample_games
 from roadtag.evaluation.matches import Arena
 from roadtag.evaluation.tournament import distinct
-from roadtag.files import StrPath, alone_in
+from roadtag.files import StrPath, alone_in, source_digest
 from roadtag.games.presets import load_maps, load_scenario
 from roadtag.policies import load_policy
 from roadtag.policies.common import Named
@@ -43,6 +44,7 @@ _VERSIONS = 25
 _RECENT_GAMES = 200
 _CURVE_POINTS = 200
 _NOW = "the network as it is now"
+_CODE_HASH = inputs.CODE_HASH + source_digest("envs", "training")[:8]
 _DEVICES = ("auto", "cpu", "cuda")
 
 
@@ -84,6 +86,10 @@ def train(
         device: "cpu", "cuda", or "auto" for a GPU if there is one.
         progress: Called after each update.
         **settings: Override the recipe: `minutes`, `maps`, `opponents` and so on.
+
+    Raises:
+        SettingsError: A setting is wrong or would have no effect, or `out` holds a run whose
+            settings, maps, code or files differ. The folder is then left as it was.
     """
     require_not_importing()
     if device not in _DEVICES:
@@ -117,8 +123,14 @@ class _Run:
         self._checkpoint, self._best = folder / "checkpoint.npz", folder / "best.onnx"
         scenario = recipe.training_scenario()
         self._scenario = load_scenario(scenario, map=load_maps(scenario))
+        # Tests are played at a size that is trained: the scenario's own, or else the first.
+        sized = [load_scenario(scenario, team_size=size) for size in recipe.team_sizes or ()]
+        if sized and all(each.team_specs() != scenario.team_specs() for each in sized):
+            scenario = sized[0]
         self._arena = Arena(scenario.game(), tuple(self._scenario.map_sources))
-        self._weights = {load_policy(each): part for each, part in recipe.opponents.items()}
+        self._weights: dict[Any, float] = defaultdict(float)
+        for each, part in recipe.opponents.items():
+            self._weights[load_policy(each)] += part
         rules = self._arena.rules
         for each in self._weights:
             if not all(for_team(each, rules, team.name) for team in rules.teams):
@@ -134,6 +146,9 @@ class _Run:
     def _settings(self) -> dict[str, Any]:
         """All that decides what is learned, but for the budget."""
         scenario, replaced = self._scenario, {"scenario", "maps", "opponents", "team_spirit"}
+        names = distinct([city.name for city in self._arena.maps])
+        maps = dict(zip(names, self._arena.maps, strict=True))
+        hashes = inputs.map_hashes(maps, bool(self._arena.rules.sight_range))
         settings = self.recipe.model_dump(exclude={"minutes", "steps", *replaced}) | {
             "scenario": scenario.model_dump(exclude={"map"}),
             "maps": [f"{city.name} {city.digest[:8]}" for city in scenario.map_sources],
@@ -144,6 +159,11 @@ class _Run:
                 if not isinstance(policy, Named) and not _is_shipped_pair(policy)
             }
             | {name: digest[:12] for name, digest in scenario.code_hashes().items()},
+            "roadtag's own code": _CODE_HASH,
+            **{
+                f"the hash of the {kind}": sha256(repr(digests).encode()).hexdigest()[:12]
+                for kind, digests in hashes.items()
+            },
         }
         return dict(as_json(settings))
 
@@ -153,12 +173,15 @@ class _Run:
         if self._checkpoint.exists():
             saved = checkpoints.load_checkpoint(self._checkpoint)
             require_same(self.folder, saved.record.settings, self._record.settings)
-            self._record = saved.record
+            self._record = saved.record.model_copy(update={"settings": self._record.settings})
+            if not self._best.exists():
+                self._record.first_test = len(self._record.tests)
         elif any((self.folder / name).exists() for name in ("best.onnx", "last.onnx", "curve.png")):
             raise SettingsError(
                 f"{self.folder} holds the files of a run, but no checkpoint to go on from. "
                 "Choose another --out."
             )
+        self._require_same_games()
         # A resumed run must not replay the games that it began with.
         seed = int(np.random.default_rng([self.recipe.seed, self._record.steps]).integers(2**31))
         self._arenas = Arenas(self._scenario, self.recipe, seed)
@@ -172,6 +195,20 @@ class _Run:
         layout = self._arenas.layout
         self._learner.warm_up()
         self._writer = PolicyWriter(self._learner.network.actor(), layout.size, layout.num_actions)
+
+    def _require_same_games(self) -> None:
+        """No hash covers all that users' code depends on, so it plays a few games at each start."""
+        record, outcomes = self._record, sample_games(self._opponents, self._arena)
+        read = [inputs.read_at_import(self._arena.rules), *(o.files for o in outcomes.values())]
+        inputs.require_same_files(self.folder, record.files, read)
+        for name, outcome in outcomes.items():
+            now = as_json(outcome[:2])
+            # An opponent that no seed controls is fine to train against, but cannot be compared.
+            if (then := record.sample_games.setdefault(name, now)) != now and (
+                sample_games(self._opponents, self._arena)[name][:2] == outcome[:2]
+            ):
+                raise inputs.played_otherwise(self.folder, name, then, now)
+        record.files = inputs.with_files(record.files, read)
 
     def _draw_opponents(self) -> None:
         network, layout = self._learner.network, self._arenas.layout
@@ -204,7 +241,7 @@ class _Run:
             except KeyboardInterrupt:
                 self._save()
                 raise
-            if not record.tests or record.tests[-1].steps < record.steps:
+            if not record.tests[record.first_test :] or record.tests[-1].steps < record.steps:
                 self._test(log)
 
     def _update(self, log: Any) -> dict[str, float]:
@@ -258,7 +295,7 @@ class _Run:
             win_rates={name: results.win_rate(_NOW, name) for name in self._opponents},
             margins={name: results.summary(_NOW, name).margin for name in self._opponents},
         )
-        if all(test.merit >= earlier.merit for earlier in record.tests):
+        if all(test.merit >= earlier.merit for earlier in record.tests[record.first_test :]):
             self._write(self._best)
         record.tests.append(test)
         self._save()

@@ -95,7 +95,8 @@ def files_read() -> Iterator[dict[str, str]]:
     """
     _listen()
     digests: dict[str, str] = {}
-    outer = _opened.set(opened := {})
+    opened: dict[str, bool] = {}
+    outer = _opened.set(opened)
     try:
         yield digests
     finally:

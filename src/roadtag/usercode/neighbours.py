@@ -143,12 +143,7 @@ class Neighbours:
         return spec
 
     def _import(
-        self,
-        name: str,
-        globals: Any = None,  # noqa: A002
-        locals: Any = None,  # noqa: A002
-        fromlist: Any = (),
-        level: int = 0,
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         # An import inside a function runs at each call, so its result is kept.
         key = name, tuple(fromlist or ()), level, level and globals["__package__"]

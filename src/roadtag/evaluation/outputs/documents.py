@@ -86,7 +86,8 @@ def _latex_table(table: Table, note: str) -> str:
 def as_latex(results: Results) -> str:
     """Tables to `\\input`."""
     first, *others = all_tables(results)
-    tables = [_latex_table(first, method(results)), *(_latex_table(each, "") for each in others)]
+    note = " ".join([method(results), *results.mismatches])
+    tables = [_latex_table(first, note), *(_latex_table(each, "") for each in others)]
     return "% Needs \\usepackage{booktabs}.\n" + "\n\n".join(tables) + "\n"
 
 
@@ -102,4 +103,4 @@ def as_markdown(results: Results) -> str:
         body = [[*map(_markdown, row[: table.names]), *row[table.names :]] for row in table.rows]
         rows = [[*map(_markdown, table.headings)], sides, *body]
         parts += [f"**{_markdown(table.title)}**", "\n".join(f"| {' | '.join(r)} |" for r in rows)]
-    return "\n\n".join([*parts, _markdown(method(results))]) + "\n"
+    return "\n\n".join([*parts, *map(_markdown, [method(results), *results.mismatches])]) + "\n"

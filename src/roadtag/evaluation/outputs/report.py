@@ -82,6 +82,7 @@ def as_html(results: Results) -> str:
     page = templates.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
     return page.render(
         method=tables.method(results),
+        mismatches=results.mismatches,
         policies=results.policies,
         sections=[_section(results, scenario) for scenario in results.scenarios],
         play=tables.play_table(results),

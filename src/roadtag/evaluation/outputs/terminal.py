@@ -62,6 +62,10 @@ def as_rich(results: Results) -> RenderableType:
     """The tables, and then the forfeits, where they cannot be missed."""
     parts = [part for table in all_tables(results) for part in titled(table)]
     parts.append(_text(method(results), "dim"))
+    if results.reused:
+        played = len(results.games) - results.reused
+        parts.append(_text(f"Reused {results.reused:,} stored games, and played {played:,}."))
+    parts += [_text(note, "yellow") for note in results.mismatches]
     for game, count in first_forfeits(results):
         assert game.forfeit
         heading = (
