@@ -29,7 +29,7 @@ def _folders_in(text: str) -> Iterator[tuple[slice, Path]]:
                 )
             ):
                 end = step.end()
-            if (folder := Path(text[root.start() : end])).name:
+            if (folder := Path(text[root.start() : end])).name and folder.anchor:
                 yield slice(root.start(), end), folder
 
 
