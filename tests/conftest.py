@@ -12,6 +12,8 @@ ROOT = Path(__file__).parent.parent
 os.environ.setdefault("ROADTAG_CACHE", str(ROOT / "build" / "test-cache"))
 # Building an RLlib Algorithm would start Ray, which looks up cloud metadata and public addresses.
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+# Kernels check no bounds for users, so here all of them do. test_compilation.py runs them without.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ["OMP_NUM_THREADS"] = "1"  # Two test processes share the cores.
 os.environ["SDL_VIDEODRIVER"] = "dummy"  # No test opens a window on the real screen.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

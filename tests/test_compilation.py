@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import roadtag
@@ -20,10 +21,20 @@ def python(*arguments, **environment):
     return done
 
 
-def test_the_engine_and_policies_pass_with_bounds_checks():
-    names = ["against_reference", "rules", "symmetry", "policies", "batch", "observations"]
-    files = [TESTS / f"test_{name}.py" for name in names]
-    python("-m", "pytest", "-xq", "-p", "no:cacheprovider", *files, NUMBA_BOUNDSCHECK="1")
+def test_this_suite_checks_the_bounds_of_every_kernel():
+    draw = roadtag.engine.batch_view._draw
+    with pytest.raises(IndexError):
+        draw(np.zeros(1, roadtag.engine.records.GAME), np.array([1]), np.zeros((1, 1)))
+
+
+def test_the_games_go_the_same_without_bounds_checks():
+    tests = [
+        TESTS / "test_frozen.py",
+        TESTS / "test_docs.py",
+        "-k",
+        "trajectory or today and astar",
+    ]
+    python("-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests, NUMBA_BOUNDSCHECK="0")
 
 
 def test_an_edit_to_a_helper_in_another_file_recompiles_and_says_so(tmp_path):

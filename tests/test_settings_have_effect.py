@@ -186,3 +186,24 @@ def test_the_scripted_policies_keep_to_a_parts_mask(preset, policy, event):
     totals = [each for game in games for each in (game.red_totals, game.blue_totals) if each]
     assert sum(each["illegal_moves"] for each in totals) == 0
     assert sum(each[event] for each in totals) > 0
+
+
+def test_a_parameter_that_a_game_does_not_use_is_refused():
+    with pytest.raises(roadtag.RoadtagError, match="caution"):
+        roadtag.play_game("astar:caution=5", scenario="navigate")
+
+
+def test_results_record_the_settings_that_each_map_was_built_with():
+    maps = [roadtag.load_map("kotka", resolution=80), "grid:9"]
+    results = roadtag.evaluate(["idle", "random"], maps=maps, games=2, max_cycles=2)
+    built = results.about["settings"]["scenarios"]["ctf"]["map_settings"]
+    assert (built["kotka"]["resolution"], built["grid:9x9"]) == (80, None)
+
+
+def test_a_shortened_tutorials_forfeit_can_be_played_again():
+    def failing(agent, memory, random):
+        raise ZeroDivisionError
+
+    results = roadtag.evaluate([failing, "idle"], "tutorial", games=2, max_cycles=9)
+    with pytest.raises(ZeroDivisionError):
+        eval(results.forfeits[0].forfeit.command, {"roadtag": roadtag, "failing": failing})

@@ -181,12 +181,13 @@ def test_training_does_not_go_on_with_other_inputs(monkeypatch):
     roadtag.train(steps=16, **settings)
     refused("hash of the buildings", lambda: run(maps=with_building(20)))
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "_CODE_HASH", "edited")
-        refused("roadtag's own code", run)
-    with monkeypatch.context() as patch:
         patch.setenv("CHOICES", "1")
         refused(r"a game of mine\.py as", run)
     Path("weights.txt").write_text("2")
     refused(r"read weights\.txt", run)
     Path("weights.txt").write_text("1")
+    monkeypatch.setattr(trainer, "_CODE_HASH", "edited")
     assert run().steps == 32
+    record = trainer.checkpoints.load_checkpoint(Path("run/checkpoint.npz")).record
+    # Under another roadtag the old test no longer counts, and best.onnx is tested again.
+    assert ([test.steps for test in record.tests], record.first_test) == ([16, 16, 32], 1)

@@ -24,6 +24,8 @@ def command(players: list[tuple[str, Any]], scenario: Scenario, map_source: Any,
     names, sources = zip(*players, ("city", map_source), strict=True)
     dumped = scenario.model_dump(exclude={"map"}, context="paths")
     changed = as_json(_changes(scenario, default_scenario(scenario), dumped))
+    for name in scenario.settings_without_effect():  # As a change, it would be refused.
+        changed.pop(name, None)
     base = source_of(type(scenario))
     texts = [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
     if all(texts) and base:

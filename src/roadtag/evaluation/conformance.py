@@ -22,8 +22,8 @@ from roadtag.errors import RoadtagError
 from roadtag.evaluation.checks import Findings
 from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
 from roadtag.kit.scenario import Scenario
-from roadtag.policies.strategies.sources import users_part
 from roadtag.render import Replay
+from roadtag.usercode.loading import users_part
 
 _GAMES, _STEPS = 6, 60
 

@@ -151,6 +151,12 @@ class Tournament:
         scenarios = {
             name: scenario.model_dump(exclude={"map"})
             | {"maps": [city for each, city in self.places if each == name]}
+            # Those that each map was really built with, which a saved map brings along.
+            | {
+                "map_settings": {
+                    c: self._maps[c].built_with for each, c in self.places if each == name
+                }
+            }
             for name, scenario in self.scenarios.items()
         }
         code = {k: v for each in self.scenarios.values() for k, v in each.code_hashes().items()}

@@ -45,7 +45,10 @@ class Record(BaseModel):
     practice: list[Standing] = []
     """In the training games."""
     first_test: int = 0
-    """best.onnx is the best of the tests from this one on. Earlier ones' file was taken away."""
+    """best.onnx is the best of the tests from this one on. The earlier ones' file was taken away,
+    or they were played by other code."""
+    code_hash: str = ""
+    """Of the roadtag that last worked on the run."""
     sample_games: dict[str, Any] = {}
     """How a fixed game of each opponent went. It must go that way whenever the run goes on."""
     files: dict[str, list[str]] = {}

@@ -113,10 +113,11 @@ class Recipe(Settings):
         # A file's maps come as a tuple, so the bare default means that it names none.
         names_no_map = scenario.map == DEFAULT_MAP and not isinstance(self.scenario, Scenario)
         maps = self.maps or (POOL if names_no_map else scenario.map)
-        spirit = self.team_spirit
-        if spirit is None:
-            spirit = scenario.team_spirit if scenario.team_spirit < 1 else 0.0
-        return load_scenario(scenario, map=maps, team_spirit=spirit)
+        if self.team_spirit is not None:
+            return load_scenario(scenario, map=maps, team_spirit=self.team_spirit)
+        # Copied in, since a game in which it has no effect would refuse it as a change.
+        default = {} if "team_spirit" in scenario.model_fields_set else {"team_spirit": 0.0}
+        return load_scenario(scenario.model_copy(update=default), map=maps)
 
 
 def load_recipe(source: StrPath | Recipe | None = None, /, **overrides: Any) -> Recipe:

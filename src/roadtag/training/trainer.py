@@ -159,7 +159,6 @@ class _Run:
                 if not isinstance(policy, Named) and not _is_shipped_pair(policy)
             }
             | {name: digest[:12] for name, digest in scenario.code_hashes().items()},
-            "roadtag's own code": _CODE_HASH,
             **{
                 f"the hash of the {kind}": sha256(repr(digests).encode()).hexdigest()[:12]
                 for kind, digests in hashes.items()
@@ -176,11 +175,16 @@ class _Run:
             self._record = saved.record.model_copy(update={"settings": self._record.settings})
             if not self._best.exists():
                 self._record.first_test = len(self._record.tests)
+            elif self._record.code_hash != _CODE_HASH:
+                # Another roadtag's tests are no measure for this one's, so the best is tested anew.
+                self._record.first_test = len(self._record.tests)
+                self._record.tests.append(self._standing(load_policy(self._best)))
         elif any((self.folder / name).exists() for name in ("best.onnx", "last.onnx", "curve.png")):
             raise SettingsError(
                 f"{self.folder} holds the files of a run, but no checkpoint to go on from. "
                 "Choose another --out."
             )
+        self._record.code_hash = _CODE_HASH
         self._require_same_games()
         # A resumed run must not replay the games that it began with.
         seed = int(np.random.default_rng([self.recipe.seed, self._record.steps]).integers(2**31))
@@ -282,19 +286,21 @@ class _Run:
         recipe = made | {"minutes": round(record.seconds / 60, 1)} | record.settings
         self._writer.write(path, self._arenas.layout, recipe, self.recipe.temperature)
 
-    def _test(self, log: Any) -> None:
+    def _standing(self, policy: Any) -> Standing:
         """Always on the same layouts, so that two tests differ by the network alone."""
-        self._save()  # A test may be long, and best.onnx without a checkpoint would be refused.
-        record, recipe = self._record, self.recipe
-        now = frozen(self._learner.network, "", self._arenas.layout, recipe.temperature)
-        pairs = -(-recipe.test_pairs // 2)
-        results = run_gauntlet(_NOW, now, self._opponents, self._arena, pairs, recipe.seed)
-        test = Standing(
-            steps=record.steps,
-            seconds=record.seconds,
+        pairs = -(-self.recipe.test_pairs // 2)
+        results = run_gauntlet(_NOW, policy, self._opponents, self._arena, pairs, self.recipe.seed)
+        return Standing(
+            steps=self._record.steps,
+            seconds=self._record.seconds,
             win_rates={name: results.win_rate(_NOW, name) for name in self._opponents},
             margins={name: results.summary(_NOW, name).margin for name in self._opponents},
         )
+
+    def _test(self, log: Any) -> None:
+        self._save()  # A test may be long, and best.onnx without a checkpoint would be refused.
+        record, layout = self._record, self._arenas.layout
+        test = self._standing(frozen(self._learner.network, "", layout, self.recipe.temperature))
         if all(test.merit >= earlier.merit for earlier in record.tests[record.first_test :]):
             self._write(self._best)
         record.tests.append(test)

@@ -11,6 +11,7 @@ from roadtag.engine.atlas import edges_of
 from roadtag.engine.jit import Kernel
 from roadtag.engine.records import NEVER, Array
 from roadtag.engine.view import Seat
+from roadtag.errors import PolicyError
 from roadtag.games.ctf.state import FLAG
 from roadtag.policies.astar import state
 from roadtag.policies.astar.navigation import navigate
@@ -52,6 +53,8 @@ class AStar(Named):
         """Take charge of a team."""
         if seat.plan.game.name == "ctf":
             return Planner(seat, self.tuning, take_turn)
+        for name in self.model_dump(exclude_defaults=True).keys() - {"horizon"}:
+            raise PolicyError(f"astar's {name} has no effect in navigate. Leave it out.")
         longest = np.maximum.reduceat(
             seat.view.atlas.moves["length"], seat.view.atlas.maps["first_move"]
         )

@@ -12,8 +12,6 @@ from roadtag.policies.strategies.streams import global_streams
 from roadtag.usercode.loading import LoadedFile, read_source, users_part
 from roadtag.usercode.neighbours import Neighbours
 
-__all__ = ["Source", "require_not_importing", "strategys_part", "users_part"]
-
 _MODULE = "_roadtag_strategy"
 _importing = ContextVar("importing", default=False)
 
