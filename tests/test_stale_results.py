@@ -188,6 +188,6 @@ def test_training_does_not_go_on_with_other_inputs(monkeypatch):
     Path("weights.txt").write_text("1")
     monkeypatch.setattr(trainer, "_CODE_HASH", "edited")
     assert run().steps == 32
-    record = trainer.checkpoints.load_checkpoint(Path("run/checkpoint.npz")).record
+    record = trainer.checkpoints.load_checkpoint(Path(TINY["out"], "checkpoint.npz")).record
     # Under another roadtag the old test no longer counts, and best.onnx is tested again.
     assert ([test.steps for test in record.tests], record.first_test) == ([16, 16, 32], 1)

@@ -100,10 +100,11 @@ def _libraries(scenario: Scenario) -> None:
     from pettingzoo.test import parallel_api_test
 
     opponent = "random" if len(scenario.teams) > 1 else None
+    teammates = "random" if scenario.team_size.red > 1 else None
     with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
         parallel_api_test(parallel_env(scenario), num_cycles=_STEPS + 5)
         check_env(
-            RoadtagEnv(scenario, opponent=opponent, teammates="random"), skip_render_check=True
+            RoadtagEnv(scenario, opponent=opponent, teammates=teammates), skip_render_check=True
         )
 
 

@@ -14,10 +14,11 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from roadtag.files import cache_folder
 from roadtag.usercode.neighbours import compiled, is_installed
 
 _SYSTEM = "/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/"
-_KERNEL_CACHE = ".nbi", ".nbc"
+_NUMBA_CACHE = ".nbi", ".nbc"
 _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
 """For each file that was opened, whether it was only ever read."""
 
@@ -101,7 +102,8 @@ def files_read() -> Iterator[dict[str, str]]:
         yield digests
     finally:
         _opened.reset(outer)
+    not_data = *_SYSTEM, f"{cache_folder().absolute()}{os.sep}"
     for name, only_read in opened.items():
-        ignored = is_installed(name) or name.startswith(_SYSTEM) or name.endswith(_KERNEL_CACHE)
+        ignored = is_installed(name) or name.startswith(not_data) or name.endswith(_NUMBA_CACHE)
         if only_read and not ignored and (digest := file_digest(Path(name))):
             digests[name] = digest
