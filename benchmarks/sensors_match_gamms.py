@@ -30,7 +30,7 @@ def compare(source: str, one_way: bool, reach: float, fov: float, steps: int) ->
         env.step(actions)
         # An agent that was sent home has no heading, as has one in GAMMS that stayed.
         state = env.engine.world.state.agents[0]
-        walked = state["pose"] != env.engine.blueprint.atlas.nodes["stay"][state["node"]]
+        walked = state["pose"] != env.engine.spec.packed_maps.nodes["stay"][state["node"]]
         frames.append(
             {
                 agent: (before[agent] if moved else node, node)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from reference import ReferenceGame
 
 import roadtag
-from roadtag.engine import arc_tables, blueprint
+from roadtag.engine import spec
+from roadtag.engine.sensors import arc_tables
 from roadtag.games.ctf import CtfScenario
 
 TEAMS = ("red", "blue")
@@ -38,7 +39,7 @@ RULES = st.fixed_dictionaries(
 
 def known_roads(env, team):
     """The nodes and edges in a team's memory."""
-    moves = env.engine.blueprint.atlas.moves
+    moves = env.engine.spec.packed_maps.moves
     words = env.engine.world.state.known[0, TEAMS.index(team)]
     known = np.unpackbits(words.view(np.uint8), bitorder="little")[: len(moves)].astype(bool)
     return set(zip(moves["source"][known].tolist(), moves["target"][known].tolist(), strict=True))
@@ -132,10 +133,10 @@ def test_poses_beyond_the_arc_table_read_the_same(monkeypatch):
     graph = roadtag.grid_map(9, jitter=0.3, seed=77).to_networkx()
     arcs = dict.fromkeys(("arc_map", "agent_arc"), dict.fromkeys(TEAMS, (math.inf, 1.0)))
     tabulated = compare_one_game(graph, (3, 3), arcs, {"max_cycles": 30}, 1)
-    blueprint._terrain.cache_clear()
+    spec._arc_tables.cache_clear()
     monkeypatch.setattr(arc_tables, "WORDS_A_POSE", 0)
     monkeypatch.setattr(arc_tables, "SPARE_WORDS", 300)
     direct = compare_one_game(graph, (3, 3), arcs, {"max_cycles": 30}, 1)
-    blueprint._terrain.cache_clear()
-    assert not direct.engine.blueprint.tables.poses["last"].all()
+    spec._arc_tables.cache_clear()
+    assert not direct.engine.spec.tables.poses["last"].all()
     np.testing.assert_equal(direct.observe()[0], tabulated.observe()[0])

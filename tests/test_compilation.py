@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import roadtag
+from roadtag.engine.records import GAME
+from roadtag.engine.rng import draw_uniform
 
 TESTS = Path(__file__).parent
 
@@ -22,9 +24,8 @@ def python(*arguments, **environment):
 
 
 def test_this_suite_checks_the_bounds_of_every_kernel():
-    draw = roadtag.engine.batch_view._draw
     with pytest.raises(IndexError):
-        draw(np.zeros(1, roadtag.engine.records.GAME), np.array([1]), np.zeros((1, 1)))
+        draw_uniform(np.zeros(1, GAME), np.array([1]), np.zeros((1, 1)))
 
 
 def test_the_games_go_the_same_without_bounds_checks():
@@ -41,12 +42,12 @@ def test_an_edit_to_a_helper_in_another_file_recompiles_and_says_so(tmp_path):
     shutil.copytree(Path(roadtag.__file__).parent, tmp_path / "roadtag")
     code = (
         "import numpy as np\n"
-        "from roadtag.engine.stepping import first_outside as k\n"
+        "from roadtag.engine.movement import first_outside as k\n"
         "print(k(np.array([[0, 9]]), 9))"
     )
     settings = {"PYTHONPATH": str(tmp_path), "ROADTAG_CACHE": str(tmp_path / "cache")}
     first, second = python("-c", code, **settings), python("-c", code, **settings)
-    with (tmp_path / "roadtag" / "engine" / "streams.py").open("a") as file:
+    with (tmp_path / "roadtag" / "engine" / "rng.py").open("a") as file:
         file.write("# edited\n")
     third = python("-c", code, **settings)
     assert ["compiling" in run.stderr for run in (first, second, third)] == [True, False, True]
@@ -64,7 +65,7 @@ def test_stepping_an_env_imports_nothing_heavy():
 
 KERNEL = (
     "import numpy as np\n"
-    "from roadtag.engine.stepping import first_outside as k\n"
+    "from roadtag.engine.movement import first_outside as k\n"
     "print(k(np.array([[0, 9]]), 9))"
 )
 

@@ -55,7 +55,10 @@ def test_links_lead_somewhere(page):
     [
         ("scenarios", type(roadtag.load_scenario()).model_fields),
         ("training", Recipe.model_fields),
-        ("policies games", [name for kind in POLICIES.values() for name in kind.model_fields]),
+        (
+            "policies games",
+            [name for kinds in POLICIES.values() for kind in kinds for name in kind.model_fields],
+        ),
         ("scenarios games", [name for kind, _ in PRESETS.values() for name in kind.model_fields]),
     ],
 )

@@ -140,7 +140,7 @@ def test_another_game_can_use_the_channel_and_messages_are_lost_one_by_one():
 
 
 def conserved(batch, players):
-    arrays = batch.engine.arrays
+    arrays = batch.engine.fields
     lying, stock = arrays["heaps"].sum(axis=1)[:, :6], arrays["stock"]
     assert np.array_equal(lying, stock["lying"])
     assert np.array_equal(
@@ -188,7 +188,7 @@ def test_with_no_messages_nobody_is_told_anything(loss, told):
 def test_the_coordinator_uses_the_sixs_stones_and_then_the_fewest_and_nearest_helpers():
     env = roadtag.parallel_env("forage", map=street(200), team_size=10, density=0, regrowth=0)
     env.reset(seed=0, options={"homes": {f"red_{n}": 100 + n for n in range(6)}})
-    team, arrays = roadtag.player("shared-inventory", env, "red"), env.engine.arrays
+    team, arrays = roadtag.player("shared-inventory", env, "red"), env.engine.fields
     arrays["heaps"][:], arrays["foragers"]["level"][0, :6] = 0, 5  # It takes 1, 2, 1, 3, 0, 0.
     stones = {
         2: [1, 1, 0, 0, 0, 0],

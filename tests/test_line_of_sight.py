@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from roadtag import RoadMap, grid_map, load_map
-from roadtag.engine import sight
+from roadtag.engine.sensors import sight
 from roadtag.maps.lines import Lines
 
 

@@ -6,7 +6,7 @@ import shapely
 from osm_files import Drawing, lonlat, node_at
 
 from roadtag import load_map
-from roadtag.engine.sight import hidden_nodes, is_hidden
+from roadtag.engine.sensors.sight import hidden_nodes, is_hidden
 
 
 def square(low, high):

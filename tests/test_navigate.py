@@ -50,7 +50,7 @@ def test_unknown_obstacles_are_believed_where_they_were_sensed():
         reading = env.sense("red_0")
         in_sight = {*reading.nodes, *reading.neighbours}
         believed = {number: node for number, node in believed.items() if node not in in_sight}
-        truth = enumerate(env.engine.arrays["obstacles"][0].tolist())
+        truth = enumerate(env.engine.fields["obstacles"][0].tolist())
         believed |= {number: node for number, node in truth if node in in_sight}
         assert env.knowledge()["believed"][0].tolist() == [believed.get(n, -1) for n in range(40)]
         env.step(walker.act())

@@ -134,7 +134,7 @@ def test_the_way_left_is_the_shortest_through_the_nodes_stood_on(city):
     red, random = roadtag.player("astar", env, "red"), np.random.default_rng(0)
     walked, guesses = nx.DiGraph(), {}
     for _ in range(120):
-        steps = env.engine.world.state.sites[0, 0]["eighths_left"] / 8
+        steps = env.engine.fields["sites"][0, 0]["eighths_left"] / 8
         for node in (env.positions[agent] for agent in red.agents):
             walked.add_edges_from((node, onward) for onward in env.map.neighbours(node)[1:])
         frontier = [node for node in walked if not walked.out_degree(node)]

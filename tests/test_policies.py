@@ -7,7 +7,7 @@ from helpers import PRESETS, graph_of, random_graph, street
 import roadtag
 from roadtag.policies import POLICIES as SHIPPED
 
-POLICIES = [name for name, kind in SHIPPED.items() if "ctf" in (kind.games or ["ctf"])]
+POLICIES = [name for name, kinds in SHIPPED.items() if kinds[0].game in ("ctf", None)]
 
 
 def play(env, players, steps):

@@ -16,8 +16,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import roadtag
+from roadtag.games.ctf.game import CtfScenario
 from roadtag.policies.naming import load_policy
-from roadtag.policies.trained import SHIPPED
 from roadtag.training.network import ExitNetwork
 
 STORED = Path(__file__).parent / "stored"
@@ -59,7 +59,7 @@ def with_metadata(source, target, change):
 @pytest.mark.parametrize("preset", ["ctf", "ctf-open"])
 def test_the_shipped_file_and_torch_choose_the_same_actions(preset):
     observations, layout = real_observations(preset)
-    path, network = SHIPPED / f"{preset}.onnx", ExitNetwork(layout, 64)
+    path, network = CtfScenario.networks / f"{preset}.onnx", ExitNetwork(layout, 64)
     stored = {
         each.name.partition("network.")[2]: each for each in onnx.load(path).graph.initializer
     }
@@ -96,7 +96,7 @@ def test_the_network_plays_a_turned_and_mirrored_city_the_same():
         for name in (name for name in features if name.endswith("east")):
             east, north = features[name], features[name.replace("east", "north")]
             east[:], north[:] = 0.6 * east + 0.8 * north, 0.8 * east - 0.6 * north
-    file = roadtag.open_policy(SHIPPED / "ctf-open.onnx")
+    file = roadtag.open_policy(CtfScenario.networks / "ctf-open.onnx")
     assert file.logits(turned) == pytest.approx(file.logits(observations), abs=0.01)
 
 
@@ -121,7 +121,7 @@ def test_a_file_plays_without_torch(biased):
 
 
 def test_no_file_holds_a_path_of_the_machine_that_made_it(biased):
-    for path in (biased, *SHIPPED.glob("*.onnx")):
+    for path in (biased, *CtfScenario.networks.glob("*.onnx")):
         assert b".py" not in path.read_bytes()
         assert str(Path(torch.__file__).parent).encode() not in path.read_bytes()
     assert roadtag.open_policy(biased).recipe == {"note": "by hand"}

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import roadtag
 from roadtag import kit
 from roadtag.cli import app
-from roadtag.engine.layout import Layout
+from roadtag.engine.observations.layout import Layout
 from roadtag.evaluation.commands import command
 from roadtag.policies.learned import Learned
 

@@ -13,8 +13,7 @@ from scipy.spatial import Voronoi
 import roadtag
 from roadtag import tactics
 from roadtag.drawing.regions import nearest_regions
-from roadtag.engine.view import join_team
-from roadtag.policies.strategies.situated import Observer
+from roadtag.kit.situation import Tracker
 from roadtag.tactics.assignment import assign, new_ledger
 
 NAN = complex(np.nan)
@@ -217,10 +216,13 @@ def test_a_situation_is_what_the_team_senses():
     env = roadtag.parallel_env(map="grid:12", team_size=4, agent_arc={"fov": 6.283})
     env.reset(seed=2)
 
-    class Spy:
-        join = Observer
+    class Spy(roadtag.kit.ScriptedPolicy):
+        name = "spy"
 
-    observe, moved = join_team(Spy, env.engine, 1, 0), 0
+        def join(self, context):
+            return Tracker(context)
+
+    observe, moved = roadtag.player(Spy(), env, "blue").controller, 0
     players = [roadtag.player("random", env, team) for team in env.teams]
     places, before = as_complex(env.map.xy), None
     for _ in range(60):

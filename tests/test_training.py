@@ -14,6 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import roadtag
 from roadtag import kit
+from roadtag.games.ctf.game import CtfScenario
 from roadtag.training.arenas import Arenas
 from roadtag.training.checkpoints import load_checkpoint, save_checkpoint
 from roadtag.training.recipe import POOL, load_recipe
@@ -169,7 +170,7 @@ def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
     def learners(**settings):
         recipe = load_recipe(maps="kotka", agents=60, **settings)
         arenas = Arenas(recipe.training_scenario(), recipe, seed=0)
-        return [(env.versus.agents[-1], env.num_envs) for env in arenas.envs]
+        return [(env.wrapper.agents[-1], env.num_envs) for env in arenas.envs]
 
     assert learners() == [("red_4", 60)]
     assert learners(team_sizes=[3, 10]) == [("red_2", 30), ("red_9", 30)]
@@ -199,10 +200,8 @@ def test_a_recipes_paths_start_from_its_folder_and_a_new_budget_replaces_its_own
 
 @pytest.mark.parametrize("preset", ["ctf", "ctf-open"])
 def test_the_shipped_policies_were_made_by_the_recipes_in_configs(preset):
-    from roadtag.policies.trained import SHIPPED
-
     recipe = load_recipe(CONFIGS / f"train-{preset}.yaml").completed()
-    made = roadtag.open_policy(SHIPPED / f"{preset}.onnx").recipe
+    made = roadtag.open_policy(CtfScenario.networks / f"{preset}.onnx").recipe
     assert [name.split()[0] for name in made["maps"]] == list(recipe.maps)
     plain = recipe.model_dump(mode="json", exclude={"scenario", "maps", "steps"}, exclude_none=True)
     assert {key: made[key] for key in plain} == plain

@@ -36,14 +36,17 @@ from roadtag.evaluation import (
     watch,
 )
 from roadtag.games.presets import PRESETS, load_scenario
+from roadtag.kit.memory import Agent, Memory
+from roadtag.kit.situation import tactical
 from roadtag.maps import RoadMap, city_map, grid_map, load_map
-from roadtag.policies import Agent, Memory, batched, gliders_with, open_policy, player, tactical
+from roadtag.policies import batched, open_policy, player
 from roadtag.render import Replay, Scene
 
 if TYPE_CHECKING:
     from roadtag.envs.sb3 import sb3_env as sb3_env
     from roadtag.envs.sb3_evaluation import GameEvalCallback as GameEvalCallback
     from roadtag.envs.sb3_evaluation import sb3_eval_env as sb3_eval_env
+    from roadtag.games.ctf import gliders_with as gliders_with
     from roadtag.policies.export import export_policy as export_policy
     from roadtag.training.trainer import train as train
 
@@ -75,7 +78,6 @@ __all__ = [
     "city_map",
     "env",
     "evaluate",
-    "gliders_with",
     "grid_map",
     "kit",
     "load_map",
@@ -90,8 +92,9 @@ __all__ = [
     "tactics",
     "watch",
 ]
-# Imported on first use, since they load torch.
-_NEED_TORCH = {
+# Imported on first use, since they load torch or belong to one game.
+_LAZY = {
+    "gliders_with": "games.ctf",
     "sb3_env": "envs.sb3",
     "sb3_eval_env": "envs.sb3_evaluation",
     "GameEvalCallback": "envs.sb3_evaluation",
@@ -101,10 +104,10 @@ _NEED_TORCH = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _NEED_TORCH:
+    if name not in _LAZY:
         raise AttributeError(f"module 'roadtag' has no attribute {name!r}")
     try:
-        return getattr(import_module(f"roadtag.{_NEED_TORCH[name]}"), name)
+        return getattr(import_module(f"roadtag.{_LAZY[name]}"), name)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"{name} needs {error.name}. Install roadtag again as before, with [train] after "

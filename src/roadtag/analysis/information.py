@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from roadtag.engine.encoding import clear
-from roadtag.engine.jit import Kernel, helper, unsigned
+from roadtag.engine.jit import Kernel, as_index, helper
 from roadtag.engine.records import Array
+from roadtag.engine.scratch import clear
 from roadtag.errors import SettingsError
 from roadtag.settings import whole_number
 
@@ -213,7 +213,7 @@ def _transfers(
             ):
                 own, other = futures[game, first:end], sources[game, first + offset : end + offset]
                 for step in range(len(own)):
-                    cells[unsigned((own[step] + 1) * width + other[step] + 1)] += 1
+                    cells[as_index((own[step] + 1) * width + other[step] + 1)] += 1
         total, samples = 0.0, 0
         clear(by_past)
         for future in range(len(past_of)):

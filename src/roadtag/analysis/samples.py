@@ -12,9 +12,9 @@ from roadtag.analysis.information import GAP, Series
 from roadtag.engine.jit import Kernel
 from roadtag.engine.records import Array
 from roadtag.errors import ReplayError, SettingsError
-from roadtag.evaluation.matches import Arena, Bout, Match, layout_seeds
+from roadtag.evaluation.matches import Match, Rollout, batch_size, layout_seeds
 from roadtag.evaluation.tournament import distinct
-from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
+from roadtag.games.presets import ScenarioSource, load_scenario, load_spec
 from roadtag.maps import RoadMap
 from roadtag.policies import load_policy
 from roadtag.policies.strategies.sources import require_not_importing
@@ -56,15 +56,15 @@ def played(
     """On the layouts that `evaluate` plays with this seed."""
     require_not_importing()
     chosen = load_scenario(scenario, **settings)
-    arena, seeds = Arena(chosen.game(), tuple(load_maps(chosen))), layout_seeds(seed, games)
-    match = Match(arena, *map(load_policy, sides))
-    for first in range(0, games, arena.batch_size):
-        some = seeds[first : first + arena.batch_size]
+    spec, seeds = load_spec(chosen), layout_seeds(seed, games)
+    match = Match(spec, *map(load_policy, sides))
+    for first in range(0, games, batch_size(spec)):
+        some = seeds[first : first + batch_size(spec)]
         with global_streams(some[0]):
-            bout = Bout(match, some, [0], range(len(some)), sketching=False)
-            while bout.step():
+            rollout = Rollout(match, some, [0], range(len(some)), keeps_drawings=False)
+            while rollout.step():
                 pass
-        yield from map(bout.replay, range(len(some)))
+        yield from map(rollout.replay, range(len(some)))
 
 
 class Sample(NamedTuple):

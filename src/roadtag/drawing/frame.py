@@ -7,8 +7,8 @@ import numpy as np
 
 from roadtag.drawing.history import History
 from roadtag.drawing.perception import Perception, Sensed
-from roadtag.engine.game import TeamSpec
 from roadtag.engine.records import Array
+from roadtag.engine.teams import TeamSpec
 
 
 class Happening(NamedTuple):

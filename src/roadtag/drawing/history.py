@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from roadtag.engine.game import TeamSpec
 from roadtag.engine.records import Array
+from roadtag.engine.teams import TeamSpec, members_of, names_of
 from roadtag.errors import SettingsError, unknown
 from roadtag.maps import RoadMap
 
@@ -48,13 +47,12 @@ class History:
     @cached_property
     def members(self) -> dict[str, slice]:
         """Each team's place on the agents axis."""
-        ends = zip(self.team_specs, accumulate(team.size for team in self.team_specs), strict=True)
-        return {team.name: slice(end - team.size, end) for team, end in ends}
+        return dict(zip(self.teams, members_of(self.team_specs), strict=True))
 
     @cached_property
     def teams(self) -> dict[str, list[str]]:
         """Each team's agents."""
-        return {t.name: [f"{t.name}_{n}" for n in range(t.size)] for t in self.team_specs}
+        return names_of(self.team_specs)
 
     @cached_property
     def agents(self) -> list[str]:

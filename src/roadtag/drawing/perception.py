@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtag.drawing.history import History
-from roadtag.engine.arcs import in_arc, read_arc
-from roadtag.engine.atlas import build_atlas
-from roadtag.engine.blueprint import arc_record, new_scratch
-from roadtag.engine.game import TeamSpec
-from roadtag.engine.jit import Compiled, Kernel, helper, type_of
-from roadtag.engine.records import Array, Atlas, Record, Scratch
+from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.packed_maps import edge_of, move_of, pack_maps
+from roadtag.engine.records import Array, PackedMaps, Record, Scratch
+from roadtag.engine.scratch import new_scratch
+from roadtag.engine.sensors.arcs import in_arc, read_arc
+from roadtag.engine.teams import TeamSpec, arc_records, sight_range_of
 from roadtag.maps import RoadMap
 
 _NOT_YET = np.iinfo(np.int64).max
@@ -35,25 +35,18 @@ class Perception:
     def __init__(self, city: RoadMap, teams: tuple[TeamSpec, ...]) -> None:
         self.map, self.teams = city, teams
         moves, agents = city.num_nodes + city.num_edges, sum(team.size for team in teams)
-        self._arcs = {
-            team.name: np.concatenate([arc_record(team.arc_map), arc_record(team.agent_arc)])
-            for team in teams
-        }
+        self._arcs = {team.name: arc_records(team.arc_map, team.agent_arc) for team in teams}
         pairs = np.empty((agents * min(agents, _SIGHTINGS_EACH), 2), np.int64)
         self._found = Sensed._make([*np.empty((3, moves), np.int64), pairs])
-        arcs = [arc for team in teams for arc in (team.arc_map, team.agent_arc)]
-        reach = max((arc.range for arc in arcs if arc.line_of_sight), default=0.0)
-        taken = np.zeros(moves, np.uint8)
-        self._fixed = build_atlas([city], reach), city.edges, new_scratch(moves), taken, self._found
-        self._entry: Compiled | None = None
+        taken, reach = np.zeros(moves, np.uint8), sight_range_of(teams)
+        self._fixed = pack_maps([city], reach), city.edges, new_scratch(moves), taken, self._found
         self._lineage: int | None = None
 
     def sensed(self, history: History, step: int, team: str) -> Sensed:
         """The readings of all the team's agents together."""
         members, found = history.members[team], self._found
         arguments = *self._fixed, self._arcs[team], history.moments[step], members.start
-        self._entry = self._entry or _sense.compiled(*map(type_of, arguments), type_of(0))
-        nodes, edges, exits, pairs = self._entry(*arguments, members.stop)
+        nodes, edges, exits, pairs = _sense.call(*arguments, members.stop)
         return Sensed(
             found.nodes[:nodes].copy(),
             found.edges[:edges].copy(),
@@ -85,14 +78,14 @@ def _first_time(taken: Array, move: int, bit: int) -> bool:
 
 
 @helper
-def _sightings(atlas: Atlas, arc: Record, pose: int, moments: Array, pairs: Array) -> int:
-    count, node = 0, atlas.moves[pose].target
-    here = atlas.nodes[node]
+def _sightings(maps: PackedMaps, arc: Record, pose: int, moments: Array, pairs: Array) -> int:
+    count, node = 0, maps.moves[pose].target
+    here = maps.nodes[node]
     for other in moments:
-        there = atlas.nodes[other.node]
+        there = maps.nodes[other.node]
         wanted = count < len(pairs) and other.alive and other.node != node
         east, north = there.x - here.x, there.y - here.y
-        if wanted and in_arc(arc, atlas.hidden, atlas.moves[pose], other.node, east, north):
+        if wanted and in_arc(arc, maps.hidden, maps.moves[pose], other.node, east, north):
             pairs[count, 0], pairs[count, 1] = node, other.node
             count += 1
     return count
@@ -100,7 +93,7 @@ def _sightings(atlas: Atlas, arc: Record, pose: int, moments: Array, pairs: Arra
 
 @Kernel
 def _sense(
-    atlas: Atlas,
+    maps: PackedMaps,
     edges: Array,
     scratch: Scratch,
     taken: Array,
@@ -114,23 +107,23 @@ def _sense(
     for agent in moments[first:last]:
         if not agent.alive:
             continue
-        here = atlas.nodes[agent.node]
-        pose = agent.facing + edges[agent.facing, 0] + 1 if agent.facing >= 0 else here.stay
-        for move in scratch.moves[: read_arc(atlas, 0, arcs[0], pose, scratch)]:
-            source = atlas.moves[move].source
+        here = maps.nodes[agent.node]
+        pose = move_of(agent.facing, edges[agent.facing, 0]) if agent.facing >= 0 else here.stay
+        for move in scratch.moves[: read_arc(maps, 0, arcs[0], pose, scratch)]:
+            source = maps.moves[move].source
             if not _first_time(taken, move, _IN_ARC):
                 continue
-            if source == atlas.moves[move].target:
+            if source == maps.moves[move].target:
                 found.nodes[nodes] = source
                 nodes += 1
             else:
-                found.edges[seen] = move - source - 1
+                found.edges[seen] = edge_of(move, source)
                 seen += 1
         for move in range(here.stay + 1, here.stay + here.exits + 1):
             if _first_time(taken, move, _AN_EXIT):
-                found.exits[exits] = move - agent.node - 1
+                found.exits[exits] = edge_of(move, agent.node)
                 exits += 1
-        pairs += _sightings(atlas, arcs[1], pose, moments, found.sightings[pairs:])
+        pairs += _sightings(maps, arcs[1], pose, moments, found.sightings[pairs:])
     for move in range(len(taken)):
         taken[move] = 0
     return nodes, seen, exits, pairs

@@ -1,40 +1,52 @@
-"""A batch of games and the order of their phases. Every env is a thin face on this."""
+"""The engine: a batch of games, and the order in which a reset and a step run their phases.
+
+Every env is a thin interface to an engine. A single env is a batch of one.
+"""
 
 import os
 import secrets
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from threading import RLock
 from typing import Any, Self
 
 import numpy as np
 
-from roadtag.engine import choices
-from roadtag.engine.blueprint import Blueprint
-from roadtag.engine.hooks import Bound, bind_hooks
-from roadtag.engine.placement import UNPLACED
-from roadtag.engine.records import Array, Scratch
-from roadtag.engine.stepping import SOME_REWARD
-from roadtag.engine.tape import Tape
-from roadtag.errors import ActionError, MapError, OrderError, SettingsError, unknown
-from roadtag.maps import RoadMap
-from roadtag.maps.routes import checked_node
+from roadtag.engine.homes import UNPLACED
+from roadtag.engine.hooks import BoundHook, guarded, numpy_hook
+from roadtag.engine.jit import Compiled, Kernel
+from roadtag.engine.movement import (
+    SOME_REWARD,
+    clear_games,
+    compute_rewards,
+    first_outside,
+    move_agents,
+)
+from roadtag.engine.observations.kernel import ENGINE
+from roadtag.engine.parts import Inline
+from roadtag.engine.recorder import Recorder, as_bytes
+from roadtag.engine.records import Array, Scratch, World
+from roadtag.engine.rng import seed_streams
+from roadtag.engine.spec import EnvSpec
+from roadtag.engine.state import Batch
+from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 
-# Waking a thread costs about as much as stepping this many agents.
 MIN_AGENTS_A_THREAD = 1024
+"""Waking a thread costs about as much as stepping this many agents."""
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+_OUTPUT_EXAMPLES = np.empty((1, 1, 1), _FLOAT32), np.empty((1, 1, 1), _INT8)
 
 Outputs = tuple[Array, Array]
-"""From `blank_outputs`. A method that takes them fills the rows of its games."""
+"""The observations and masks from `blank_outputs`. A method fills the rows of its own games."""
 
 
 @dataclass(frozen=True, slots=True)
-class Snapshot:
+class SavedState:
     """The whole state of an env's games, random streams included. It is opaque."""
 
-    identity: str = field(repr=False)
+    identity: tuple[str, int] = field(repr=False)
     data: bytes = field(repr=False)
     bookmarks: dict[int, tuple[int, int]] | None = field(default=None, repr=False, compare=False)
 
@@ -46,233 +58,291 @@ def _thread_pool(process: int, size: int) -> ThreadPoolExecutor:
 
 
 class Engine:
-    """Owns the state. Methods take `games`, an int64 array of the games to work on."""
+    """Owns the state of a batch. A method's `games` is an int64 array of the games to work on.
+
+    Attributes:
+        actions: (games, agents). The caller fills it, and `step` plays it.
+        rewards: (games, agents), from the last step, as are `events`.
+        started: Whether the games are in a playable state. It is false before the first reset,
+            and after a reset or a step that did not finish.
+        lock: Held by the thread that is using the engine; see `exclusive`.
+    """
 
     def __init__(
         self,
-        blueprint: Blueprint,
+        spec: EnvSpec,
+        num_games: int = 1,
         threads: int = 1,
+        recorder: Recorder | None = None,
         block: Array | None = None,
-        tape: Tape | None = None,
     ) -> None:
-        """Whoever steps an engine with a `tape` then calls its `note`, outside any threads."""
-        self.blueprint, self.threads, self.tape = blueprint, threads, tape
-        self.started, self.lock = block is not None, RLock()
-        self._block = np.zeros(blueprint.state_bytes, np.uint8) if block is None else block
-        self.world, self.arrays, self.owns = blueprint.carve(self._block)
-        shape = blueprint.num_games, len(blueprint.agents)
+        self.spec, self.num_games, self.threads, self.recorder = spec, num_games, threads, recorder
+        self.started, self.lock, layout = False, RLock(), spec.state_layout(num_games)
+        self._block = np.zeros(layout.bytes, np.uint8) if block is None else block
+        state, fields = layout.view_state(self._block)
+        self.world = World(spec.packed_maps, spec.team_records, state)
+        self.fields = dict(zip(spec.fields, fields, strict=True))
+        self.batch = Batch(spec, self.world, self.fields)
+        self.all_games, shape = np.arange(num_games), (num_games, len(spec.agents))
         self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape)
         self.events = np.zeros(shape, np.int32)
-        self.scratch, *self._more_scratch = (blueprint.new_scratch() for _ in range(threads))
-        self._rules, self._rewards = bind_hooks(self, "rule"), bind_hooks(self, "reward")
-        self._senses, self._allows = bind_hooks(self, "sense"), bind_hooks(self, "allow")
-        self._moves = np.zeros(shape, np.int64) if blueprint.restricts else self.actions
-        self._terms = float(blueprint.game.main.team_spirit), float(blueprint.game.main.rivalry)
+        self._shapes = (*shape, spec.layout.size), (*shape, spec.num_actions)
+        self.scratch, *self._more_scratch = (spec.new_scratch() for _ in range(threads))
+        self._helpers: list[Future[Any]] = []
+        self._owns: dict[int, Any] = {ENGINE: spec.tables}
         if block is None:
-            self.world.state.games["max_cycles"] = blueprint.game.main.max_cycles
-        if tape:
-            tape.attach(self.world, self.arrays, self.actions, self.rewards)
-
-    @cached_property
-    def _starts(self) -> list[Bound]:
-        return [hook for name in ("homes", "setup", "start") for hook in bind_hooks(self, name)]
-
-    @cached_property
-    def _observers(self) -> list[Bound]:
-        """Bound when first needed, since scripted policies never need them compiled."""
-        return bind_hooks(self, "observe")
+            state.games["max_cycles"] = spec.scenario.max_cycles
+        if recorder:
+            recorder.attach(self.world, self.fields, self.actions, self.rewards)
 
     def reset(
         self,
         games: Array,
         outputs: Outputs | None,
-        seeds: Sequence[int] | None = None,
+        seeds: Sequence[int | None] | None = None,
         homes: Array | None = None,
     ) -> None:
-        """Start new games. Without `seeds` each stream goes on, or starts from entropy."""
-        plan = self.blueprint
-        if seeds is None and not self.seeded:
-            seeds = [secrets.randbits(64) for _ in games]
-        if seeds is not None:
-            self.world.state.games["stream"][games] = np.array(seeds, np.uint64)
+        """Start new games. A game without a seed goes on with its stream, or starts from entropy."""
+        spec, records = self.spec, self.world.state.games
+        if not self.started:
+            wait(self._helpers)  # Ctrl-C may have left them working.
+        if not self.seeded:
+            given = seeds or [None] * len(games)
+            seeds = [secrets.randbits(64) if seed is None else seed for seed in given]
         self.started = False
-        wanted = np.full(len(plan.agents), UNPLACED) if homes is None else homes
+        if seeds is not None:
+            seeded = games[[seed is not None for seed in seeds]]
+            values = np.array([seed for seed in seeds if seed is not None], np.uint64)
+            seed_streams.call(records, seeded, values)
+        wanted = np.full(len(spec.agents), UNPLACED) if homes is None else homes
 
-        def start(part: Array, scratch: Scratch) -> None:
-            plan.begin(self.world, part, seeds is not None, plan.game.main.roads_known, wanted)
-            for array in self.arrays.values():
-                array[part] = 0
-            for hook in self._starts:
-                hook(scratch, part)
-            self._perceive(part, scratch, True, outputs)
+        def start(games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
+            clear_games.call(self.world, games, wanted)
+            for array in self._field_bytes:
+                array[games] = 0
+            for hook in self._start_hooks:
+                hook(scratch, games)
+            self._sense_and_encode(games, scratch, outputs)
+            return 0
 
-        self.in_parallel(start, games)
-        if self.tape:
-            self.tape.begin(games, seeds)
+        self._in_threads(start, games, outputs)
+        if self.recorder:
+            self.recorder.begin(games, seeds)
         self.started = True
 
-    def step(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
-        """Play `self.actions` and fill `rewards` and `events`. Returns `settle`'s flags."""
-        plan, world = self.blueprint, self.world
-        if plan.restricts:
-            legal, chosen = self.arrays["legal"], self.arrays["chosen"]
-            plan.call(
-                choices.choose, legal, self.actions, chosen, self._moves, plan.num_moves, games
-            )
-        plan.move(world, self._moves, games)
-        for rule in self._rules:
+    def step(self, games: Array, outputs: Outputs | None) -> int:
+        """Play `actions`, and fill `rewards` and `events`. Returns `compute_rewards`'s flags."""
+        self.started = False
+        if self.threads == 1:
+            flags = self._step(games, self.scratch, outputs)
+        else:
+            flags = self._in_threads(self._step, games, outputs)
+        if self.recorder:
+            self.recorder.add_step(games)
+        self.started = True
+        return flags
+
+    def _step(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
+        """The phases of a step, in their order."""
+        move, rules, rewards_of_points, rewards = self._phases
+        move(games)
+        for rule in rules:
             rule(scratch, games)
-        news: int = plan.settle(world, self.rewards, self.events, *self._terms, games)
-        for reward in self._rewards:
+        flags: int = rewards_of_points(games)
+        for reward in rewards:
             reward(scratch, games, self.rewards)
-            news |= SOME_REWARD
-        self._perceive(games, scratch, True, outputs)
-        return news
+            flags |= SOME_REWARD
+        self._sense_and_encode(games, scratch, outputs)
+        return flags
 
     def observe(self, games: Array, outputs: Outputs) -> None:
-        """Encode the present state again, changing nothing."""
-        self.in_parallel(lambda part, scratch: self._perceive(part, scratch, False, outputs), games)
+        """Encode the present state again, and change nothing."""
+        self._in_threads(self._encode, games, outputs)
 
-    def sense_again(self, games: Array, outputs: Outputs) -> None:
-        """After the state has been edited by hand."""
-        self._perceive(games, self.scratch, True, outputs)
+    def sense_again(self, outputs: Outputs) -> None:
+        """Sense and encode in all games, after their state has been edited by hand."""
+        self._sense_and_encode(self.all_games, self.scratch, outputs)
 
-    def _perceive(
-        self, games: Array, scratch: Scratch, sensing: bool, outputs: Outputs | None
-    ) -> None:
-        plan, world = self.blueprint, self.world
-        perceive = plan.perceive if outputs is None else plan.perceive_and_encode
-        if sensing:
-            for hook in self._senses:
-                hook(scratch, games)
-        perceive(world, self.owns[-1], scratch, plan.tables, games, sensing, outputs)
-        if plan.sense_untabulated and sensing:
-            plan.sense_untabulated(world, plan.tables, scratch, games)
-        if plan.encode_untabulated and outputs:
-            start = plan.layout["arc_map"].start
-            plan.encode_untabulated(world, plan.tables, scratch, outputs[0], start, games)
-        if plan.restricts and sensing:
-            plan.call(choices.open_actions, world, self.arrays["legal"], plan.num_moves, games)
-            for hook in self._allows:
-                hook(scratch, games)
+    def _sense_and_encode(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> None:
+        before, after = self._sensing_hooks
+        for hook in before:
+            hook(scratch, games)
+        if outputs and not after:
+            self._encode(games, scratch, outputs, sensing=True)
+            return
+        # Hooks that are not inlined must run between sensing and encoding, so those are two calls.
+        self._sense(scratch, games, True, None)
+        for hook in after:
+            hook(scratch, games)
         if outputs:
-            for hook in self._observers:
-                hook(scratch, games, outputs[0])
-            if plan.restricts:
-                start = plan.layout["action_mask"].start
-                plan.call(choices.write_masks, self.arrays["legal"], *outputs, start, games)
+            self._encode(games, scratch, outputs)
+
+    def _encode(self, games: Array, scratch: Scratch, outputs: Any, sensing: bool = False) -> int:
+        kernel, hooks = self._encoders
+        kernel(scratch, games, sensing, outputs)
+        for hook in hooks:
+            hook(scratch, games, outputs[0])
+        return 0
+
+    # Each phase is bound to this engine's arrays, and compiled, when it is first needed.
+
+    @cached_property
+    def _field_bytes(self) -> list[Array]:
+        """NumPy zeroes bytes many times faster than it does records."""
+        return [as_bytes(array, axes=1) for array in self.fields.values()]
+
+    @cached_property
+    def _start_hooks(self) -> list[BoundHook]:
+        return self._hooks("homes", "setup", "start")
+
+    @cached_property
+    def _phases(self) -> tuple[Compiled, list[BoundHook], Compiled, list[BoundHook]]:
+        world, scenario, games = self.world, self.spec.scenario, self.all_games
+        chosen = self.fields.get("chosen", np.empty((self.num_games, 0), np.int16))
+        moving = world, self.actions, self.batch.legal, chosen, self.spec.num_moves
+        paying = (
+            world,
+            self.rewards,
+            self.events,
+            float(scenario.team_spirit),
+            float(scenario.rivalry),
+        )
+        return (
+            partial(move_agents.entry(*moving, games), *moving),
+            self._hooks("rule"),
+            partial(compute_rewards.entry(*paying, games), *paying),
+            self._hooks("reward"),
+        )
+
+    @cached_property
+    def _sensing_hooks(self) -> tuple[list[BoundHook], list[BoundHook]]:
+        return self._hooks("sense"), self._hooks("remember", "allow")
+
+    @cached_property
+    def _sense(self) -> BoundHook:
+        return self._sensing_kernel(self.spec.sensing.sense, None)
+
+    @cached_property
+    def _encoders(self) -> tuple[BoundHook, list[BoundHook]]:
+        kernel = self._sensing_kernel(self.spec.sensing.sense_and_encode, _OUTPUT_EXAMPLES)
+        return kernel, self._hooks("observe")
+
+    def _sensing_kernel(self, kernel: Kernel, outputs: Outputs | None) -> BoundHook:
+        spec, sensing = self.spec, self.spec.sensing
+        owns = tuple(map(self._own, sensing.parts))
+        fixed = self.world, owns, spec.tables, sensing.places, self.batch.legal, spec.num_moves
+        return self._bound(kernel, kernel, "An inlined hook or an encoder", fixed, True, outputs)
+
+    def _hooks(self, *names: str) -> list[BoundHook]:
+        """The parts' hooks of these names, but for those that the sensing kernel has inlined."""
+        bound = []
+        for name in names:
+            written = {"reward": [self.rewards], "observe": _OUTPUT_EXAMPLES[:1]}.get(name, ())
+            for number, hook in self.spec.hooks[name]:
+                part = self.spec.parts[number]
+                if isinstance(hook, Kernel):
+                    where, fixed = f"{type(part).__name__}.{name}", (self.world, self._own(number))
+                    bound.append(self._bound((number, name), hook, where, fixed, *written))
+                elif not isinstance(hook, Inline):
+                    bound.append(numpy_hook(self.batch, part, name))
+        return bound
+
+    def _bound(self, key: Any, kernel: Kernel, where: str, fixed: Any, *more: Any) -> BoundHook:
+        """A kernel with its `fixed` arguments given. It then takes scratch, games and `more`."""
+        entry = self.spec.compiled(key, kernel, *fixed, self.scratch, self.all_games, *more)
+        call = partial(entry, *fixed)
+        return guarded(self.batch, where, call) if kernel.is_users else call
+
+    def _own(self, part: int) -> Any:
+        if part not in self._owns:
+            self._owns[part] = self.spec.parts[part].bind(self.fields, self.spec)
+        return self._owns[part]
+
+    def _in_threads(self, job: Callable[..., int], games: Array, outputs: Outputs | None) -> int:
+        """Share the games out among the threads. Returns the flags that any of them returned."""
+        shares = min(self.threads, len(games) * self.actions.shape[1] // MIN_AGENTS_A_THREAD)
+        if shares <= 1:
+            return job(games, self.scratch, outputs)
+        pool, size = _thread_pool(os.getpid(), self.threads - 1), -(-len(games) // shares)
+        self._helpers = []
+        try:
+            for first, scratch in zip(range(size, len(games), size), self._more_scratch):  # noqa: B905
+                self._helpers.append(
+                    pool.submit(job, games[first : first + size], scratch, outputs)
+                )
+            flags = job(games[:size], self.scratch, outputs)
+        finally:
+            wait(self._helpers)
+        for helper_thread in self._helpers:
+            flags |= helper_thread.result()
+        return flags
 
     def blank_outputs(self) -> Outputs:
         """New arrays for the observations and masks."""
-        observations, masks = self.blueprint.output_shapes
+        observations, masks = self._shapes
         return np.empty(observations, _FLOAT32), np.empty(masks, _INT8)
-
-    def in_parallel(self, job: Callable[[Array, Scratch], int | None], games: Array) -> int:
-        """Share the games out among the threads. Returns the flags that any job returned."""
-        parts = min(self.threads, len(games) * self.actions.shape[1] // MIN_AGENTS_A_THREAD)
-        if parts <= 1:
-            return job(games, self.scratch) or 0
-        pool = _thread_pool(os.getpid(), self.threads - 1)
-        size = -(-len(games) // parts)
-        others = [
-            pool.submit(job, games[part * size : (part + 1) * size], self._more_scratch[part - 1])
-            for part in range(1, parts)
-        ]
-        try:
-            news = job(games[:size], self.scratch) or 0
-        finally:
-            wait(others)
-        for other in others:
-            news |= other.result() or 0
-        return news
 
     @property
     def seeded(self) -> bool:
         """Whether the games have random streams, which the first reset gives them."""
-        return self.started or bool(self.world.state.games["stream"].any())
+        return self.started or bool(self.world.state.games["rng"].any())
 
     def require_started(self, call: str) -> None:
-        """Raise unless the last reset or step was finished."""
+        """Raise `OrderError` unless the games are in a playable state."""
         if not self.started:
             cut_short = "The last step or reset did not finish. " * self.seeded
             raise OrderError(f"{cut_short}Call reset() before {call}.")
 
     def check_actions(self) -> None:
-        """Raise if any of `self.actions` is outside the space."""
-        position = self.blueprint.first_outside(self.actions, self.blueprint.num_actions)
+        """Raise `ActionError` if any of `actions` is outside the action space."""
+        position = first_outside.call(self.actions, self.spec.num_actions)
         if position >= 0:
             game, number = divmod(position, self.actions.shape[1])
             raise self.bad_action(game, number, int(self.actions[game, number]))
 
     def bad_action(self, game: int, number: int, action: object) -> ActionError:
-        """The error for an action outside the space."""
-        plan = self.blueprint
-        where = f" in game {game}" if plan.num_games > 1 else ""
+        """The error for an action outside the action space."""
+        where = f" in game {game}" if self.num_games > 1 else ""
         return ActionError(
-            f"The action of {plan.agents[number]}{where} is {action!r:.80}, but actions are the "
-            f"integers 0 to {plan.num_actions - 1}."
+            f"The action of {self.spec.agents[number]}{where} is {action!r:.80}, but actions are "
+            f"the integers 0 to {self.spec.num_actions - 1}."
         )
 
     def agent_number(self, name: str) -> int:
-        """An agent's place on the agents axis."""
-        if not isinstance(name, str) or name not in self.blueprint.agent_numbers:
-            raise SettingsError(unknown("agent", name, self.blueprint.agents))
-        return self.blueprint.agent_numbers[name]
+        """An agent's place on the agents axis, or `SettingsError`."""
+        if not isinstance(name, str) or name not in self.spec.agent_numbers:
+            raise SettingsError(unknown("agent", name, self.spec.agents))
+        return self.spec.agent_numbers[name]
 
-    def checked_homes(self, homes: object) -> Array | None:
-        """Turn `{agent: node}` into the argument of `reset`."""
-        plan = self.blueprint
-        if homes is None:
-            return None
-        if not isinstance(homes, Mapping):
-            raise SettingsError(f"homes should map agents to nodes (got {homes!r:.80}).")
-        if len(plan.maps) > 1:
-            raise SettingsError("homes needs a single map, since it names nodes by number.")
-        nodes = np.full(len(plan.agents), UNPLACED)
-        for name, node in homes.items():
-            try:
-                nodes[self.agent_number(name)] = checked_node(node, plan.max_nodes)
-            except MapError as error:
-                raise SettingsError(f"The home of {name}: {error}") from None
-        return nodes
+    def team_number(self, name: str) -> int:
+        """A team's place on the teams axis, or `SettingsError`."""
+        if name not in self.spec.team_names:
+            raise SettingsError(unknown("team", name, self.spec.team_names))
+        return self.spec.team_names.index(name)
 
-    def knowledge(self, team: int) -> dict[str, Array]:
-        """Live views of the fields that a team may read. Those by agent have its agents' rows."""
-        plan, known = self.blueprint, {}
-        for name, each in plan.own_fields.items():
-            if each.known_to in ("team", "agent"):
-                known[name] = self.arrays[name][:, plan.members[team]]
-            elif each.known_to == "all" or plan.team_names[team] in each.known_to:
-                known[name] = self.arrays[name].view()
-            if name in known:
-                known[name].flags.writeable = each.writable
-        return known
-
-    def map_of(self, game: int) -> RoadMap:
-        """The map that a game is being played on."""
-        return self.blueprint.maps[int(self.world.state.games["map"][game])]
-
-    def save(self) -> Snapshot:
+    def save(self) -> SavedState:
         """Copy the state out."""
         self.require_started("save_state()")
-        bookmarks = self.tape.bookmarks() if self.tape else None
-        return Snapshot(self.blueprint.identity, self._block.tobytes(), bookmarks)
+        bookmarks = self.recorder.bookmarks() if self.recorder else None
+        return SavedState((self.spec.identity, self.num_games), self._block.tobytes(), bookmarks)
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, saved: SavedState) -> None:
         """Copy a saved state back in."""
-        if not isinstance(snapshot, Snapshot):
-            raise SettingsError(f"Expected what save_state() returned, not {snapshot!r:.80}.")
-        if snapshot.identity != self.blueprint.identity:
+        if not isinstance(saved, SavedState):
+            raise SettingsError(f"Expected what save_state() returned, not {saved!r:.80}.")
+        if saved.identity != (self.spec.identity, self.num_games):
             raise SettingsError("This state is from an env with other settings, maps or size.")
-        self._block.data[:] = snapshot.data
-        if self.tape:
-            self.tape.rewind(snapshot.bookmarks or {})
+        if self._helpers:
+            wait(self._helpers)
+        self.started, self._block.data[:] = False, saved.data
+        if self.recorder:
+            self.recorder.rewind(saved.bookmarks or {})
         self.started = True
 
     def copy(self) -> Self:
         """An engine with the same state, which shares only what never changes."""
-        tape = self.tape.copy() if self.tape else None
-        twin = type(self)(self.blueprint, self.threads, self._block.copy(), tape)
+        recorder = self.recorder.copy() if self.recorder else None
+        twin = type(self)(self.spec, self.num_games, self.threads, recorder, self._block.copy())
         twin.started = self.started
         return twin
 
@@ -280,5 +350,5 @@ class Engine:
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = self.blueprint, self.threads, self._block.copy(), self.tape
+        arguments = self.spec, self.num_games, self.threads, self.recorder, self._block.copy()
         return type(self), arguments, {"started": self.started}

@@ -1,93 +1,79 @@
-"""Bind the hooks of a game's parts to one engine, and keep users' code from harming it."""
+"""Call the hooks of a game's parts, and keep users' code from harming the engine."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from roadtag.engine import stepping
-from roadtag.engine.batch_view import Games
-from roadtag.engine.jit import Kernel
-from roadtag.engine.placement import UNPLACED
+from roadtag.engine.games import Games, finite
+from roadtag.engine.homes import UNPLACED
+from roadtag.engine.movement import any_astray
+from roadtag.engine.observations.slices import Slice
+from roadtag.engine.parts import Part
 from roadtag.engine.records import Array, Scratch
+from roadtag.engine.state import Batch, EnvInfo
+from roadtag.engine.team_view import fitted
 from roadtag.errors import GameError
 
-if TYPE_CHECKING:
-    from roadtag.engine.engine import Engine
-
-Bound = Callable[..., None]
-"""`(scratch, games)`; `reward` also takes the rewards, and `observe` the observations."""
+BoundHook = Callable[..., None]
+"""`(scratch, games)`. A `reward` also takes the rewards, and an `observe` the observations."""
 
 
-def bind_hooks(engine: "Engine", name: str) -> list[Bound]:
-    """In the order of the parts."""
-    bound: list[Bound] = []
-    for number, hook in engine.blueprint.hooks[name]:
-        part = engine.blueprint.game.parts[number]
-        if not isinstance(hook, Kernel):
-            call = partial(_with_numpy, engine, part, name)
-        else:
-            call = partial(
-                engine.blueprint.hook_entry(number, name), engine.world, engine.owns[number]
-            )
-        trusted = isinstance(hook, Kernel) and not hook.foreign
-        bound.append(
-            call if trusted else partial(_guarded, engine, f"{type(part).__name__}.{name}", call)
-        )
-    return bound
+def numpy_hook(batch: Batch, part: Part, name: str) -> BoundHook:
+    """A hook that is written with NumPy, made to be called as a kernel is."""
+    return guarded(batch, f"{type(part).__name__}.{name}", partial(_call, batch, part, name))
 
 
-def _guarded(
-    engine: "Engine", where: str, call: Bound, scratch: Scratch, games: Array, *more: Array
-) -> None:
-    """The games are half way through a step if it fails, so they need a reset."""
-    try:
-        if len(games):
-            call(scratch, games, *more)
-        if engine.blueprint.call(stepping.any_astray, engine.world, games):
-            raise GameError("An agent is off the map. Move agents with place().")
-    except BaseException as error:
-        engine.started = False
-        if isinstance(error, GameError | IndexError):
+def guarded(batch: Batch, where: str, hook: BoundHook) -> BoundHook:
+    """Name the hook in its errors, and check afterwards that no kernel could be led astray."""
+
+    def call(scratch: Scratch, games: Array, *more: Any) -> None:
+        try:
+            if len(games):
+                hook(scratch, games, *more)
+            if any_astray.call(batch.world, games):
+                raise GameError("An agent is off the map. Move agents with place().")
+        except (GameError, IndexError) as error:
             raise GameError(f"{where}: {error}") from error
-        raise
+
+    return call
 
 
-def _with_numpy(
-    engine: "Engine", part: Any, name: str, _: Scratch, numbers: Array, *more: Array
-) -> None:
-    games = Games(engine, numbers, name)
+def _call(batch: Batch, part: Part, name: str, _: Scratch, numbers: Array, *more: Array) -> None:
+    """Run the hook, and put what it returns where the engine expects it."""
+    games = Games(batch, numbers, name)
     given = getattr(part, name)(games)
     if name == "homes":
-        homes, nodes = engine.world.state.agents["home"], games.checked_nodes(given, UNPLACED)
-        homes[numbers] = np.where(homes[numbers] == UNPLACED, games.by_agent(nodes), homes[numbers])
+        homes, wanted = batch.world.state.agents["home"], games._checked_nodes(given, UNPLACED)
+        free = homes[numbers] == UNPLACED
+        homes[numbers] = np.where(free, games._by_agent(wanted), homes[numbers])
     elif name == "reward":
-        more[0][numbers] += games.by_agent(games.checked_reals(given))
+        more[0][numbers] += games._by_agent(finite(given))
     elif name == "allow":
-        legal, moves = engine.arrays["legal"], engine.blueprint.num_moves
+        legal, moves = batch.legal, batch.spec.num_moves
         width = moves if np.shape(given)[-1:] == (moves,) else legal.shape[2]
-        legal[numbers, :, :width] &= games.fitted(given, (len(numbers), legal.shape[1], width)) != 0
+        shape = len(numbers), legal.shape[1], width
+        legal[numbers, :, :width] &= fitted(given, shape) != 0
         legal[numbers, :, 0] = True
     elif name == "observe":
-        _encode(games, engine, part, given, more[0])
+        _write_slices(batch.spec, part, numbers, given, more[0])
     elif given is not None:
         raise GameError("It should return nothing. Score with games.score().")
-    games.write_back()
+    games._write_back()
 
 
-def _encode(games: Games, engine: "Engine", part: Any, given: Any, observations: Array) -> None:
-    plan = engine.blueprint
-    names = list(part.slices(plan.num_moves))
+def _write_slices(spec: EnvInfo, part: Part, games: Array, given: Any, observations: Array) -> None:
+    listed = part.slices(spec.num_moves).items()
+    names = [name for name, each in listed if not isinstance(each, Slice)]
     slices = given if isinstance(given, Mapping) else dict.fromkeys(names[:1], given)
-    if list(slices) != names and sorted(slices) != sorted(names):
+    if sorted(slices) != sorted(names):
         raise GameError(f"It should return a dict with the slices {names}, not {list(slices)}.")
     for name, values in slices.items():
-        slots, features = plan.layout.blocks[name]
-        shape = (len(games), len(plan.agents), slots, len(features))
-        values = games.checked_reals(values)
+        slots, features = spec.layout.blocks[name]
+        shape, values = (len(games), len(spec.agents), slots, len(features)), finite(values)
         if values.shape not in (shape, (*shape[:2], *(each for each in shape[2:] if each > 1))):
             raise GameError(f"The slice {name} should have shape {shape}, not {values.shape}.")
         if np.abs(values).max() > 1:
             raise GameError(f"The slice {name} should lie in [-1, 1]; squashed() helps.")
-        observations[games.numbers, :, plan.layout[name]] = values.reshape(*shape[:2], -1)
+        observations[games, :, spec.layout[name]] = values.reshape(*shape[:2], -1)

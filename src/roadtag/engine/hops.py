@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roadtag.engine.atlas import entries_of, roads_of
-from roadtag.engine.jit import helper, pasted, routine, widened
-from roadtag.engine.records import Array, Atlas, Scratch
+from roadtag.engine.jit import as_int64, helper, inline_jit, routine
+from roadtag.engine.packed_maps import entries_of, roads_of
+from roadtag.engine.records import Array, PackedMaps, Scratch
 from roadtag.errors import SettingsError
 
 MAX_CELLS = 2**31
@@ -16,28 +16,28 @@ MAX_CELLS = 2**31
 class Hops(NamedTuple):
     """Shared by all games on the same maps. Memory is taken only for rows that are filled."""
 
-    atlas: Atlas
+    maps: PackedMaps
     starts: Array
     filled: Array
     table: Array
 
 
-def new_hops(atlas: Atlas) -> Hops:
+def new_hops(maps: PackedMaps) -> Hops:
     """An empty table."""
-    cells = atlas.maps["nodes"] ** 2
+    cells = maps.info["nodes"] ** 2
     if cells.sum() > MAX_CELLS:
         raise SettingsError(
             f"This game counts steps between nodes, which works up to 46,000 nodes; these maps "
-            f"have {atlas.maps['nodes'].sum():,}. Crop them, or raise their resolution."
+            f"have {maps.info['nodes'].sum():,}. Crop them, or raise their resolution."
         )
-    filled, table = np.zeros(len(atlas.nodes), np.bool_), np.zeros(cells.sum(), np.uint16)
-    return Hops(atlas, np.cumsum(cells) - cells, filled, table)
+    filled, table = np.zeros(len(maps.nodes), np.bool_), np.zeros(cells.sum(), np.uint16)
+    return Hops(maps, np.cumsum(cells) - cells, filled, table)
 
 
 @routine
-def _search(atlas: Atlas, map_number: int, target: int, scratch: Scratch, row: Array) -> None:
+def _search(maps: PackedMaps, map_number: int, target: int, scratch: Scratch, row: Array) -> None:
     """It works apart from `row`, so that two threads at once only write the same numbers."""
-    nodes, entries = roads_of(atlas, map_number)[0], entries_of(atlas, map_number)
+    nodes, entries = roads_of(maps, map_number)[0], entries_of(maps, map_number)
     queue, steps, count = scratch.nodes, scratch.moves, 1
     for node in range(len(nodes)):
         steps[node] = -1
@@ -53,18 +53,18 @@ def _search(atlas: Atlas, map_number: int, target: int, scratch: Scratch, row: A
 
 @helper
 def _filled_row(hops: Hops, map_number: int, target: int, scratch: Scratch) -> tuple[Array]:
-    info = hops.atlas.maps[map_number]
+    info = hops.maps.info[map_number]
     if not 0 <= target < info.nodes:
         raise IndexError("hops_to() was given a target that is not a node.")
     first = hops.starts[map_number] + target * info.nodes
     row = hops.table[first : first + info.nodes]
     if not hops.filled[info.first_node + target]:
-        _search(hops.atlas, map_number, target, scratch, row)
+        _search(hops.maps, map_number, target, scratch, row)
         hops.filled[info.first_node + target] = True
     return (row,)
 
 
-@pasted
+@inline_jit
 def hops_to(hops: Hops, map_number: int, target: int, scratch: Scratch) -> Array:
     """The fewest steps from each node to `target`. It may use `scratch.nodes` and `.moves`."""
-    return _filled_row(hops, widened(map_number), widened(target), scratch)[0]
+    return _filled_row(hops, as_int64(map_number), as_int64(target), scratch)[0]

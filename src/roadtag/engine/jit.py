@@ -1,15 +1,15 @@
-"""How kernels are compiled, cached and called.
+"""How kernels are compiled and called.
 
-Kernels run without Numba's reference counting, so they cannot allocate: they work in arrays that
-Python hands them. That, and calling the compiled entry point without Numba's type dispatch, cuts
-a call from 4 µs to 0.4 µs. An entry point checks nothing, so only arrays that the engine built
-itself are ever passed to one.
+A kernel is a function that Numba compiles and Python calls. Kernels run without Numba's reference
+counting, so they cannot allocate: they work in arrays that Python hands them. That, and calling the
+compiled entry point without Numba's type dispatch, cuts a call from 4 µs to 0.4 µs. An entry point
+checks nothing, so only arrays that the engine built itself are ever passed to one.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -25,16 +25,16 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 SOURCE_HASH = source_digest("engine", "tactics", "kit", "games", "policies")
 """Of all the code that decides how a game goes."""
-_BUILDS_ON = {"games": ("tactics", "kit"), "policies": ("tactics", "kit", "games")}
+_BUILDS_ON = {"kit": ("tactics",), "games": ("tactics", "kit"), "policies": ("tactics", "kit")}
 
 
-def _is_foreign(function: Callable[..., Any]) -> bool:
+def _is_users(function: Callable[..., Any]) -> bool:
     return not function.__module__.startswith("roadtag.")
 
 
 def _options(function: Callable[..., Any]) -> dict[str, Any]:
     """Users' code has its indices checked, so that a wrong one is an error and no crash."""
-    return _OPTIONS | ({"boundscheck": True} if _is_foreign(function) else {})
+    return _OPTIONS | ({"boundscheck": True} if _is_users(function) else {})
 
 
 @contextmanager
@@ -50,28 +50,48 @@ def _compiling() -> Iterator[None]:
 
 
 def helper(function: _Function) -> _Function:
-    """Mark a small function that kernels call. It is inlined into them."""
+    """Mark a small `function` that kernels call, and return it.
+
+    It is inlined into them, and stays a plain function for Python.
+    """
     return cast("_Function", register_jitable(forceinline=True, **_options(function))(function))
 
 
-def pasted(function: _Function) -> _Function:
-    """Mark a helper that Numba pastes into its caller before compiling it. That is quicker for
-    one that takes the whole world, and the only way to return a record inside a tuple."""
+def inline_jit(function: _Function) -> _Function:
+    """Mark a `function` that Numba copies into its caller before compiling that, and return it.
+
+    This compiles more quickly than a `helper` if it takes the whole world, and it is the only way
+    to return a record inside a tuple.
+    """
     with _compiling():
         return cast("_Function", numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def routine(function: _Function) -> _Function:
-    """Mark a larger or rarely run function that kernels call. It need not be inlined."""
+    """Mark a larger or rarely run `function` that kernels call, and return it.
+
+    Unlike a `helper` it need not be inlined, which makes its callers quicker to compile.
+    """
     return cast("_Function", register_jitable(**_options(function))(function))
 
 
-widened = cast("Callable[[Any], int]", np.int64)
-"""An unsigned number as a signed one. Numba makes a float of a variable that may hold either."""
-unsigned = cast("Callable[[Any], int]", np.uint32)
-"""An index that is known not to be negative, which spares Numba a test at each use."""
-single = cast("Callable[[Any], float]", np.float32)
-"""An observation needs no more, and its roots and quotients take half the time."""
+as_int64 = cast("Callable[[Any], int]", np.int64)
+"""Makes any whole number an int64.
+
+Records hold numbers of many types, and Numba makes a float of a variable that may hold either an
+int64 or an unsigned number. It also compiles a function again for each type that it is given.
+"""
+as_float32 = cast("Callable[[Any], float]", np.float32)
+"""An observation needs no more precision, and roots and quotients then take half the time."""
+
+
+@helper
+def as_index(number: Any) -> int:
+    """Return the whole `number`, which must not be negative, as an int64 that is known not to be.
+
+    That spares Numba a test for negative indices wherever it is used as one.
+    """
+    return as_int64(np.uint32(number))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -87,19 +107,38 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 
 class Kernel:
-    """Marks a function that Python calls. It is compiled on first use, and releases the GIL."""
+    """Marks a function that Python calls. It is compiled on first use, and releases the GIL.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self.foreign = _is_foreign(function)
-        package = "engine" if self.foreign else function.__module__.split(".")[1]
+    A user's kernel has its indices checked, and is compiled once in each process.
+
+    Args:
+        function: It cannot allocate, and calls only what `helper` or `routine` marks.
+        inlined: For a kernel that is put together from other functions, those functions.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], inlined: Sequence[Callable[..., Any]] = ()
+    ) -> None:
+        self._function, self.__doc__, functions = function, function.__doc__, (function, *inlined)
+        self.is_users = any(map(_is_users, functions))
+        packages = {each.__module__.split(".")[1] for each in functions if not _is_users(each)}
+        packages.update(["engine"], *[_BUILDS_ON.get(package, ()) for package in packages])
         # Hashed now, while the files still hold what is being imported.
-        self._hash = source_digest("engine", *_BUILDS_ON.get(package, ()), package)
+        self._hash = source_digest(*sorted(packages))
         self._compiled: dict[tuple[Any, ...], tuple[Any, Compiled]] = {}
-        self.__doc__ = function.__doc__
+        self._entry: Compiled | None = None
+
+    def entry(self, *examples: Any) -> Compiled:
+        """Return the entry point of a kernel whose arguments always have the types of `examples`."""
+        self._entry = self._entry or self.compiled(*map(type_of, examples))
+        return self._entry
+
+    def call(self, *arguments: Any) -> Any:
+        """Return the result of a quick call with `arguments`, whose types must never vary."""
+        return (self._entry or self.entry(*arguments))(*arguments)
 
     def compiled(self, *signature: Any) -> Compiled:
-        """The entry point for arguments of these Numba types."""
+        """Return the entry point for arguments of the Numba types in `signature`."""
         if signature not in self._compiled:
             with _compiling(), event.install_listener("numba:compile", _CompileNotice()):
                 if signature not in self._compiled:  # Another thread may have got here first.
@@ -109,9 +148,15 @@ class Kernel:
     def _compile(self, signature: tuple[Any, ...]) -> tuple[Any, Compiled]:
         """The dispatcher is returned too, since it owns the entry point's machine code."""
         dispatcher = numba.njit(nogil=True, **_options(self._function))(self._function)
-        if not self.foreign:  # There is no telling what a user's kernel calls, so it is not cached.
+        if (
+            not self.is_users
+        ):  # There is no telling what a user's kernel calls, so it is not cached.
             dispatcher._cache = KernelCache(self._function, self._hash)
         return dispatcher, dispatcher.compile(signature)
+
+    if TYPE_CHECKING:  # So that it may stand where a class has a method.
+
+        def __get__(self, *_: object) -> Any: ...
 
     def __reduce__(self) -> Any:
         return Kernel, (self._function,)

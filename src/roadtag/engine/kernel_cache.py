@@ -38,7 +38,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
     """
 
     def __init__(self, function: Callable[..., Any], source_hash: str) -> None:
-        self._name = f"{function.__module__}.{function.__name__}"
+        self._name = f"{function.__module__}.{function.__qualname__}"
         self._source_hash = source_hash
 
     def _path(self, signature: tuple[Any, ...], codegen: Any) -> Path:

@@ -1,138 +1,201 @@
-"""A part of a game: a rule, a sensor, a reward, a start layout, or all of these."""
+"""A part of a game: a rule, a sensor, a reward, a way to start, or all of these."""
 
 from collections import namedtuple
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
-import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import ConfigDict
 
-from roadtag.engine.jit import Kernel
-from roadtag.engine.layout import Block
-from roadtag.engine.records import Array
+from roadtag.engine.fields import Field, Sizes
+from roadtag.engine.games import Games
+from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.observations.layout import Block
+from roadtag.engine.observations.slices import Slice
+from roadtag.engine.records import Array, Scratch, World
+from roadtag.engine.state import EnvInfo
+from roadtag.engine.teams import Arc
 from roadtag.errors import GameError
 from roadtag.settings import Settings
 
-HOOKS = "homes", "start", "rule", "reward", "sense", "allow", "observe"
+HOOKS = "homes", "start", "rule", "reward", "sense", "remember", "allow", "observe", "state"
+INLINE_HOOKS = "sense", "remember", "allow"
+_LISTS = "events", "actions", "reveals"
+_Own = TypeVar("_Own", bound=tuple[Any, ...])
 
 
-class Field(NamedTuple):
-    """An array of state, without its leading axis over games. A reset fills it with zeros."""
+class KernelHook(Protocol):
+    """A hook under `@kit.Kernel`. `reward` and `observe` also take the array to write."""
 
-    shape: tuple[int, ...]
-    dtype: Any
-    known_to: Literal["all", "team", "agent"] | Collection[str] = ()
-    """Whose policies may read it: all teams, or those named. With "team" or "agent", it has a row
-    for each agent, which only that agent's team, or only that agent, knows."""
-    replayed: Literal["always", "once", "never"] = "always"
-    """"once" is for what only the start writes, and "never" for working space."""
-    writable: bool = False
-    """Whether those who know it may write it too."""
-    sent_to: str = ""
-    """With "agent", the name of an (agents, agents) field of bools: where its `[i, j]` is true,
-    agent j knows agent i's row too."""
-
-    def check(self, name: str, agents: int, teams: Sequence[str]) -> None:
-        """Raise if it cannot be held, or cannot be shown as it says."""
-        by_agent = self.known_to in ("team", "agent")
-        if not name.isidentifier() or name.startswith("_") or np.dtype(self.dtype).hasobject:
-            raise GameError(f"The field {name!r} needs a Python name, and numbers for its dtype.")
-        if not isinstance(self.shape, tuple) or (by_agent and self.shape[:1] != (agents,)):
-            raise GameError(f"The shape of {name} should be a tuple{', agents first' * by_agent}.")
-        if not (by_agent or self.known_to == "all" or set(self.known_to) <= set(teams)):
-            raise GameError(f'{name}: known_to is "all", "team", "agent", or a list from {teams}.')
-        if self.replayed not in ("always", "once", "never"):
-            raise GameError(f'{name}: replayed is "always", "once" or "never".')
+    def __call__(self, world: World, own: Any, scratch: Scratch, games: Array, /) -> None:
+        """Work on the `world`'s games whose indices are in `games`. `own` is what `Part.bind`
+        returned, and `scratch` is this thread's working space."""
 
 
-class Sizes(NamedTuple):
-    """What the shapes of fields depend on."""
+class InlineHook(Protocol):
+    """A `sense`, `remember` or `allow` hook under `@kit.Inline`."""
 
-    agents: int
-    teams: tuple[int, ...]
-    """The agents of each."""
-    nodes: int
-    """Of the largest map."""
+    def __call__(self, world: World, own: Any, scratch: Scratch, game: int, /) -> None:
+        """Work on the `world`'s game with the index `game`. `own` is what `Part.bind` returned,
+        and `scratch` is this thread's working space."""
+
+
+class Inline:
+    """Marks the hook `function` to be compiled into the sensing kernel.
+
+    It then runs while its game is in the processor's cache, which is quicker than a kernel of its
+    own. It takes one game at a time; see `InlineHook`.
+    """
+
+    def __init__(self, function: InlineHook) -> None:
+        self.function, self.__doc__ = helper(function), function.__doc__
+
+    if TYPE_CHECKING:  # So that it may stand where a class has a method.
+
+        def __get__(self, *_: object) -> Any: ...
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Inline, (self.function,)
 
 
 @lru_cache(maxsize=64)
-def _own_type(names: tuple[str, ...]) -> Any:
+def _tuple_type(names: tuple[str, ...]) -> Any:
     return namedtuple("Own", names)
 
 
 class Part(Settings):
-    """Its annotated attributes are its settings. docs/extending.md describes the hooks.
+    """Adds a rule, a sensor, a reward or a way to start to any game.
 
-    A hook is called once for a batch. It is a method that takes `Games` and uses NumPy, or a
-    kernel `(world, own, scratch, games)`, where `own` is what `bind` returned.
+    Subclass it. Annotated attributes are the part's settings, and the methods from `homes` to
+    `state` are hooks, of which it defines those that it needs. A hook is called once for a whole
+    batch, in the order of the parts. For full speed it may be a `Kernel` or an `Inline` instead.
+
+    Example:
+        >>> from roadtag import kit, parallel_env
+        >>> class Homesick(kit.Part):
+        ...     cost: float = 0.01
+        ...     def reward(self, games):
+        ...         return -self.cost * (games.nodes != games.homes)
+        >>> env = parallel_env("ctf", map="kotka", parts=[Homesick(cost=0.02)])
     """
 
-    model_config = ConfigDict(ignored_types=(Kernel,))
+    model_config = ConfigDict(ignored_types=(Kernel, Inline))
 
     events: ClassVar[Sequence[str]] = ()
+    """The names of the events that its rule counts. A game's parts may have 15 in all."""
     actions: ClassVar[Sequence[str]] = ()
-    """Actions besides moves."""
+    """The names of the actions that it adds after the moves."""
     reveals: ClassVar[Sequence[str]] = ()
     """Its slices that are meant to show hidden things, as a new sensor's are. `check_game` takes
-    any other slice that does for a leak."""
+    any other slice that does so for a leak."""
     layers: ClassVar[Sequence[Any]] = ()
+    """The `Layer`s that draw it."""
     origin: ClassVar[Any] = None
-    """The file that the class was named in, if it was."""
-
-    homes: ClassVar[Any] = None
-    start: ClassVar[Any] = None
-    rule: ClassVar[Any] = None
-    reward: ClassVar[Any] = None
-    sense: ClassVar[Any] = None
-    allow: ClassVar[Any] = None
-    observe: ClassVar[Any] = None
-    state: ClassVar[Any] = None
+    """The file that the class was loaded from, if a scenario named one. The loader sets it."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """Name the slips that would otherwise leave a hook or a list silently unused."""
         super().__pydantic_init_subclass__(**options)
-        for name in cls.model_fields.keys() & {
-            *HOOKS,
-            "state",
-            "events",
-            "actions",
-            "layers",
-            "reveals",
-            "name",
-        }:
-            raise GameError(
-                f"{cls.__name__}: a setting cannot be named {name}, as a hook or attribute is."
-            )
-        for name in ("events", "actions", "reveals"):
-            if isinstance(getattr(cls, name), str):
-                raise GameError(f"{cls.__name__}.{name} should be a tuple. Is a comma missing?")
-        for name in (
-            name for name in vars(cls) if name.removesuffix("s") in HOOKS and name not in HOOKS
-        ):
-            raise GameError(f"{cls.__name__}: the hook is named {name[:-1]}, not {name}.")
+        part = cls.__name__
+        for name in cls.model_fields.keys() & {*HOOKS, *_LISTS, "layers", "name"}:
+            raise GameError(f"{part}: a setting cannot be named {name}, as a hook or attribute is.")
+        for name, member in vars(cls).items():
+            if name in _LISTS and isinstance(member, str):
+                raise GameError(f"{part}.{name} should be a tuple. Is a comma missing?")
+            if name.removesuffix("s") in HOOKS and name not in HOOKS:
+                raise GameError(f"{part}: the hook is named {name[:-1]}, not {name}.")
+            if isinstance(member, Inline) and name not in INLINE_HOOKS:
+                raise GameError(f"{part}.{name}: only {', '.join(INLINE_HOOKS)} can be Inline.")
 
     def fields(self, sizes: Sizes) -> Mapping[str, Field]:
-        """Its state, which the engine allocates, resets, copies and records."""
+        """Return its state by name, for a game of these `sizes`. Keep all state here, so that it
+        is reset, copied, saved and replayed."""
         return {}
 
-    def slices(self, moves: int) -> Mapping[str, Block]:
-        """What `observe` adds to the observation. `moves` counts staying and the exits."""
+    def slices(self, moves: int) -> Mapping[str, Block | Slice]:
+        """Return what it adds to the observation, by name, where there are so many `moves`,
+        staying included. `observe` fills a `Block`, and a `Slice` brings its compiled encoder."""
         return {}
 
-    def arcs(self) -> Sequence[Any]:
-        """Any sensors of its own that it tests with `in_sight`."""
+    def arcs(self) -> Sequence[Arc]:
+        """Return its own sensors that `in_sight` tests, so that line of sight covers their range."""
         return ()
 
-    def bind(self, arrays: Mapping[str, Array], plan: Any) -> tuple[Any, ...]:
-        """What its kernels get as `own`: by default all fields, and its numeric settings."""
-        numbers = {name: value for name, value in self if isinstance(value, int | float)}
-        values = numbers | dict(arrays)
-        own: tuple[Any, ...] = _own_type(tuple(values))(**values)
+    def homes(self, games: Games) -> ArrayLike:
+        """Return the (games, agents) nodes to start on in `games`. -1 leaves one to the game."""
+        raise NotImplementedError
+
+    def start(self, games: Games) -> None:
+        """Set the fields up in new `games`, once the agents have been placed."""
+
+    def rule(self, games: Games) -> None:
+        """Apply the rule to `games` after the move: score, count events, place or remove agents."""
+
+    def reward(self, games: Games) -> ArrayLike:
+        """Return (games, agents) rewards for this step of `games`. They add to no score."""
+        raise NotImplementedError
+
+    def sense(self, games: Games) -> None:
+        """Note its own readings in the fields of `games`, before the standard sensors run."""
+
+    def remember(self, games: Games) -> None:
+        """Update the fields of `games` from what the standard sensors have just read."""
+
+    def allow(self, games: Games) -> ArrayLike:
+        """Return which actions are legal next in `games`, as (games, agents, moves) or (games,
+        agents, actions) bools. Staying always is."""
+        raise NotImplementedError
+
+    def observe(self, games: Games) -> ArrayLike | Mapping[str, ArrayLike]:
+        """Return its slice for `games`, or a dict of several, and change nothing. A slice is
+        (games, agents, slots, features) in [-1, 1], and may leave out axes of length 1."""
+        raise NotImplementedError
+
+    def state(self, games: Games) -> ArrayLike | Mapping[str, ArrayLike]:
+        """Return what it adds to `env.state()` for `games`: (games, ...) in [-1, 1]. In a dict,
+        that goes under "game", and "agents" gives a (games, agents) feature in place of `alive`."""
+        raise NotImplementedError
+
+    def bind(self, arrays: Mapping[str, Array], spec: EnvInfo) -> tuple[Any, ...]:
+        """Return what its compiled hooks and encoders get as `own`.
+
+        Args:
+            arrays: The fields of all parts, by name, each with a first axis over games.
+            spec: What is fixed about the env, such as its `hops` and `action_numbers`.
+
+        Returns:
+            A named tuple. By default it has all fields, and this part's numeric settings.
+        """
+        numbers = [name for name, value in self if isinstance(value, int | float)]
+        own: tuple[Any, ...] = self.gather(
+            _tuple_type(tuple({**dict.fromkeys(numbers), **arrays})), arrays
+        )
         return own
+
+    def gather(self, kind: type[_Own], arrays: Mapping[str, Array], **others: Any) -> _Own:
+        """Fill a named tuple by name, for `bind` or `Scenario.team_info`.
+
+        Args:
+            kind: The named tuple's class.
+            arrays: Fields by name.
+            **others: Values that are neither fields nor attributes of this part.
+
+        Returns:
+            A `kind` with each member from `others`, or else from `arrays`, or else from this part.
+        """
+        found, names = {**arrays, **others}, kind._fields  # type: ignore[attr-defined]
+        return kind(*[found[name] if name in found else getattr(self, name) for name in names])
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A class from a file cannot be imported by name, so its text travels with it."""
         if origin := vars(type(self)).get("origin"):
             return origin.rebuild, (self.__getstate__(),)
         return super().__reduce_ex__(protocol)
+
+
+def hook_of(part: Part, name: str) -> Any:
+    """The part's hook of this name, or None if it defines none."""
+    defined = getattr(type(part), name, None) not in (None, getattr(Part, name, None))
+    return getattr(part, name) if defined else None

@@ -1,4 +1,8 @@
-"""The data that kernels work on. State is arrays of records with a leading axis over games."""
+"""The data that kernels work on. State is arrays of records, with a leading axis over games.
+
+Numbers that are used as indices are unsigned, which spares Numba a test for negative ones at each
+use. docs/kernels.md lists the fields for those who write kernels.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,24 +10,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+"""A NumPy array."""
 Record = Any
-"""One element of a record array. In a kernel its fields are attributes."""
+"""One element of a record array. In a kernel its fields are attributes, as in `agent.node`."""
 
 NEVER = -(2**30)
-"""The time of something that has not happened."""
+"""The step of something that has not happened."""
 RUNNING, TERMINATED, TRUNCATED = 0, 1, 2
 MAX_EVENTS = 16
+MIN_MOVES = 9
+"""Staying and eight exits. A map with a busier junction has more."""
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
-    """A record type with these fields."""
+    """Make a record type, for use as a field's dtype.
+
+    Args:
+        **fields: Each member's NumPy dtype, as in `record(node="i4", cost="f8")`.
+
+    Returns:
+        A structured dtype, aligned as Numba wants it.
+    """
     return np.dtype(list(fields.items()), align=True)
 
 
-# A move is one action at one node. `node.stay + action` is its number, so the move numbered
-# `stay` stands for the node itself and the others for its edges. An agent's last move is also
-# its pose: it gives the node and the heading, which is all that an arc depends on.
-# Numbers used as indices are unsigned, which spares Numba a test for negative ones at each use.
+# A move is one action at one node, and its number is `node.stay + action`. So the move numbered
+# `stay` stands for the node itself, and the next ones for its edges. An agent's last move is also
+# its pose: it gives the node and the heading, which is all that an arc sensor depends on.
 NODE = record(x="f8", y="f8", stay="u4", exits="u4", first_entry="u4", entries="u4")
 MOVE = record(east="f8", north="f8", source="u4", target="u4", reverse="i4", length="f4")
 MAP = record(
@@ -40,11 +53,19 @@ MAP = record(
     cell_size="f8",
 )
 ARC = record(range="f8", half_fov="f8", cosine="f8", line_of_sight="?")
-SIDE = record(first="i8", size="i8", first_pose="i8", arc_map=ARC, agent_arc=ARC)
+TEAM_SPEC = record(
+    first="i8",
+    size="i8",
+    first_pose="i8",
+    shared_memory="?",
+    roads_known="?",
+    arc_map=ARC,
+    agent_arc=ARC,
+)
 
 GAME = record(
-    stream="u8",
-    token="u8",  # drawn at each reset, for policies to seed their own streams with
+    rng="u8",
+    policy_seed="u8",  # drawn at each reset, for policies to seed their own streams with
     map="i4",
     step="i4",
     deadline="i4",  # a rule may end the game before max_cycles
@@ -54,10 +75,10 @@ GAME = record(
 TEAM = record(
     score="f8",
     points="f8",  # in this step
-    last_discovery="i8",  # the step in which the team's map last grew
+    last_discovery="i8",  # the step in which the team last sensed a new node or edge
     exits_met="i8",
     exit_centimetres="i8",  # whole numbers add up the same in any order of agents
-    tally=("i8", (MAX_EVENTS,)),
+    event_counts=("i8", (MAX_EVENTS,)),
 )
 AGENT = record(
     x="f8",
@@ -66,62 +87,58 @@ AGENT = record(
     node="u4",
     pose="u4",
     home="i4",
-    reached="u4",  # where its move took it, before any rule did
-    events="i4",
+    reached="u4",  # where its move took it, before any rule moved it
+    events="i4",  # a bit for each event that has happened to it in this step
     in_view="i2",  # how many of its agent-arc slots are filled
     team="u1",
     alive="?",
 )
-# What one team holds about one node. The last two fields are for the game, so that a step finds
-# all of it in one place in memory. All games have them, and so share the engine's compiled code.
-SITE = record(visited_at="i4", eighths_left="u2", facts="u2")
 SIGHTING = record(node="u4", step="i4")
-SPOT = record(squared_distance="f8", east="f8", north="f8", node="u4", tier="i2", detail="i2")
-# A pose's arc-map reading as a sparse bit set over moves; empty if it is not in the table.
-POSE = record(first="u4", last="u4")
-WORD = record(index="u4", bits="i8")
+# Something near an agent. Lower tiers sort first, and `detail` is the caller's own number.
+NEARBY = record(squared_distance="f8", east="f8", north="f8", node="u4", tier="i2", detail="i2")
 
 
-class Atlas(NamedTuple):
-    """The maps in play, end to end. Node and move numbers count from 0 on each map."""
+class PackedMaps(NamedTuple):
+    """All maps of an env, end to end. Node and move numbers count from 0 on each map."""
 
-    maps: Array
+    info: Array
+    """A `MAP` record for each map, which says where its rows begin in the other arrays."""
     nodes: Array
     moves: Array
     entries: Array
     """For each node in turn, the nodes that have an edge to it."""
     cells: Array
-    """A square grid over each map: where each cell begins in `cell_nodes`."""
+    """A square grid over each map: where each cell's nodes begin in `cell_nodes`."""
     cell_nodes: Array
     hidden: Array
-    """What buildings hide from each node; see sight.py."""
-
-
-class ArcTables(NamedTuple):
-    """What the arc-map sensor reads from each pose, worked out ahead."""
-
-    poses: Array
-    words: Array
-    features: Array
+    """What buildings hide from each node; see sensors/sight.py."""
 
 
 class Scratch(NamedTuple):
-    """Working space for one thread."""
+    """Working space for one thread, since a kernel cannot allocate.
+
+    The first three arrays are at least as long as a map has moves, and as twice the agents.
+    Nothing in them lasts from one hook to the next.
+    """
 
     nodes: Array
+    """int32."""
     moves: Array
+    """int32."""
     distances: Array
+    """float64."""
     marks: Array
-    """One for each move. Whoever sets any clears them again."""
-    spots: Array
+    """An int8 for each move. All are zero, and whoever sets any must clear them again."""
+    nearby: Array
+    """Eight `NEARBY` records, for `keep_nearest`."""
     recent: Array
-    arc: Array
+    """The engine's own, as are the rest."""
+    recalled: Array
     rows: Array
-    """One team's observations, while they are put together."""
 
 
-class State(NamedTuple):
-    """All that changes in the engine."""
+class BatchState(NamedTuple):
+    """All that changes in the engine. Each array has a first axis over games."""
 
     games: Array
     teams: Array
@@ -129,30 +146,34 @@ class State(NamedTuple):
     in_view: Array
     """(games, agents, slots): the nearest others that each agent sees."""
     by_x: Array
-    """(games, agents): agent numbers from west to east."""
+    """(games, agents): the agents' numbers, from west to east."""
     sightings: Array
     """(games, agents): where and when each agent's opponents last saw it."""
     known: Array
-    """(games, teams, words): a bit for each move, set once its node or edge has been sensed."""
-    sites: Array
-    """(games, teams, nodes)."""
+    """(games, teams, words): a bit for each move, set once the team has sensed its node or edge."""
+    visited_at: Array
+    """(games, teams, nodes): the last step at which the team stood on each node, or NEVER."""
 
 
 class World(NamedTuple):
-    """What every phase of a step receives."""
+    """What every kernel of a step receives: the maps, the teams' sensors and all games' state."""
 
-    atlas: Atlas
-    sides: Array
-    state: State
+    maps: PackedMaps
+    team_specs: Array
+    state: BatchState
 
 
-class Scene(NamedTuple):
-    """One game's part of the world."""
+class GameState(NamedTuple):
+    """One game's part of the world, as `scene_of` gives it."""
 
     game: Record
+    """Its `step`, `map`, `deadline` and random stream."""
     teams: Array
     agents: Array
-    sites: Array
+    visited_at: Array
+    """(teams, nodes)."""
     nodes: Array
+    """Those of its map, as are the rest."""
     moves: Array
+    entries: Array
     hidden: Array

@@ -1,14 +1,15 @@
 """One game, through PettingZoo's turn-by-turn API."""
 
 import operator
-from typing import Any
+from typing import Any, Unpack
 
 from pettingzoo import AECEnv
 
 from roadtag.engine.records import Array
+from roadtag.engine.scenario import ScenarioSettings
 from roadtag.envs.parallel import RoadtagParallelEnv, parallel_env
 from roadtag.errors import ActionError, OrderError
-from roadtag.games.presets import ScenarioSource
+from roadtag.games.presets import ScenarioSource, lists_settings
 
 _FROM_THE_GAME = frozenset(
     """action_names action_spaces counts engine homes knowledge layout map np_random
@@ -89,7 +90,7 @@ class RoadtagAecEnv(AECEnv):  # type: ignore[misc]
             self._was_dead_step(action)
             return
         # Checked now, or it would fail only on the last agent's turn.
-        if not _in_range(action, engine.blueprint.num_actions):
+        if not _in_range(action, engine.spec.num_actions):
             raise engine.bad_action(0, engine.agent_number(agent), action)
         self._actions[agent] = action
         if agent == self.agents[-1]:
@@ -121,8 +122,12 @@ def _in_range(action: Any, num_actions: int) -> bool:
         return False
 
 
+@lists_settings
 def env(
-    scenario: ScenarioSource = "ctf", *, render_mode: str | None = None, **settings: Any
+    scenario: ScenarioSource = "ctf",
+    *,
+    render_mode: str | None = None,
+    **settings: Unpack[ScenarioSettings],
 ) -> RoadtagAecEnv:
     """Make a PettingZoo AEC env. It takes the arguments of `parallel_env`."""
     return RoadtagAecEnv(parallel_env(scenario, render_mode=render_mode, **settings))

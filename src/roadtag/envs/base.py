@@ -1,36 +1,29 @@
 """What the single and the batched env have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from gymnasium.spaces import Box
 
-from roadtag.engine.blueprint import Blueprint
-from roadtag.engine.engine import Engine, Outputs, Snapshot
+from roadtag.engine.engine import Engine, Outputs, SavedState
 from roadtag.engine.exclusive import exclusive
-from roadtag.engine.layout import Layout
-from roadtag.engine.overview import global_state
+from roadtag.engine.homes import UNPLACED
+from roadtag.engine.observations.global_state import global_state
+from roadtag.engine.observations.layout import Layout
+from roadtag.engine.recorder import Recorder
 from roadtag.engine.records import Array
-from roadtag.engine.tape import Tape
+from roadtag.engine.scenario import MAX_CYCLES, Scenario
+from roadtag.engine.teams import names_of
 from roadtag.envs.watching import Record, Watcher, recorded_games
-from roadtag.errors import SettingsError, unknown
-from roadtag.games.presets import load_maps
-from roadtag.kit.scenario import MAX_CYCLES, Scenario
+from roadtag.errors import MapError, SettingsError, unknown
+from roadtag.games.presets import load_spec
+from roadtag.maps.routes import checked_node
 from roadtag.settings import whole_number
 
-SEEDS = 2**64
 
-
-def checked_seed(seed: object) -> int:
-    """Return `seed` as an int, or raise."""
-    if type(seed) is int and 0 <= seed < SEEDS:
-        return seed
-    return whole_number("seed", seed, 0, SEEDS - 1)
-
-
-class EngineFace:
+class BaseEnv:
     """Holds an engine, and offers what needs no knowledge of how results are laid out."""
 
     def __init__(
@@ -44,34 +37,31 @@ class EngineFace:
     ) -> None:
         self.scenario, self.render_mode = scenario, render_mode
         games = recorded_games(record_games, num_games)
-        plan = Blueprint(scenario.game(), load_maps(scenario), num_games)
-        recording = record or render_mode or record_games is not None
-        self.engine = Engine(plan, threads, tape=Tape(plan, games) if recording else None)
+        spec, recording = load_spec(scenario), record or render_mode or record_games is not None
+        recorder = Recorder(spec, num_games, games) if recording else None
+        self.engine = Engine(spec, num_games, threads, recorder)
         self.watcher = Watcher(self.engine, render_mode, record)
-        self.possible_agents = list(self.engine.blueprint.agents)
+        self.possible_agents = list(self.engine.spec.agents)
 
     @property
     def layout(self) -> Layout:
         """The observation's named slices."""
-        return self.engine.blueprint.layout
+        return self.engine.spec.layout
 
     @property
     def teams(self) -> dict[str, list[str]]:
         """Each team's agents."""
-        plan = self.engine.blueprint
-        return {t: plan.agents[m] for t, m in zip(plan.team_names, plan.members, strict=True)}
+        return names_of(self.engine.spec.teams)
 
     @property
     def action_names(self) -> list[str]:
         """What each action means."""
-        plan = self.engine.blueprint
-        return ["stay", *(f"exit_{n}" for n in range(1, plan.num_moves)), *plan.action_numbers]
+        spec = self.engine.spec
+        return ["stay", *(f"exit_{n}" for n in range(1, spec.num_moves)), *spec.action_numbers]
 
     def knowledge(self, team: str = "red") -> dict[str, Array]:
         """Live views of the game's own fields that a team knows, with a first axis over games."""
-        if team not in self.teams:
-            raise SettingsError(unknown("team", team, self.teams))
-        return self.engine.knowledge(list(self.teams).index(team))
+        return self.engine.batch.knowledge(self.engine.team_number(team))
 
     @property
     def max_cycles(self) -> int:
@@ -94,7 +84,7 @@ class EngineFace:
     def _observe(self) -> Outputs:
         self.engine.require_started("observe()")
         outputs = self.engine.blank_outputs()
-        self.engine.observe(self.engine.blueprint.all_games, outputs)
+        self.engine.observe(self.engine.all_games, outputs)
         return outputs
 
     def _new_observation_space(self) -> Box:
@@ -108,17 +98,32 @@ class EngineFace:
         # PettingZoo's own tests pass the key "options".
         for key in options.keys() - {"homes", "options", *also}:
             raise SettingsError(unknown("reset option", key, ["homes", *also]))
-        return self.engine.checked_homes(options.get("homes"))
+        return None if options.get("homes") is None else self._checked_homes(options["homes"])
+
+    def _checked_homes(self, homes: object) -> Array:
+        """Turn `{agent: node}` into a node for each agent."""
+        city, *others = self.engine.spec.maps
+        if not isinstance(homes, Mapping):
+            raise SettingsError(f"homes should map agents to nodes (got {homes!r:.80}).")
+        if others:
+            raise SettingsError("homes needs a single map, since it names nodes by number.")
+        nodes = np.full(len(self.possible_agents), UNPLACED)
+        for name, node in homes.items():
+            try:
+                nodes[self.engine.agent_number(name)] = checked_node(node, city.num_nodes)
+            except MapError as error:
+                raise SettingsError(f"The home of {name}: {error}") from None
+        return nodes
 
     @exclusive
-    def save_state(self) -> Snapshot:
+    def save_state(self) -> SavedState:
         """The whole state, to hand to `restore_state` any number of times."""
         return self.engine.save()
 
     @exclusive
-    def restore_state(self, snapshot: Snapshot) -> None:
+    def restore_state(self, saved: SavedState) -> None:
         """Go back to a state saved by this env, or by one with the same settings and maps."""
-        self.engine.restore(snapshot)
+        self.engine.restore(saved)
 
     @exclusive
     def copy(self) -> Self:

@@ -1,23 +1,23 @@
 """Many games at once, as arrays."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
 from roadtag.engine.exclusive import exclusive
-from roadtag.engine.overview import global_state
-from roadtag.engine.readings import Reading, sense
+from roadtag.engine.movement import SOME_ENDED
+from roadtag.engine.observations.global_state import global_state
 from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
-from roadtag.engine.stepping import SOME_ENDED
-from roadtag.envs.base import EngineFace
+from roadtag.engine.scenario import Scenario, ScenarioSettings
+from roadtag.engine.sensors.readings import Reading, sense
+from roadtag.envs.base import BaseEnv
 from roadtag.envs.seeds import Seeds, consecutive_seeds
 from roadtag.envs.watching import Record
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
-from roadtag.games.presets import ScenarioSource, load_scenario
-from roadtag.kit.scenario import Scenario
+from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario
 from roadtag.render import Replay, Scene
 from roadtag.settings import whole_number
 
@@ -59,7 +59,7 @@ def checked_actions(actions: ArrayLike, shape: tuple[int, ...]) -> Array:
     return given
 
 
-class BatchEnv(EngineFace):
+class BatchEnv(BaseEnv):
     """Make one with `roadtag.batch_env`. The agents axis follows `possible_agents`."""
 
     def __init__(
@@ -78,7 +78,7 @@ class BatchEnv(EngineFace):
         threads = whole_number("threads", threads, 1, MAX_THREADS)
         super().__init__(scenario, self.num_envs, threads, *watching)
         self.observation_space = self._new_observation_space()
-        self.action_space: Discrete[Any] = Discrete(self.engine.blueprint.num_actions)
+        self.action_space: Discrete[Any] = Discrete(self.engine.spec.num_actions)
 
     @exclusive
     def reset(
@@ -96,13 +96,8 @@ class BatchEnv(EngineFace):
             seeds = [self._first_seeds[n] if s is None else s for n, s in enumerate(seeds)]
         homes = self._homes_in(options, also=("reset_mask",))
         chosen = self._chosen("reset_mask", (options or {}).get("reset_mask"))
-        games, outputs = chosen.nonzero()[0].tolist(), engine.blank_outputs()
-        seeded = {game: each for game in games if (each := seeds[game]) is not None}
-        # The unseeded go first, since only an engine's first reset draws seeds from entropy.
-        if unseeded := [game for game in games if game not in seeded]:
-            engine.reset(np.array(unseeded, np.int64), outputs, None, homes)
-        if seeded:
-            engine.reset(np.array(list(seeded), np.int64), outputs, list(seeded.values()), homes)
+        games, outputs = chosen.nonzero()[0], engine.blank_outputs()
+        engine.reset(games, outputs, [seeds[game] for game in games.tolist()], homes)
         engine.observe((~chosen).nonzero()[0], outputs)
         if self.render_mode == "human":
             self.render()
@@ -135,22 +130,13 @@ class BatchEnv(EngineFace):
         observations, masks = outputs = engine.blank_outputs()
         if step_mask is not None:
             moving = self._chosen("step_mask", step_mask)
-            running, over, held = (
-                running[moving[running]],
-                over[moving[over]],
-                (~moving).nonzero()[0],
-            )
+            running, over = running[moving[running]], over[moving[over]]
+            held = (~moving).nonzero()[0]
             engine.rewards[held] = engine.events[held] = 0
             engine.observe(held, outputs)
-        engine.started = False  # Until it is done, in case of Ctrl-C.
-        news = engine.in_parallel(
-            lambda part, scratch: engine.step(part, scratch, outputs), running
-        )
-        if engine.tape:
-            engine.tape.note(running)
-        engine.started = True
-        if engine.tape:
-            self.watcher.after_step(running, news & SOME_ENDED)
+        flags = engine.step(running, outputs)
+        if engine.recorder:
+            self.watcher.after_step(running, flags & SOME_ENDED)
         if len(over):
             engine.rewards[over] = engine.events[over] = 0
             (engine.observe if self.autoreset == "off" else engine.reset)(over, outputs)
@@ -183,8 +169,8 @@ class BatchEnv(EngineFace):
     @property
     def counts(self) -> dict[str, Array]:
         """How often each event has happened in the present games, as (games, teams) arrays."""
-        tallies = self.engine.world.state.teams["tally"]
-        return {name: tallies[..., n].copy() for n, name in enumerate(self.engine.blueprint.counts)}
+        tallies = self.engine.world.state.teams["event_counts"]
+        return {name: tallies[..., n].copy() for n, name in enumerate(self.engine.spec.events)}
 
     @exclusive
     def sense(self, game: int, agent: str) -> Reading:
@@ -211,6 +197,7 @@ class BatchEnv(EngineFace):
         return self.watcher.scene()
 
 
+@lists_settings
 def batch_env(
     scenario: ScenarioSource = "ctf",
     *,
@@ -221,7 +208,7 @@ def batch_env(
     render_mode: str | None = None,
     record: Record = False,
     record_games: Iterable[int] | None = None,
-    **settings: Any,
+    **settings: Unpack[ScenarioSettings],
 ) -> BatchEnv:
     """Make a batch of games.
 

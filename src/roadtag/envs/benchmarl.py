@@ -8,9 +8,9 @@ from benchmarl.environments import TaskClass
 from torchrl.data import Composite
 from torchrl.envs import EnvBase
 
+from roadtag.envs.opponents import refuse_fixed
 from roadtag.envs.seeds import EVALUATION
 from roadtag.envs.torchrl import RoadtagTorchEnv
-from roadtag.envs.versus import refuse_fixed
 from roadtag.games.presets import ScenarioSource, scenario_name
 
 
@@ -59,11 +59,11 @@ class RoadtagTask(TaskClass):  # type: ignore[misc]
 
     def has_render(self, env: EnvBase) -> bool:
         """Whether the task was given `render_mode="rgb_array"`."""
-        return bool(env.versus.batch.render_mode == "rgb_array")
+        return bool(env.wrapper.batch.render_mode == "rgb_array")
 
     def max_steps(self, env: EnvBase) -> int:
         """The longest that a game lasts."""
-        return int(env.versus.batch.max_cycles)
+        return int(env.wrapper.batch.max_cycles)
 
     def group_map(self, env: EnvBase) -> dict[str, list[str]]:
         """The agents of each learning team."""

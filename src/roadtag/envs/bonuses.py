@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from roadtag.engine.blueprint import Blueprint
 from roadtag.engine.records import Array
+from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError, unknown
 from roadtag.settings import Finite, checked
 
@@ -13,8 +13,8 @@ from roadtag.settings import Finite, checked
 class Bonuses:
     """Pays an agent for its own events, and for features of the exits that it takes."""
 
-    def __init__(self, weights: Mapping[str, float], blueprint: Blueprint) -> None:
-        events, layout = blueprint.counts, blueprint.layout
+    def __init__(self, weights: Mapping[str, float], spec: EnvSpec) -> None:
+        events, layout = spec.events, spec.layout
         columns = layout.move_columns()
         sets = np.arange(2 ** len(events))
         self._by_events = np.zeros(len(sets), np.float32)

@@ -10,11 +10,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from roadtag.engine.records import Array
-from roadtag.envs.base import checked_seed
 from roadtag.envs.batch import MAX_ENVS, Autoreset, Step, batch_env, checked_actions
-from roadtag.envs.seeds import Seeds
+from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Pool, Watchable, refuse_fixed
+from roadtag.envs.seeds import Seeds, checked_seed
 from roadtag.envs.spaces import JointActions
-from roadtag.envs.versus import SELF_PLAY, Pool, Versus, Watchable, refuse_fixed
 from roadtag.envs.watching import METADATA
 from roadtag.errors import OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource
@@ -53,12 +52,12 @@ class _OneLearner(Watchable):
             autoreset="Gymnasium's vector env takes autoreset_mode",
         )
         batch = batch_env(scenario, num_envs=num_envs, autoreset=autoreset, **settings)
-        self.versus = Versus(batch, learner, opponent, teammates, bonuses)
+        self.wrapper = OpponentWrapper(batch, learner, opponent, teammates, bonuses)
         self.layout, self.render_mode = batch.layout, batch.render_mode
-        self._agents_axis = (len(self.versus.agents),) if learner in batch.teams else ()
+        self._agents_axis = (len(self.wrapper.agents),) if learner in batch.teams else ()
 
     def _spaces(self) -> tuple[Box, Space[Any]]:
-        actions: Space[Any] = self.versus.batch.action_space
+        actions: Space[Any] = self.wrapper.batch.action_space
         if self._agents_axis:
             actions = JointActions(np.full(self._agents_axis, self.layout.num_actions))
         return Box(-1, 1, (*self._agents_axis, self.layout.size), np.float32), actions
@@ -67,7 +66,7 @@ class _OneLearner(Watchable):
         return by_learner if self._agents_axis else by_learner[:, 0]
 
     def _play(self, actions: Array) -> Step:
-        step = self.versus.step(actions.reshape(-1, len(self.versus.agents)))
+        step = self.wrapper.step(actions.reshape(-1, len(self.wrapper.agents)))
         return step._replace(
             obs=self._shaped(step.obs),
             masks=self._shaped(step.masks),
@@ -97,26 +96,26 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         """Start a game. `options={"homes": {agent: node}}` fixes some or all of the homes."""
         seed = None if seed is None else checked_seed(seed)
-        observations, masks = self.versus.reset(seed, options)
+        observations, masks = self.wrapper.reset(seed, options)
         super().reset(seed=seed)
         self._mask = self._shaped(masks)[0]
         return self._shaped(observations)[0], {"action_mask": self._mask}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         """Move the learner; the policies move everyone else."""
-        if self.versus.batch.engine.world.state.games["status"][0]:
+        if self.wrapper.batch.engine.world.state.games["status"][0]:
             raise OrderError("The game is over. Call reset() before another step().")
         step = self._play(checked_actions(action, self._agents_axis))
         self._mask = step.masks[0]
         info: Info = {"action_mask": self._mask}
         if len(step.final_obs):
-            info |= self.versus.outcome(step, 0, self.versus.team)
+            info |= self.wrapper.outcome(step, 0, self.wrapper.team)
         ending = bool(step.terminated[0]), bool(step.truncated[0])
         return step.obs[0], float(step.rewards[0]), *ending, info
 
     def action_masks(self) -> Array:
         """The present mask as flat bools: what sb3-contrib's MaskablePPO asks for."""
-        self.versus.batch.engine.require_started("action_masks()")
+        self.wrapper.batch.engine.require_started("action_masks()")
         return np.ravel(self._mask != 0)
 
 
@@ -145,7 +144,7 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
             settings["record_games"] = range(whole_number("num_envs", num_envs, 1, MAX_ENVS))
         super().__init__(scenario, num_envs, _AUTORESETS[mode], **settings)
         self.metadata = METADATA | {"autoreset_mode": mode}
-        self.num_envs = self.versus.batch.num_envs
+        self.num_envs = self.wrapper.batch.num_envs
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = JointActions(
@@ -154,7 +153,7 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
         """Start all games anew. Game i takes `seed + i`, or the i-th seed or None of a list."""
-        observations, masks = self.versus.reset(seed, options)
+        observations, masks = self.wrapper.reset(seed, options)
         super().reset(seed=seed if isinstance(seed, int) else None)
         return self._shaped(observations), self._with_masks(self._shaped(masks))
 
@@ -164,8 +163,8 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         infos = self._with_masks(step.masks)
         ended = (step.terminated | step.truncated).nonzero()[0].tolist()
         for game, final in zip(ended, step.final_obs, strict=True):
-            info = self.versus.outcome(step, game, self.versus.team)
-            if self.versus.batch.autoreset == "same-step":
+            info = self.wrapper.outcome(step, game, self.wrapper.team)
+            if self.wrapper.batch.autoreset == "same-step":
                 mask = final[..., self.layout["action_mask"]].astype(np.int8)
                 info = {"final_obs": final, "final_info": {"action_mask": mask} | info}
             infos = self._add_info(infos, info, game)
@@ -173,14 +172,14 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
 
     def render(self, mode: str | None = None) -> Any:
         """With "rgb_array", a picture of each of `record_games`."""
-        batch = self.versus.batch
-        if self.render_mode == "rgb_array" and batch.engine.tape:
-            return tuple(map(batch.render, batch.engine.tape.games))
+        batch = self.wrapper.batch
+        if self.render_mode == "rgb_array" and batch.engine.recorder:
+            return tuple(map(batch.render, batch.engine.recorder.games))
         return batch.render()
 
     def close(self, **_: Any) -> None:
         """Close the window, if there is one, and set `closed`."""
-        if hasattr(self, "versus"):  # Gymnasium also closes an env that failed to be made.
+        if hasattr(self, "wrapper"):  # Gymnasium also closes an env that failed to be made.
             super().close()
         self.closed = True
 

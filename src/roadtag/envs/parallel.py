@@ -4,23 +4,24 @@ import copy
 import operator
 import struct
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
-from roadtag.engine.engine import Snapshot
+from roadtag.engine.engine import SavedState
 from roadtag.engine.exclusive import exclusive
-from roadtag.engine.overview import global_state
-from roadtag.engine.readings import Reading, sense
+from roadtag.engine.movement import SOME_ENDED, SOME_REWARD
+from roadtag.engine.observations.global_state import global_state
 from roadtag.engine.records import RUNNING, TERMINATED, Array
-from roadtag.engine.stepping import SOME_ENDED, SOME_REWARD
-from roadtag.envs.base import EngineFace, checked_seed
+from roadtag.engine.scenario import Scenario, ScenarioSettings
+from roadtag.engine.sensors.readings import Reading, sense
+from roadtag.envs.base import BaseEnv
+from roadtag.envs.seeds import checked_seed
 from roadtag.envs.watching import METADATA, Record
 from roadtag.errors import ActionError, OrderError, unknown
-from roadtag.games.presets import ScenarioSource, load_scenario
-from roadtag.kit.scenario import Scenario
+from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario
 from roadtag.maps import RoadMap
 from roadtag.render import Replay, Scene
 
@@ -39,7 +40,7 @@ def _only_action(actions: Mapping[str, Any]) -> tuple[Any]:
     return (actions["red_0"],)
 
 
-class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
+class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
     """A batch of one, with dicts keyed by agent. Make one with `roadtag.parallel_env`."""
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -54,7 +55,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self._random: np.random.Generator | int | None = None  # Or the seed to make it from.
         self._names = names = tuple(self.possible_agents)
-        actions = self.engine.blueprint.num_actions
+        actions = self.engine.spec.num_actions
         self.observation_spaces = dict.fromkeys(names, self._new_observation_space())
         self.action_spaces: dict[str, Discrete[Any]] = {name: Discrete(actions) for name in names}
         # Copying a dict is quicker than building one.
@@ -79,7 +80,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         """Start a game. `options={"homes": {agent: node}}` fixes some or all of the homes."""
         seeds = None if seed is None else [checked_seed(seed)]
         outputs = self.engine.blank_outputs()
-        self.engine.reset(self.engine.blueprint.all_games, outputs, seeds, self._homes_in(options))
+        self.engine.reset(self.engine.all_games, outputs, seeds, self._homes_in(options))
         self.agents = list(self._names)
         if seeds:
             self._random = seeds[0]
@@ -103,22 +104,20 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         engine.check_actions()
 
         outputs = engine.blank_outputs()
-        news = engine.step(engine.blueprint.all_games, engine.scratch, outputs)
+        flags = engine.step(engine.all_games, outputs)
         observations, infos = self._by_name(*outputs)
         terminations, truncations = self._no_flags.copy(), self._no_flags.copy()
-        if news & SOME_REWARD:
+        if flags & SOME_REWARD:
             rewards = dict(zip(names, engine.rewards.tolist()[0], strict=True))
         else:
             rewards = self._no_rewards.copy()
-        if news & SOME_ENDED:
+        if flags & SOME_ENDED:
             terminated = engine.world.state.games["status"][0] == TERMINATED
             (terminations if terminated else truncations).update(dict.fromkeys(names, True))
             self._add_outcome(infos)
             self.agents = []
-        if engine.tape:
-            engine.tape.note(engine.blueprint.all_games)
-            if news & SOME_ENDED or self.render_mode:
-                self.watcher.after_step(engine.blueprint.all_games, news & SOME_ENDED)
+        if engine.recorder and (flags & SOME_ENDED or self.render_mode):
+            self.watcher.after_step(engine.all_games, flags & SOME_ENDED)
         return observations, rewards, terminations, truncations, infos
 
     def observe(self) -> tuple[Observations, Infos]:
@@ -160,15 +159,15 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
     def scores(self) -> dict[str, float]:
         """Each team's points so far."""
         scores = self.engine.world.state.teams["score"][0].tolist()
-        return dict(zip(self.engine.blueprint.team_names, map(plain_score, scores), strict=True))
+        return dict(zip(self.engine.spec.team_names, map(plain_score, scores), strict=True))
 
     @property
     def counts(self) -> dict[str, dict[str, int]]:
         """How often each event has happened to each team's agents, masked actions included."""
-        plan, tallies = self.engine.blueprint, self.engine.world.state.teams["tally"][0].tolist()
+        spec, tallies = self.engine.spec, self.engine.world.state.teams["event_counts"][0].tolist()
         return {
-            team: dict(zip(plan.counts, tally, strict=False))
-            for team, tally in zip(plan.team_names, tallies, strict=True)
+            team: dict(zip(spec.events, tally, strict=False))
+            for team, tally in zip(spec.team_names, tallies, strict=True)
         }
 
     @property
@@ -185,7 +184,7 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
     @property
     def map(self) -> RoadMap:
         """The map of this game."""
-        return self.engine.map_of(0)
+        return self.engine.spec.maps[int(self.engine.world.state.games["map"][0])]
 
     @property
     def positions(self) -> dict[str, int]:
@@ -216,9 +215,9 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         return state
 
     @exclusive
-    def restore_state(self, snapshot: Snapshot) -> None:
+    def restore_state(self, saved: SavedState) -> None:
         """Go back to a saved state. `observe()` then gives its observations."""
-        self.engine.restore(snapshot)
+        self.engine.restore(saved)
         running = self.engine.world.state.games["status"][0] == RUNNING
         self.agents = list(self._names) if running else []
 
@@ -242,12 +241,13 @@ class RoadtagParallelEnv(EngineFace, ParallelEnv):  # type: ignore[misc]
         return self.watcher.scene()
 
 
+@lists_settings
 def parallel_env(
     scenario: ScenarioSource = "ctf",
     *,
     render_mode: str | None = None,
     record: Record = False,
-    **settings: Any,
+    **settings: Unpack[ScenarioSettings],
 ) -> RoadtagParallelEnv:
     """Make a PettingZoo parallel env.
 

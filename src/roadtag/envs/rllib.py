@@ -10,12 +10,11 @@ from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 from torch import Tensor, nn
 
-from roadtag.engine.layout import Layout
+from roadtag.engine.observations.layout import Layout
 from roadtag.engine.records import Array
-from roadtag.envs.base import checked_seed
 from roadtag.envs.batch import batch_env
-from roadtag.envs.seeds import Seeds, independent_seeds
-from roadtag.envs.versus import SELF_PLAY, Versus, Watchable, refuse_fixed
+from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Watchable, refuse_fixed
+from roadtag.envs.seeds import Seeds, checked_seed, independent_seeds
 from roadtag.errors import ActionError, SettingsError
 from roadtag.policies.learned import are_masks
 
@@ -49,9 +48,9 @@ class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
             self._seed_key = [config.worker_index or 0, config.vector_index]
             config.vector_index += 1
         batch = batch_env(autoreset="off", **settings)
-        self.versus = Versus(batch, learner, opponent, bonuses=bonuses)
+        self.wrapper = OpponentWrapper(batch, learner, opponent, bonuses=bonuses)
         self.layout, self.render_mode = batch.layout, batch.render_mode
-        self.possible_agents, self.agents = list(self.versus.agents), list(self.versus.agents)
+        self.possible_agents, self.agents = list(self.wrapper.agents), list(self.wrapper.agents)
         self.observation_spaces = dict.fromkeys(self.agents, batch.observation_space)
         self.action_spaces = dict.fromkeys(self.agents, batch.action_space)
 
@@ -62,18 +61,18 @@ class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
         seeds: Seeds = None if seed is None else checked_seed(seed)
         if self._seed_key:
             seeds = independent_seeds(seeds, 1, self._seed_key)
-        observations, masks = self.versus.reset(seeds, options)
+        observations, masks = self.wrapper.reset(seeds, options)
         return self._by_agent(observations[0]), self._infos(masks)
 
     def step(self, action_dict: Mapping[str, Any]) -> tuple[ByAgent, ...]:
         """Move the learning agents; the opponent moves the rest."""
         if odd := action_dict.keys() ^ self.agents:
             raise ActionError(f"Give one action for each of {self.agents}; check {sorted(odd)}.")
-        step = self.versus.step([[action_dict[agent] for agent in self.agents]])
+        step = self.wrapper.step([[action_dict[agent] for agent in self.agents]])
         infos = self._infos(step.masks)
         if len(step.final_obs):
-            for agent, team in zip(self.agents, self.versus.teams_of_agents, strict=True):
-                infos[agent] |= self.versus.outcome(step, 0, team)
+            for agent, team in zip(self.agents, self.wrapper.teams_of_agents, strict=True):
+                infos[agent] |= self.wrapper.outcome(step, 0, team)
         terminated, truncated = (
             dict.fromkeys([*self.agents, "__all__"], bool(flags[0]))
             for flags in (step.terminated, step.truncated)

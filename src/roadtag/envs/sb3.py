@@ -9,8 +9,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from roadtag.engine.records import Array
 from roadtag.envs.batch import MAX_ENVS, Step, batch_env, checked_actions
+from roadtag.envs.opponents import OpponentWrapper, Pool, Watchable, refuse_fixed
 from roadtag.envs.seeds import Seeds, independent_seeds
-from roadtag.envs.versus import Pool, Versus, Watchable, refuse_fixed
 from roadtag.envs.watching import METADATA
 from roadtag.errors import SettingsError
 from roadtag.games.presets import ScenarioSource
@@ -20,10 +20,10 @@ from roadtag.settings import whole_number
 class RoadtagVecEnv(Watchable, VecEnv):
     """Each learning agent of each game is one of SB3's envs, so they all share one network."""
 
-    def __init__(self, versus: Versus, num_envs: int | None = None) -> None:
-        self.versus, batch = versus, versus.batch
+    def __init__(self, wrapper: OpponentWrapper, num_envs: int | None = None) -> None:
+        self.wrapper, batch = wrapper, wrapper.batch
         self.layout, self.render_mode = batch.layout, batch.render_mode
-        self._shape = batch.num_envs, len(versus.agents)
+        self._shape = batch.num_envs, len(wrapper.agents)
         self._returns = np.zeros(self._shape)
         self._rows = self._returns.size
         super().__init__(num_envs or self._rows, batch.observation_space, batch.action_space)
@@ -33,7 +33,7 @@ class RoadtagVecEnv(Watchable, VecEnv):
         """Start all games anew. Each gets a stream of its own from the seed given to `seed()`."""
         if any(options != self._options[0] for options in self._options):
             raise SettingsError("All games take the same reset options; give one dict.")
-        observations, self._masks = self.versus.reset(self._next_seeds(), self._options[0])
+        observations, self._masks = self.wrapper.reset(self._next_seeds(), self._options[0])
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = 0
@@ -48,8 +48,8 @@ class RoadtagVecEnv(Watchable, VecEnv):
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         """Play the step. A game that ends starts anew at once."""
-        lengths = self.versus.batch.engine.world.state.games["step"] + 1
-        step = self.versus.step(self._actions)
+        lengths = self.wrapper.batch.engine.world.state.games["step"] + 1
+        step = self.wrapper.step(self._actions)
         self._masks = step.masks
         self._returns += step.rewards
         ended = step.terminated | step.truncated
@@ -62,9 +62,9 @@ class RoadtagVecEnv(Watchable, VecEnv):
         return observations, step.rewards.ravel(), ended.repeat(self._shape[1]), infos
 
     def _endings(self, step: Step, game: int, final: Array, length: int) -> list[dict[str, Any]]:
-        infos, teams = [], self.versus.teams_of_agents
+        infos, teams = [], self.wrapper.teams_of_agents
         for team, observation, total in zip(teams, final, self._returns[game], strict=True):
-            outcome = self.versus.outcome(step, game, team)
+            outcome = self.wrapper.outcome(step, game, team)
             infos.append(
                 outcome
                 | {
@@ -78,7 +78,7 @@ class RoadtagVecEnv(Watchable, VecEnv):
 
     def action_masks(self) -> Array:
         """(envs, actions) bool: what MaskablePPO asks for."""
-        self.versus.batch.engine.require_started("action_masks()")
+        self.wrapper.batch.engine.require_started("action_masks()")
         return self._masks.astype(np.bool_).reshape(self._rows, -1)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -109,7 +109,7 @@ class RoadtagVecEnv(Watchable, VecEnv):
 
     def set_opponents(self, opponent: Pool) -> None:
         """Change the pool. A game that is under way keeps its opponent."""
-        self.versus.set_opponents(opponent)
+        self.wrapper.set_opponents(opponent)
 
     def env_is_wrapped(
         self,
@@ -156,4 +156,4 @@ def sb3_env(
     refuse_fixed(settings, num_envs="give num_games", autoreset="SB3 resets in the same step")
     seeds = independent_seeds(seed, whole_number("num_games", num_games, 1, MAX_ENVS))
     batch = batch_env(scenario, num_envs=num_games, seed=seeds, autoreset="same-step", **settings)
-    return RoadtagVecEnv(Versus(batch, learner, opponent, bonuses=bonuses))
+    return RoadtagVecEnv(OpponentWrapper(batch, learner, opponent, bonuses=bonuses))

@@ -10,9 +10,9 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from roadtag.engine.records import Array
+from roadtag.envs.opponents import OpponentWrapper
 from roadtag.envs.sb3 import RoadtagVecEnv, sb3_env
 from roadtag.envs.seeds import EVALUATION, Seeds, independent_seeds
-from roadtag.envs.versus import Versus
 from roadtag.errors import SettingsError
 from roadtag.games.presets import ScenarioSource
 
@@ -24,10 +24,10 @@ class RoadtagEvalEnv(RoadtagVecEnv):
     plays one agent at a time. Make one with `roadtag.sb3_eval_env`.
     """
 
-    def __init__(self, versus: Versus, seed: Seeds) -> None:
-        if versus.self_play:
+    def __init__(self, wrapper: OpponentWrapper, seed: Seeds) -> None:
+        if wrapper.self_play:
             raise SettingsError('An evaluation needs an opponent other than "self".')
-        super().__init__(versus, num_envs=versus.batch.num_envs)
+        super().__init__(wrapper, num_envs=wrapper.batch.num_envs)
         self._seed = seed
 
     def _next_seeds(self) -> Seeds:
@@ -38,7 +38,7 @@ class RoadtagEvalEnv(RoadtagVecEnv):
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         """Play the step. A game's reward is the mean of its learning agents' rewards."""
         observations, rewards, ended, infos = super().step_wait()
-        size = len(self.versus.agents)
+        size = len(self.wrapper.agents)
         for first in (ended[::size].nonzero()[0] * size).tolist():
             team = infos[first : first + size]
             team[0]["episode"]["r"] = float(np.mean([info["episode"]["r"] for info in team]))
@@ -68,7 +68,7 @@ def sb3_eval_env(
     Raises:
         SettingsError: A setting is unknown or out of range, or the opponent is "self".
     """
-    return RoadtagEvalEnv(sb3_env(scenario, seed=seed, **settings).versus, seed)
+    return RoadtagEvalEnv(sb3_env(scenario, seed=seed, **settings).wrapper, seed)
 
 
 class GameEvalCallback(MaskableEvalCallback):

@@ -6,12 +6,20 @@ from typing import Any
 import numpy as np
 
 from roadtag.engine.records import Array
-from roadtag.envs.base import SEEDS, checked_seed
 from roadtag.errors import SettingsError
+from roadtag.settings import whole_number
 
+SEEDS = 2**64
 TRAINING, EVALUATION = 0, 1
 """Keys for `independent_seeds`, so that no policy is tested on the games that it trained on."""
 Seeds = int | Sequence[int | None] | Array | None
+
+
+def checked_seed(seed: object) -> int:
+    """Return `seed` as an int, or raise `SettingsError`."""
+    if type(seed) is int and 0 <= seed < SEEDS:
+        return seed
+    return whole_number("seed", seed, 0, SEEDS - 1)
 
 
 def _is_one_seed(seed: Any) -> bool:

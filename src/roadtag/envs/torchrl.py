@@ -11,8 +11,8 @@ from torchrl.envs import EnvBase
 
 from roadtag.engine.records import Array
 from roadtag.envs.batch import batch_env
+from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Pool, Watchable, refuse_fixed
 from roadtag.envs.seeds import TRAINING, Seeds, independent_seeds
-from roadtag.envs.versus import SELF_PLAY, Pool, Versus, Watchable, refuse_fixed
 from roadtag.games.presets import ScenarioSource
 
 
@@ -50,14 +50,14 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
         refuse_fixed(settings, autoreset="TorchRL resets the games that end")
         batch = batch_env(scenario, num_envs=num_envs, seed=seed, autoreset="off", **settings)
         super().__init__(device=device, batch_size=[batch.num_envs])
-        self.versus = Versus(batch, learner, opponent, bonuses=bonuses)
-        self.layout, self.group_map = batch.layout, self.versus.groups
+        self.wrapper = OpponentWrapper(batch, learner, opponent, bonuses=bonuses)
+        self.layout, self.group_map = batch.layout, self.wrapper.groups
         self._return_state = return_state
         self._next_seed, self.seed_key = seed, TRAINING
         self._make_specs()
 
     def _make_specs(self) -> None:
-        games, layout = self.versus.batch.num_envs, self.layout
+        games, layout = self.wrapper.batch.num_envs, self.layout
         seen, acted, paid = (Composite(shape=[games]) for _ in range(3))
         for group, agents in self.group_map.items():
             shape = games, len(agents)
@@ -69,7 +69,7 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
             acted[group] = Composite(action=Categorical(layout.num_actions, shape), shape=shape)
             paid[group] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
         if self._return_state:
-            shape_of_state = games, *self.versus.batch.state_space.shape
+            shape_of_state = games, *self.wrapper.batch.state_space.shape
             seen["state"] = Bounded(-1, 1, shape_of_state, dtype=torch.float32)
         flag = Categorical(2, (games, 1), dtype=torch.bool)
         flags = {name: flag.clone() for name in ("done", "terminated", "truncated")}
@@ -87,8 +87,8 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
     def _reset(self, tensordict: TensorDictBase | None = None, **_: Any) -> TensorDictBase:
         chosen = None if tensordict is None else tensordict.get("_reset", None)
         options = None if chosen is None else {"reset_mask": chosen.cpu().numpy().ravel()}
-        seeds = independent_seeds(self._next_seed, self.versus.batch.num_envs, [self.seed_key])
-        observations, masks = self.versus.reset(seeds, options)
+        seeds = independent_seeds(self._next_seed, self.wrapper.batch.num_envs, [self.seed_key])
+        observations, masks = self.wrapper.reset(seeds, options)
         self._next_seed = None
         return self._packed({}, observation=observations, action_mask=masks.view(np.bool_))
 
@@ -96,7 +96,7 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
         actions = torch.cat([tensordict[group, "action"] for group in self.group_map], dim=1)
         chosen = tensordict.get("_step", None)
         step_mask = None if chosen is None else chosen.cpu().numpy().ravel()
-        step = self.versus.step(actions.cpu().numpy(), step_mask)
+        step = self.wrapper.step(actions.cpu().numpy(), step_mask)
         # A game that stands finished stays done, which a rollout past its end relies on.
         terminated, truncated = step.terminated[:, None], step.truncated[:, None]
         return self._packed(
@@ -111,8 +111,8 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
 
     def _packed(self, by_game: dict[str, Any], **by_agent: Array) -> TensorDictBase:
         if self._return_state:
-            by_game["state"] = self.versus.batch.state()
-        first, games = 0, self.versus.batch.num_envs
+            by_game["state"] = self.wrapper.batch.state()
+        first, games = 0, self.wrapper.batch.num_envs
         for group, agents in self.group_map.items():
             own = {
                 name: torch.from_numpy(values[:, first : first + len(agents)]).contiguous()

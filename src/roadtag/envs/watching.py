@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from roadtag.engine.engine import Engine
 from roadtag.engine.exclusive import exclusive
+from roadtag.engine.recorder import Recorder
 from roadtag.engine.records import RUNNING, Array
-from roadtag.engine.tape import Tape
 from roadtag.errors import OrderError, SettingsError, unknown
 from roadtag.files import StrPath
 from roadtag.render import Replay, Scene
@@ -65,36 +65,36 @@ class Watcher:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_window": None}
 
-    def _tape(self, call: str, game: int | None) -> tuple[Tape, int]:
-        if not (tape := self.engine.tape):
+    def _recorder(self, call: str, game: int | None) -> tuple[Recorder, int]:
+        if not (recorder := self.engine.recorder):
             raise OrderError(
                 f"{call} needs an env that was made with record=True or a render_mode."
             )
         self.engine.require_started(call)
-        if game is not None and game not in tape.games:
+        if game is not None and game not in recorder.games:
             raise SettingsError(
-                f"Game {game!r} is not among record_games, {list(tape.games)[:20]}."
+                f"Game {game!r} is not among record_games, {list(recorder.games)[:20]}."
             )
-        return tape, next(iter(tape.games)) if game is None else game
+        return recorder, next(iter(recorder.games)) if game is None else game
 
     @exclusive
     def replay(self, game: int | None = None) -> Replay:
         """The game so far or, until that has had a step, the one before."""
-        tape, game = self._tape("replay()", game)
-        return Replay.of(self.engine.blueprint, tape.latest(game))
+        recorder, game = self._recorder("replay()", game)
+        return Replay.of(self.engine.spec, recorder.latest(game))
 
     def scene(self, game: int | None = None) -> Scene:
         """It follows whatever game is under way in this slot."""
-        _, game = self._tape("using the scene", game)
+        _, game = self._recorder("using the scene", game)
         if game not in self._scenes:
             self._scenes[game] = Scene(partial(_present, self.engine, game))
         return self._scenes[game]
 
     def after_step(self, games: Array, some_ended: int) -> None:
         """Call it once the tape has the step, and before any of these games is reset."""
-        tape: Any = self.engine.tape
+        recorder: Any = self.engine.recorder
         if some_ended and self._folder:
-            for game in tape.among(
+            for game in recorder.among(
                 games[self.engine.world.state.games["status"][games] != RUNNING]
             ):
                 name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:8]}{SUFFIX}"
@@ -125,5 +125,5 @@ class Watcher:
 
 
 def _present(engine: Engine, game: int) -> Replay:
-    assert engine.tape
-    return Replay.of(engine.blueprint, engine.tape.present(game))
+    assert engine.recorder
+    return Replay.of(engine.spec, engine.recorder.present(game))

@@ -53,7 +53,7 @@ class Bootstrap:
             self.sums += np.concatenate([each @ stratum for each in _weights(layouts, random)])
 
     def interval(self, replicates: Array, estimate: float, *, bounded: bool = False) -> Interval:
-        """The middle 95%, widened as Student's t widens it for a small sample."""
+        """The middle 95%, as_int64 as Student's t widens it for a small sample."""
         replicates = replicates[~np.isnan(replicates)]
         if not len(replicates) or not (self._freedom or bounded):
             return -np.inf, np.inf

@@ -10,8 +10,9 @@ from roadtag.errors import PolicyError, SettingsError
 from roadtag.evaluation.harness import evaluate
 from roadtag.evaluation.results import Results
 from roadtag.games.presets import ScenarioSource, load_scenario
+from roadtag.maps.settings import MapSettings
 from roadtag.policies.naming import PolicySource, load_policy
-from roadtag.policies.strategies import Strategy
+from roadtag.policies.strategies.strategy import Strategy
 
 _STEPS = 150
 _SLOW_MICROSECONDS, _SLOW_COPY_SECONDS = 1000, 0.05
@@ -58,16 +59,17 @@ def check_policy(
     except PolicyError as error:
         return Findings((str(error),))
     one_way = {"map": "helsinki", "map_settings": {"bidirectional": False}}
-    plain = {"map_settings": type(base.map_settings)()}
-    small = "kotka" if base.game().sight_range else "grid:8"  # Line of sight needs buildings.
+    small = "kotka" if base.sight_range() else "grid:8"  # Line of sight needs buildings.
     trials = {"in this scenario": base}
     for trial, changes in (
         ("with one agent a team", {"team_size": 1, "map": small}),
         ("with unequal teams on one-way streets", {"team_size": (2, 7)} | one_way),
     ):
         with suppress(SettingsError):  # Not every game takes every team size.
-            trials[trial] = load_scenario(load_scenario(base, **plain), **changes)
-    opponent = "potential" if base.name == "ctf" and base.shared_memory else "random"
+            trials[trial] = load_scenario(
+                load_scenario(base, map_settings=MapSettings()), **changes
+            )
+    opponent = base.baseline if base.shared_memory else "random"
 
     def played(scenarios: Any) -> Results:
         sides = {_NAME: policy, opponent: opponent}
@@ -82,7 +84,7 @@ def check_policy(
             "The same seed gave different games, so results could not be reproduced. Draw from "
             "the `random` or `draws` that it is given, and not from the clock or its own stream."
         )
-    return Findings(tuple(problems), _notes(results, loaded, base.name))
+    return Findings(tuple(problems), _notes(results, loaded))
 
 
 def _failures(results: Results) -> tuple[str, ...]:
@@ -100,14 +102,14 @@ def _failures(results: Results) -> tuple[str, ...]:
     return tuple(found.values())
 
 
-def _notes(results: Results, policy: object, game_name: str) -> tuple[str, ...]:
+def _notes(results: Results, policy: object) -> tuple[str, ...]:
     own, notes = [], []
     for game in results.games:
         own += [(totals, spent) for name, totals, spent in game.sides if name == _NAME]
     if illegal := fmean(totals["illegal_moves"] for totals, _ in own):
         notes.append(f"It chooses {illegal:.0f} masked actions a game, which mean staying.")
-    if game_name == "ctf" and not any(totals["captures"] for totals, _ in own):
-        notes.append("It captured no flag, not even on a small grid.")
+    if "captures" in own[0][0] and not any(totals["captures"] for totals, _ in own):
+        notes.append("It captured no flag, not even on a small map.")
     if (microseconds := fmean(each for _, each in own)) > _SLOW_MICROSECONDS:
         notes.append(f"It takes {microseconds / 1000:.1f} ms for each agent's decision.")
     if isinstance(policy, Strategy) and policy.plays_singly:

@@ -6,8 +6,9 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from roadtag.engine.scenario import Scenario
+from roadtag.engine.teams import ArcSettings
 from roadtag.games.presets import source_of
-from roadtag.kit.scenario import ArcSettings, Scenario
 from roadtag.maps.settings import MapSettings
 from roadtag.settings import Settings, as_json
 

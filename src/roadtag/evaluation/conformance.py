@@ -12,16 +12,16 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from roadtag.engine.batch_view import Games
-from roadtag.engine.readings import sense
+from roadtag.engine.games import Games
 from roadtag.engine.records import Array
+from roadtag.engine.scenario import Scenario
+from roadtag.engine.sensors.readings import sense
 from roadtag.envs.batch import BatchEnv, batch_env
 from roadtag.envs.gym import RoadtagEnv
 from roadtag.envs.parallel import parallel_env
 from roadtag.errors import RoadtagError
 from roadtag.evaluation.checks import Findings
 from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
-from roadtag.kit.scenario import Scenario
 from roadtag.render import Replay
 from roadtag.usercode.loading import users_part
 
@@ -128,19 +128,19 @@ def _differing(batch: BatchEnv, one: Array, other: Array) -> list[str]:
 
 def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[tuple[str, str]]:
     """Give each game another's secrets, one field at a time."""
-    plan, truth = batch.engine.blueprint, batch.observe()[0][:, agents]
-    for name, field in plan.own_fields.items():
+    spec, truth = batch.engine.spec, batch.observe()[0][:, agents]
+    for name, field in spec.fields.items():
         twin = batch.copy()
-        values, mixed = twin.engine.arrays[name], np.roll(batch.engine.arrays[name], 1, axis=0)
+        values, mixed = twin.engine.fields[name], np.roll(batch.engine.fields[name], 1, axis=0)
         if field.known_to in ("team", "agent"):
-            own = agents if field.known_to == "agent" else plan.members[team]
+            own = agents if field.known_to == "agent" else spec.members[team]
             mixed[:, own] = values[:, own]
             if field.sent_to:
-                received = batch.engine.arrays[field.sent_to][:, :, agents].any(axis=2)
+                received = batch.engine.fields[field.sent_to][:, :, agents].any(axis=2)
                 mixed[received] = values[received]
                 if name == field.sent_to:
                     mixed[:, :, agents] = values[:, :, agents]
-        elif name in batch.engine.knowledge(team):
+        elif name in batch.engine.batch.knowledge(team) or field.internal:
             continue
         values[...] = mixed
         for changed in _differing(batch, truth, twin.observe()[0][:, agents]):
@@ -149,19 +149,19 @@ def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[tuple[
 
 def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[tuple[str, str]]:
     """Move those who are out of sight, and compare where they have stayed so."""
-    plan, observed, unseen = batch.engine.blueprint, [], list[Array]()
-    others = np.ones(len(plan.agents), np.bool_)
+    spec, observed, unseen = batch.engine.spec, [], list[Array]()
+    others = np.ones(len(spec.agents), np.bool_)
     others[agents] = False
     for moving in (False, True):
         engine = batch.engine.copy()
-        games = Games(engine, plan.all_games)
+        games = Games(engine.batch, engine.all_games)
         if moving:
             games.place(unseen[0] & games.alive, games.random_nodes(len(others)))
-        engine.sense_again(plan.all_games, outputs := engine.blank_outputs())
+        engine.sense_again(outputs := engine.blank_outputs())
         hidden = others & (games.ages > 0)
-        for game in range(0 if plan.game.main.shared_memory else plan.num_games):
-            seen = sense(engine, game, plan.agents[agents.start]).agents
-            hidden[game] = others & ~np.isin(plan.agents, list(seen))
+        for game in range(0 if spec.scenario.shared_memory else engine.num_games):
+            seen = sense(engine, game, spec.agents[agents.start]).agents
+            hidden[game] = others & ~np.isin(spec.agents, list(seen))
         observed.append(outputs[0][:, agents])
         unseen.append(hidden)
     still = (unseen[0] == unseen[1]).all(axis=1)
@@ -172,14 +172,14 @@ def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[tuple[str, str]]:
 def _leaks(scenario: Scenario) -> Findings:
     """A slice that shows something hidden is a problem, unless its part says that it should."""
     batch = _started(load_scenario(scenario, map=scenario.map_sources[0]), 2 * _GAMES)
-    plan, found = batch.engine.blueprint, set[tuple[str, str]]()
+    spec, found = batch.engine.spec, set[tuple[str, str]]()
     for _ in range(4):
         _course(batch, _STEPS // 5)
-        for team, members in enumerate(plan.members):
+        for team, members in enumerate(spec.members):
             first = slice(members.start, members.start + 1)
             found.update(_secret_fields(batch, team, first))
             found.update(_unseen_agents(batch, members if scenario.shared_memory else first))
-    meant = {name for part in plan.game.parts for name in part.reveals}
+    meant = {name for part in spec.parts for name in part.reveals}
     problems, notes = [], []
     for name, secret in sorted(found):
         text = f"The slice {name} depends on {secret}."

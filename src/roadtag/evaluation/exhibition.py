@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from roadtag.envs.base import checked_seed
+from roadtag.envs.seeds import checked_seed
 from roadtag.errors import SettingsError
-from roadtag.evaluation.matches import Arena, Bout, Match
-from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
+from roadtag.evaluation.matches import Match, Rollout
+from roadtag.games.presets import ScenarioSource, load_scenario, load_spec
 from roadtag.policies.naming import PolicySource, load_policy
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.policies.strategies.streams import global_streams
@@ -26,11 +26,11 @@ class Exhibition:
     ) -> None:
         require_not_importing()
         self._seed, chosen = checked_seed(seed), load_scenario(scenario, **settings)
-        arena = Arena(chosen.game(), tuple(load_maps(chosen)))
+        spec = load_spec(chosen)
         sides = [side for side in sides if side is not None]
         people = [isinstance(side, str) and side == human.NAME for side in sides]
         self.people = [
-            team.name for team, is_one in zip(arena.rules.teams, people, strict=False) if is_one
+            team.name for team, is_one in zip(spec.teams, people, strict=False) if is_one
         ]
         policies = [
             human.Human(lambda: self._window) if is_one else load_policy(side)
@@ -38,18 +38,18 @@ class Exhibition:
         ]
         self._window: Window
         with global_streams(self._seed):
-            self._bout = Bout(Match(arena, *policies), [self._seed], [0], recorded=[0])
+            self._rollout = Rollout(Match(spec, *policies), [self._seed], [0], recorded=[0])
 
     def present(self) -> Replay:
         """The game so far, good until its next step."""
-        return self._bout.replay(0)
+        return self._rollout.replay(0)
 
     def play_out(self) -> None:
         """To the end, unseen."""
         if self.people:
             raise SettingsError("A person plays in a window. Use roadtag.watch, or roadtag play.")
         with global_streams(self._seed):
-            while self._bout.step():
+            while self._rollout.step():
                 pass
 
     def show(self, scene: Scene, speed: float) -> None:
@@ -57,7 +57,7 @@ class Exhibition:
         from roadtag.render.window import Window
 
         def advance() -> bool:
-            stepped = self._bout.step()
+            stepped = self._rollout.step()
             if not stepped and window.view_locked:
                 scene.viewer, scene.camera, window.view_locked = None, None, False
             return stepped

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from roadtag.envs.base import checked_seed
+from roadtag.envs.seeds import checked_seed
 from roadtag.errors import RoadtagError, SettingsError
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.highlights import Choice, chooser, missing_replays
@@ -23,20 +23,20 @@ from roadtag.evaluation.inputs import Files, played_otherwise, require_same_file
 from roadtag.evaluation.jobs import Job, close_sandboxes, run_job
 from roadtag.evaluation.journal import Journal
 from roadtag.evaluation.matches import Filming, Match, Outcome, play
-from roadtag.evaluation.parcels import Parcel
+from roadtag.evaluation.payloads import CachedPayload
 from roadtag.evaluation.results import Results
 from roadtag.evaluation.sandbox import Limits
 from roadtag.evaluation.tournament import Slot, Tournament, plays_singly
 from roadtag.files import StrPath, alone_in, atomic_write
 from roadtag.policies.naming import PolicySource
-from roadtag.policies.strategies import Strategy
+from roadtag.policies.strategies.strategy import Strategy
 from roadtag.policies.strategies.streams import global_streams
 from roadtag.settings import Finite, checked, whole_number
 
 _JOBS_ON_AN_EXECUTOR = 128
 _RECHECK_PATIENCE = 6
 """A stored game is played again with this many times the turn limit: the machine may be busier."""
-_NOBODY: Parcel[Any] = Parcel(None)
+_NOBODY: CachedPayload[Any] = CachedPayload(None)
 
 
 def evaluate(
@@ -253,7 +253,7 @@ def _job(
     seeds = frozenset(tournament.seeds[key[-1]] for key in _keys(slot) if key in filmed)
     return Job(
         run=run,
-        parcels=(tournament.places[slot[:2]].arena, *sides),
+        payloads=(tournament.places[slot[:2]].spec, *sides),
         seeds=[tournament.seeds[layout] for layout in slot.layouts],
         singly=any(map(plays_singly, seated)),
         limits=Limits(turn_limit or math.inf, digests),
@@ -298,7 +298,7 @@ def play_game(
     if len(tournament.places) > 1:
         raise SettingsError("One game needs one scenario and one map.")
     (((name, city), place),), players = tournament.places.items(), tournament.players
-    match = Match(place.arena.content, *(each.content for each in players.values()))
+    match = Match(place.spec.content, *(each.content for each in players.values()))
     with global_streams(seed):
         (outcome,) = play(match, [seed], [0])
     red_name, blue_name, *_ = *players, ""

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from roadtag.engine.game import Game as Rules
 from roadtag.engine.jit import SOURCE_HASH
+from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError
 from roadtag.evaluation.sharing import relative
 from roadtag.files import source_digest
@@ -25,9 +25,9 @@ def map_hashes(maps: Mapping[str, RoadMap], sight: bool) -> dict[str, dict[str, 
     return {"road lengths": lengths} | ({"buildings": buildings} if sight else {})
 
 
-def read_at_import(rules: Rules) -> dict[str, str]:
+def read_at_import(spec: EnvSpec) -> dict[str, str]:
     """The hash of each file that the files of a user's game and parts read as they were run."""
-    origins = filter(None, (type(part).origin for part in rules.parts))
+    origins = filter(None, (type(part).origin for part in spec.parts))
     return {name: digest for origin in origins for name, digest in origin.files.items()}
 
 

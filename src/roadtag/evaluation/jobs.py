@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from roadtag.evaluation.games import Forfeit
 from roadtag.evaluation.matches import Filming, Match, Outcome, attempt
-from roadtag.evaluation.sandbox import Limits, Parcels, Sandbox
+from roadtag.evaluation.sandbox import Limits, Payloads, Sandbox
 
 
 class Job(NamedTuple):
     """All that a worker needs."""
 
     run: str
-    parcels: Parcels
-    """The arena, red and blue."""
+    payloads: Payloads
+    """The spec, red and blue."""
     seeds: Sequence[int]
     singly: bool
     limits: Limits
@@ -31,9 +31,9 @@ def run_job(job: Job, stop: Event | None = None) -> list[Outcome]:
         def outcomes(seeds: Sequence[int]) -> list[Outcome]:
             if len(seeds) == 1 or not job.singly:
                 if sandbox:
-                    played = sandbox.attempt(job.parcels, seeds, job.limits, stop, job.filming)
+                    played = sandbox.attempt(job.payloads, seeds, job.limits, stop, job.filming)
                 else:
-                    match = Match(*(parcel.content for parcel in job.parcels))
+                    match = Match(*(payload.content for payload in job.payloads))
                     played = attempt(match, seeds, [0], stop, job.filming)
                 if not isinstance(played, Forfeit):
                     return played

@@ -1,8 +1,8 @@
 """Play a set of layouts to the end, noting whose turn it is."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import lru_cache
 from threading import Event
 from time import perf_counter
@@ -10,19 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from roadtag.engine.blueprint import Blueprint, actions_for
 from roadtag.engine.engine import Engine
-from roadtag.engine.game import Game as Rules
-from roadtag.engine.layout import Layout
+from roadtag.engine.movement import SOME_ENDED
+from roadtag.engine.recorder import Recorder
 from roadtag.engine.records import RUNNING
-from roadtag.engine.stepping import SOME_ENDED
-from roadtag.engine.tape import Tape
-from roadtag.engine.view import Policy, join_team
+from roadtag.engine.spec import EnvSpec
 from roadtag.envs.parallel import plain_score
 from roadtag.errors import SettingsError
 from roadtag.evaluation.games import COLOURS, Forfeit
-from roadtag.maps import RoadMap
-from roadtag.policies.strategies import Strategy
+from roadtag.kit.policy import Policy
+from roadtag.policies.player import Player
+from roadtag.policies.strategies.strategy import Strategy
 from roadtag.render import Replay
 from roadtag.render.replay_files import replay_bytes
 from roadtag.usercode.dependencies import files_read
@@ -32,38 +30,25 @@ from roadtag.usercode.loading import users_part
 _AGENTS_A_BATCH = 512
 
 
-@dataclass(frozen=True, eq=False)
-class Arena:
-    """The rules, and the maps that each game draws from."""
-
-    rules: Rules
-    maps: tuple[RoadMap, ...]
-
-    @property
-    def layout(self) -> Layout:
-        """The observation's slices."""
-        return self.rules.layout(actions_for(self.maps))
-
-    @property
-    def batch_size(self) -> int:
-        """How many games to play side by side."""
-        return max(1, _AGENTS_A_BATCH // sum(team.size for team in self.rules.teams))
+def batch_size(spec: EnvSpec) -> int:
+    """How many games to play side by side."""
+    return max(1, _AGENTS_A_BATCH // len(spec.agents))
 
 
 class Match(NamedTuple):
     """Who plays whom, and where."""
 
-    arena: Arena
+    spec: EnvSpec
     red: Policy
     blue: Policy | None = None
 
     @property
     def runs_users_code(self) -> bool:
         """Whether a policy, the game or one of its parts is a user's Python."""
-        sides = (each for side in self[1:] for each in getattr(side, "by_team", {0: side}).values())
-        return any(isinstance(each, Strategy) for each in sides) or any(
-            not type(part).__module__.startswith("roadtag.") for part in self.arena.rules.parts
-        )
+        spec, sides = self.spec, zip(self[1:], self.spec.team_names, strict=False)
+        return any(
+            side and isinstance(side.for_team(spec, team), Strategy) for side, team in sides
+        ) or any(not type(part).__module__.startswith("roadtag.") for part in spec.parts)
 
 
 class Outcome(NamedTuple):
@@ -90,17 +75,18 @@ def layout_seeds(seed: int, count: int) -> list[int]:
 
 
 @lru_cache(maxsize=8)
-def _blueprint(arena: Arena, games: int) -> Blueprint:
-    return Blueprint(arena.rules, arena.maps, games)
+def _in_use(spec: EnvSpec) -> EnvSpec:
+    """A copy to build the tables on, so that a run over many maps keeps those of only a few."""
+    return copy.copy(spec)
 
 
-class Bout:
+class Rollout:
     """One game for each seed, side by side.
 
     Args:
         turn: `turn[0]` is 1 + 2 * step + side while a policy works, or else 0.
         recorded: The games to keep for `replay`.
-        sketching: Whether those keep what the policies draw.
+        keeps_drawings: Whether those keep what the policies draw.
     """
 
     def __init__(
@@ -109,26 +95,24 @@ class Bout:
         seeds: Sequence[int],
         turn: Any,
         recorded: Sequence[int] = (),
-        sketching: bool = True,
+        keeps_drawings: bool = True,
     ) -> None:
         turn[0] = 0
-        plan = _blueprint(match.arena, len(seeds))
-        if (given := 1 + (match.blue is not None)) != len(plan.members):
+        spec, games = _in_use(match.spec), len(seeds)
+        if (given := 1 + (match.blue is not None)) != len(spec.members):
             wanted = "one policy" if given > 1 else "two policies, red's and blue's"
-            raise SettingsError(f"{plan.game.name} takes {wanted}.")
-        self._engine = engine = Engine(
-            plan, tape=Tape(plan, recorded, sketching) if recorded else None
-        )
-        self._turn, self._running = turn, plan.all_games
+            raise SettingsError(f"{spec.name} takes {wanted}.")
+        recorder = Recorder(spec, games, recorded, keeps_drawings) if recorded else None
+        self._engine = engine = Engine(spec, games, recorder=recorder)
+        self._turn, self._running = turn, engine.all_games
         engine.reset(self._running, None, seeds)
-        self._sides = []
+        self._players = []
         for side, policy in enumerate(filter(None, match[1:])):
             turn[0] = 1 + side
-            act = join_team(policy, engine, side, seed=0)
-            self._sides.append((side, act, engine.actions[:, plan.members[side]]))
-            if engine.tape:
-                engine.tape.name_player(plan.all_games, side, policy.label)
-        self._payoffs = None if plan.game.even else np.zeros(len(seeds))
+            self._players.append(Player(policy, engine, side))
+            if recorder:  # A picture of the start has the names too.
+                recorder.name_player(engine.all_games, side, policy.label)
+        self._payoffs = None if spec.scenario.is_even() else np.zeros(games)
         self._step, self._timed_turns, self._seconds = 0, 0, [0.0, 0.0]
 
     def step(self) -> bool:
@@ -136,36 +120,32 @@ class Bout:
         engine, running, step, turn = self._engine, self._running, self._step, self._turn
         if not len(running):
             return False
-        for side, act, actions in self._sides:
+        for side, player in enumerate(self._players):
             turn[0], start = 1 + 2 * step + side, perf_counter()
-            act(running, actions)
+            player.take_turn(running)
             # The first turn is set-up and compiling, so it is not timed.
             self._seconds[side] += perf_counter() - start if step else 0
             engine.check_actions()
         turn[0], self._step = 0, step + 1
         self._timed_turns += len(running) * (step > 0)
-        if engine.step(running, engine.scratch, None) & SOME_ENDED:
+        if engine.step(running, None) & SOME_ENDED:
             self._running = running[engine.world.state.games["status"][running] == RUNNING]
         if self._payoffs is not None:
-            self._payoffs[running] += engine.rewards[running, engine.blueprint.members[0]].mean(
-                axis=1
-            )
-        if engine.tape:
-            engine.tape.note(running)
+            self._payoffs[running] += engine.rewards[running, engine.spec.members[0]].mean(axis=1)
         return True
 
     def replay(self, game: int) -> Replay:
         """A recorded game so far, good until its next step."""
-        assert self._engine.tape
-        return Replay.of(self._engine.blueprint, self._engine.tape.present(game))
+        assert self._engine.recorder
+        return Replay.of(self._engine.spec, self._engine.recorder.present(game))
 
     def outcomes(self) -> list[Outcome]:
         """Of the games as they stand."""
         totals, microseconds = [], []
-        for side, act, actions in self._sides:
+        for side, player in enumerate(self._players):
             self._turn[0] = 1 + 2 * self._step + side
-            decisions = self._timed_turns * len(actions[0])
-            totals.append(_totals(self._engine, side, getattr(act, "replans", None)))
+            decisions = self._timed_turns * len(player.agents)
+            totals.append(_totals(self._engine, side, getattr(player.controller, "replans", None)))
             microseconds.append(round(1e6 * self._seconds[side] / max(1, decisions), 3))
         self._turn[0] = 0
         if len(totals) == 1:
@@ -191,15 +171,15 @@ def play(
     stop: Event | None = None,
     filming: Filming = Filming(),  # noqa: B008
 ) -> list[Outcome]:
-    """Play a `Bout` to its end."""
+    """Play a `Rollout` to its end."""
     recorded = [game for game, seed in enumerate(seeds) if seed in filming.seeds]
-    bout = Bout(match, seeds, turn, recorded)
-    while bout.step():
+    rollout = Rollout(match, seeds, turn, recorded)
+    while rollout.step():
         if stop and stop.is_set():
             raise Stopped
-    outcomes = bout.outcomes()
+    outcomes = rollout.outcomes()
     for game in recorded:
-        replay = bout.replay(game).played_by(filming.players)
+        replay = rollout.replay(game).played_by(filming.players)
         outcomes[game] = outcomes[game]._replace(replay=replay_bytes(replay))
     return outcomes
 
@@ -207,7 +187,7 @@ def play(
 def _totals(engine: Engine, side: int, replans: Any) -> list[dict[str, float]]:
     return [
         {"points": plain_score(team["score"])}
-        | dict(zip(engine.blueprint.counts, team["tally"].tolist(), strict=False))
+        | dict(zip(engine.spec.events, team["event_counts"].tolist(), strict=False))
         | ({} if replans is None else {"replans": int(replans[game])})
         for game, team in enumerate(engine.world.state.teams[:, side])
     ]

@@ -3,31 +3,29 @@
 from collections.abc import Mapping
 from typing import Any
 
-from roadtag.engine.view import Policy, for_team
+from roadtag.engine.scenario import Scenario
+from roadtag.engine.spec import EnvSpec
+from roadtag.engine.teams import ArcSettings, TeamArc
 from roadtag.evaluation.commands import default_scenario
-from roadtag.evaluation.matches import Arena
 from roadtag.evaluation.sharing import without_folders
-from roadtag.kit.scenario import ArcSettings, Scenario, TeamArc
+from roadtag.kit.policy import Policy
 from roadtag.policies.learned import Learned
-from roadtag.policies.trained import Ppo
 from roadtag.settings import as_json
 
 _NO_RULES = {"map", "map_settings", "team_size", "team_spirit"}
 
 
-def mismatches(players: Mapping[str, Policy], arena: Arena, scenario_name: str) -> list[str]:
-    """A sentence for each network that was trained under other settings than the arena's.
+def mismatches(players: Mapping[str, Policy], spec: EnvSpec, scenario_name: str) -> list[str]:
+    """A sentence for each network that was trained under other settings than the env's.
 
     Raises:
-        PolicyError: A network cannot read the arena's observations at all.
+        PolicyError: A network cannot read the env's observations at all.
     """
-    rules, found = arena.rules, []
+    found = []
     for name, player in players.items():
-        for policy in (for_team(player, rules, team.name) for team in rules.teams):
-            if not isinstance(policy, Learned | Ppo):
-                continue
-            trained = getattr(policy.fitted_to(arena.layout).layout, "settings", None)
-            if trained and (changes := _changes(trained, rules.main)):
+        for policy in (player.for_team(spec, team) for team in spec.team_names):
+            trained = policy.layout.settings if isinstance(policy, Learned) else None
+            if trained and (changes := _changes(trained, spec.scenario)):
                 found.append(
                     f"{name} plays {scenario_name} under other settings than it was trained "
                     f"with: {'; '.join(changes)}."

@@ -23,7 +23,7 @@ from typing import IO, Any, NamedTuple
 from roadtag.errors import RoadtagError
 from roadtag.evaluation.games import Forfeit
 from roadtag.evaluation.matches import Filming, Match, Outcome, Stopped, attempt, forfeit_at
-from roadtag.evaluation.parcels import Parcel
+from roadtag.evaluation.payloads import CachedPayload
 from roadtag.policies.strategies.streams import global_streams
 from roadtag.usercode.loading import users_part
 from roadtag.usercode.neighbours import callers_path
@@ -33,7 +33,7 @@ _FIRST_TURNS, _FIRST_TURN_SECONDS = 6, 30.0
 _IDLE_SECONDS = 60.0
 _POLL_SECONDS = 0.05
 _TURN_BYTES = 8
-Parcels = tuple[Parcel[Any], Parcel[Any], Parcel[Any]]
+Payloads = tuple[CachedPayload[Any], CachedPayload[Any], CachedPayload[Any]]
 _Reply = list[Outcome] | Forfeit | Exception | None
 
 
@@ -89,13 +89,13 @@ class Sandbox:
             start_new_session=True,  # Ctrl-C must stop the run, and not count as a crash.
         )
         self._mailbox: SimpleQueue[_Reply] = SimpleQueue()
-        self._held: Parcels | None = None
+        self._held: Payloads | None = None
         Thread(target=_forward, args=(child.stdout, self._mailbox), daemon=True).start()
         return child
 
     def attempt(
         self,
-        parcels: Parcels,
+        payloads: Payloads,
         seeds: Sequence[int],
         limits: Limits,
         stop: Event | None,
@@ -103,7 +103,7 @@ class Sandbox:
     ) -> list[Outcome] | Forfeit:
         """Play in the child. One death may be the machine's doing, so it takes two to forfeit."""
         for _ in range(2):
-            reply = self._ask(parcels, (seeds, filming), limits, stop)
+            reply = self._ask(payloads, (seeds, filming), limits, stop)
             if isinstance(reply, Exception):
                 raise reply
             if reply is not None:
@@ -115,14 +115,14 @@ class Sandbox:
         return forfeit_at(turn, "crash", text)
 
     def _ask(
-        self, parcels: Parcels, games: tuple[Any, ...], limits: Limits, stop: Event | None
+        self, payloads: Payloads, games: tuple[Any, ...], limits: Limits, stop: Event | None
     ) -> _Reply:
         self._child = self._child or self._start()
         assert self._child.stdin
         with suppress(OSError):  # A dead child is noticed below.
-            _send(self._child.stdin, (None if parcels is self._held else parcels, *games))
+            _send(self._child.stdin, (None if payloads is self._held else payloads, *games))
         # Polls are counted, not the clock read, so that a suspended laptop forfeits nothing.
-        self._held, turn, waited = parcels, 0, 0.0
+        self._held, turn, waited = payloads, 0, 0.0
         while not (stop and stop.is_set()):
             with suppress(Empty):
                 return self._mailbox.get(timeout=_POLL_SECONDS)
@@ -205,7 +205,7 @@ def serve() -> None:
             reply: object
             try:
                 with global_streams(seeds[0]):
-                    match = Match(*(parcel.content for parcel in held))
+                    match = Match(*(payload.content for payload in held))
                     reply = attempt(match, seeds, turn, None, filming)
             except RoadtagError as error:
                 reply = error

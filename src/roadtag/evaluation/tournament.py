@@ -9,20 +9,21 @@ from itertools import combinations
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from roadtag.engine.view import Policy, for_team
+from roadtag.engine.scenario import Scenario
+from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError
 from roadtag.evaluation.commands import command
 from roadtag.evaluation.games import Game
 from roadtag.evaluation.inputs import CODE_HASH, map_hashes, read_at_import
-from roadtag.evaluation.matches import Arena, layout_seeds
+from roadtag.evaluation.matches import batch_size, layout_seeds
 from roadtag.evaluation.mismatches import mismatches
-from roadtag.evaluation.parcels import Parcel
+from roadtag.evaluation.payloads import CachedPayload
 from roadtag.evaluation.sharing import short_names, without_folders
 from roadtag.games.presets import load_maps, load_scenario, scenario_name
-from roadtag.kit.scenario import Scenario
+from roadtag.kit.policy import TeamPolicy
 from roadtag.policies.naming import load_policy
-from roadtag.policies.strategies import Strategy
 from roadtag.policies.strategies.sources import require_not_importing
+from roadtag.policies.strategies.strategy import Strategy
 from roadtag.settings import as_json, whole_number
 
 MAX_GAMES, MAX_POLICIES = 2_000_000, 100
@@ -35,7 +36,7 @@ class Place(NamedTuple):
 
     scenario: Scenario
     map_source: Any
-    arena: Parcel[Arena]
+    spec: CachedPayload[EnvSpec]
 
 
 class Slot(NamedTuple):
@@ -79,7 +80,9 @@ class Tournament:
         teams = max((len(scenario.teams) for scenario in self.scenarios.values()), default=2)
         self._load_policies(policies, teams)
         self.games = games
-        self._rules = {name: each.game() for name, each in self.scenarios.items()}
+        self._load_places()
+        # Any of a scenario's maps tells who can play in it.
+        self._specs = {name: place.spec.content for (name, _), place in self.places.items()}
         self._line_ups = {name: self._line_ups_of(name) for name in self.scenarios}
         self.total = games * sum(
             len(self._line_ups[name]) * len(each.map_sources)
@@ -87,22 +90,21 @@ class Tournament:
         )
         if not 0 < self.total <= MAX_GAMES:
             raise SettingsError(f"That is {self.total:,} games; a run has 2 to {MAX_GAMES:,}.")
-        self._load_places()
         self.seeds = layout_seeds(self.seed, games)
         # This also refuses a network for another layout, which is no game's forfeit.
         policies = {name: each.content for name, each in self.players.items()}
-        arenas = [(place.arena.content, name) for (name, _), place in self.places.items()]
-        self._mismatches = [note for each in arenas for note in mismatches(policies, *each)]
+        specs = [(place.spec.content, name) for (name, _), place in self.places.items()]
+        self._mismatches = [note for each in specs for note in mismatches(policies, *each)]
 
-    def seated(self, scenario: str, names: Sequence[str]) -> list[Policy | None]:
+    def seated(self, scenario: str, names: Sequence[str]) -> list[TeamPolicy | None]:
         """What plays each team for these policies; None where one does not play that team."""
-        rules = self._rules[scenario]
-        seats = zip(names, rules.teams, strict=False)
-        return [for_team(self.players[name].content, rules, team.name) for name, team in seats]
+        spec = self._specs[scenario]
+        sides = zip(names, spec.team_names, strict=False)
+        return [self.players[name].content.for_team(spec, team) for name, team in sides]
 
     def _line_ups_of(self, scenario: str) -> list[list[tuple[str, str]]]:
         """For each pairing, the ways round that it can be played. They share its games."""
-        if len(self._rules[scenario].teams) == 1:
+        if len(self._specs[scenario].teams) == 1:
             groups = [[(name, "")] for name in self.players]
         else:
             groups = [[pairing, pairing[::-1]] for pairing in combinations(self.players, 2)]
@@ -125,12 +127,12 @@ class Tournament:
         if "" in names:
             raise SettingsError("A policy's name should not be empty.")
         self._sources = dict(zip(names, sources, strict=True))
-        self.players = {name: Parcel(each) for name, each in zip(names, loaded, strict=True)}
+        self.players = {name: CachedPayload(each) for name, each in zip(names, loaded, strict=True)}
 
     def _load_places(self) -> None:
         """A map has one name in all scenarios, since its layouts are resampled together."""
         loaded = {name: load_maps(scenario) for name, scenario in self.scenarios.items()}
-        self._sight = any(rules.sight_range for rules in self._rules.values())
+        self._sight = any(scenario.sight_range() for scenario in self.scenarios.values())
         digest = attrgetter("digest_with_buildings" if self._sight else "digest")
         cities = {digest(city): city for each in loaded.values() for city in each}
         names = dict(zip(cities, distinct([city.name for city in cities.values()]), strict=True))
@@ -142,9 +144,7 @@ class Tournament:
                     raise SettingsError(
                         f"The map {city.name} is listed twice; raise games instead."
                     )
-                self.places[key] = Place(
-                    scenario, source, Parcel(Arena(self._rules[name], (city,)))
-                )
+                self.places[key] = Place(scenario, source, CachedPayload(EnvSpec(scenario, [city])))
 
     def about(self) -> dict[str, Any]:
         """The settings, hashes and versions that results carry."""
@@ -184,13 +184,13 @@ class Tournament:
 
     def read_at_import(self) -> list[dict[str, str]]:
         """The hashes of the files that users' games and parts read as they were loaded."""
-        return [read_at_import(rules) for rules in self._rules.values()]
+        return [read_at_import(spec) for spec in self._specs.values()]
 
     def slots(self) -> Iterator[Slot]:
         """All jobs. They do not depend on the workers, so neither does any batch's arithmetic."""
         for (scenario, city), place in self.places.items():
             for group in self._line_ups[scenario]:
-                layouts, size = range(self.games // len(group)), place.arena.content.batch_size
+                layouts, size = range(self.games // len(group)), batch_size(place.spec.content)
                 if any(plays_singly(p) for each in group for p in self.seated(scenario, each)):
                     size = min(size, _SINGLE_GAMES_A_JOB)
                 size = -(-len(layouts) // -(-len(layouts) // size))

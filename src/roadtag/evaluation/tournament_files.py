@@ -36,7 +36,7 @@ def load_tournament(path: StrPath) -> dict[str, Any]:
         return policy_beside(path, source) if key == "policies" else beside
 
     if not isinstance(listed := given.get("policies", {}), dict):
-        # Named as they are typed, so that results do not depend on the working directory.
+        # ScriptedPolicy as they are typed, so that results do not depend on the working directory.
         listed = _as_list(listed)
         given["policies"] = dict(zip(distinct(list(map(str, listed))), listed, strict=True))
     for key in given.keys() & {"policies", "scenarios", "maps"}:

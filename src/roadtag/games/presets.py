@@ -1,54 +1,67 @@
 """Turn a preset's name, a YAML file or a settings object into a scenario, and that into games."""
 
+import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, Unpack
 
+from roadtag.engine.part_files import load_class, names_class, reference
+from roadtag.engine.scenario import Scenario, ScenarioSettings
+from roadtag.engine.spec import EnvSpec
+from roadtag.engine.teams import ArcSettings
 from roadtag.errors import SettingsError, unknown
 from roadtag.files import StrPath
-from roadtag.games.ctf import CtfScenario
-from roadtag.games.forage import ForageScenario
-from roadtag.games.navigate import NavigateScenario
-from roadtag.games.siege import SiegeScenario
-from roadtag.kit.files import load_class, names_class, reference
-from roadtag.kit.scenario import ArcSettings, Scenario
+from roadtag.games import GAMES, PresetName
 from roadtag.maps import RoadMap
 from roadtag.maps.loading import names_file, resolve_map
 from roadtag.settings import Settings, read_yaml
 
-ScenarioSource = StrPath | Scenario | type[Scenario]
-_BLOCKED = {"line_of_sight": True}
-
+ScenarioSource = PresetName | StrPath | Scenario | type[Scenario]
 PRESETS: dict[str, tuple[type[Scenario], dict[str, Any]]] = {
-    "ctf": (CtfScenario, {}),
-    "ctf-open": (CtfScenario, {"roads_known": True}),
-    "tutorial": (
-        CtfScenario,
-        {
-            "team_size": {"red": 10, "blue": 10},
-            "min_cycles": 5000,
-            "cycle_increment": 100,
-            "max_cycles": 10_000,
-            "crossing_tags": False,
-            "map_settings": {"bidirectional": False},
-        },
-    ),
-    "siege": (SiegeScenario, {}),
-    "siege-sight": (
-        SiegeScenario,
-        {"map": "kotka", "agent_arc": {"blue": _BLOCKED}, "tower": _BLOCKED, "discovery": _BLOCKED},
-    ),
-    "navigate": (NavigateScenario, {}),
-    "forage": (ForageScenario, {}),
+    name: (game.SCENARIO, values) for game in GAMES for name, values in game.PRESETS.items()
 }
+"""Each preset's game, and the settings in which it differs from that game's defaults."""
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def load_scenario(source: ScenarioSource = "ctf", /, **overrides: Any) -> Scenario:
-    """The settings of a preset, a YAML file, a game's class or an instance, with `overrides`.
+def lists_settings(function: _Function) -> _Function:
+    """End a function's docstring with the presets and all their settings, for `help()`."""
 
-    Nested settings merge: `arc_map={"range": 400}` keeps the field of view.
+    def attributes_of(kind: type) -> str:
+        return inspect.cleandoc(kind.__doc__ or "").partition("Attributes:\n")[2]
+
+    sections = [f"Settings of every game:\n{attributes_of(ScenarioSettings)}"]
+    for game in GAMES:
+        names = ", ".join(game.PRESETS)
+        sections.append(f"Further settings of the presets {names}:\n{attributes_of(game.SCENARIO)}")
+    function.__doc__ = "\n\n".join([inspect.cleandoc(function.__doc__ or ""), *sections])
+    return function
+
+
+@lists_settings
+def load_scenario(
+    source: ScenarioSource = "ctf", /, **overrides: Unpack[ScenarioSettings]
+) -> Scenario:
+    """Make a scenario, which is a game with all its settings.
+
+    Args:
+        source: A preset's name, a YAML file, a Python file or class of your own, or a scenario.
+        **overrides: Settings that replace the source's. Nested ones merge, so
+            `arc_map={"range": 400}` keeps the field of view.
+
+    Returns:
+        A frozen `kit.Scenario`, which any function that takes a scenario accepts.
+
+    Raises:
+        SettingsError: A setting is unknown, is out of range, or would have no effect.
+        GameError: A game's or a part's own file cannot be loaded.
+
+    Example:
+        >>> import roadtag
+        >>> roadtag.load_scenario(team_size=(3, 6)).team_size.blue
+        6
     """
     if isinstance(source, Scenario):
         base = source
@@ -137,11 +150,9 @@ def _merged(base: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:
 
 def load_maps(scenario: Scenario) -> list[RoadMap]:
     """The scenario's maps, built with its map settings."""
-    maps = [resolve_map(source, scenario.map_settings) for source in scenario.map_sources]
-    for city in maps if scenario.game().sight_range else ():
-        if not len(city.buildings):
-            raise SettingsError(
-                f"line_of_sight would have no effect on {city.name}, which has no buildings. Turn "
-                "it off, or use helsinki, kotka or an OSM file with buildings."
-            )
-    return maps
+    return [resolve_map(source, scenario.map_settings) for source in scenario.map_sources]
+
+
+def load_spec(scenario: Scenario) -> EnvSpec:
+    """The scenario on its maps."""
+    return EnvSpec(scenario, load_maps(scenario))

@@ -1,36 +1,83 @@
-"""All that a game or a part is written with. siege, navigate and forage use nothing else.
+"""All that a game, a part or a scripted policy is written with.
 
-docs/extending.md walks through it.
+The shipped games use nothing else, so read them as examples. docs/extending.md walks through it.
 """
 
 from roadtag.drawing import Canvas, Frame, Layer
+from roadtag.drawing.regions import nearest_regions
 from roadtag.drawing.signs import CROSS, FLAG, flashes
-from roadtag.engine.atlas import nodes_around, scene_of, squared_distance
-from roadtag.engine.batch_view import Games
-from roadtag.engine.blueprint import arc_record
-from roadtag.engine.encoding import encode_offset, fetch_row, squashed
-from roadtag.engine.game import Arc
+from roadtag.engine.cache_hints import prefetch
+from roadtag.engine.fields import Field, Sizes
+from roadtag.engine.games import Games
+from roadtag.engine.homes import draw_homes
 from roadtag.engine.hops import Hops, hops_to
-from roadtag.engine.jit import Kernel, helper, routine
-from roadtag.engine.layout import Block
-from roadtag.engine.nearest import keep_nearest
-from roadtag.engine.parts import Field, Part, Sizes
-from roadtag.engine.placement import UNPLACED
-from roadtag.engine.records import Array, Record, Scene, Scratch, World, record
-from roadtag.engine.stepping import emit, end, happened, place, start_at
-from roadtag.engine.streams import below, uniform
+from roadtag.engine.jit import Kernel, as_float32, as_index, as_int64, helper, inline_jit, routine
+from roadtag.engine.movement import emit, end, happened, open_exits, place, start_at
+from roadtag.engine.observations.layout import Block
+from roadtag.engine.observations.slices import (
+    HALF_WAY_STEPS,
+    AgentView,
+    Encoder,
+    Slice,
+    encode_offset,
+    squashed,
+)
+from roadtag.engine.packed_maps import nodes_around, roads_of, scene_of, squared_distance
+from roadtag.engine.parts import Inline, InlineHook, KernelHook, Part
+from roadtag.engine.records import NEVER, Array, GameState, Record, Scratch, World, record
+from roadtag.engine.rng import randint, uniform
+from roadtag.engine.scenario import MAX_CYCLES, Cycles, Scenario
+from roadtag.engine.sensors.arcs import in_sight
+from roadtag.engine.sensors.nearest import HALF_WAY_METRES, keep_nearest
+from roadtag.engine.sensors.sensing import AGENT_SLOTS, OPPONENT, knows, reveal, step_length
+from roadtag.engine.state import EnvInfo
+from roadtag.engine.team_view import TeamView, is_allowed
+from roadtag.engine.teams import Arc, ArcSettings, Range, TeamArc, TeamSizes, arc_records
+from roadtag.kit.astar import (
+    NO_ESTIMATE,
+    NOWHERE,
+    KnownRoads,
+    SearchParams,
+    SearchSpace,
+    known_roads,
+    search,
+    steps_to,
+    trace,
+)
 from roadtag.kit.broadcast import Broadcast
-from roadtag.kit.scenario import ArcSettings, Cycles, Range, Scenario, TeamArc, TeamSizes
-from roadtag.kit.sight import in_sight, reveal
+from roadtag.kit.memory import Memory, plain_numbers
+from roadtag.kit.planner import MAX_PATH, Planner, advance, drop_if_barred
+from roadtag.kit.policy import (
+    TURN,
+    Act,
+    PolicyContext,
+    ScriptedPolicy,
+    begins_anew,
+    bind_policy,
+    follow_seed,
+    new_rngs,
+)
+from roadtag.kit.situation import Situation, points_of, tactical
 from roadtag.settings import Finite, Settings, Whole
-from roadtag.tactics.assignment import LEDGER, NOBODY, assign
+from roadtag.tactics.assignment import LEDGER, NOBODY, assign, new_ledger
 
 __all__ = [
+    "AGENT_SLOTS",
     "CROSS",
     "FLAG",
+    "HALF_WAY_METRES",
+    "HALF_WAY_STEPS",
     "LEDGER",
+    "MAX_CYCLES",
+    "MAX_PATH",
+    "NEVER",
     "NOBODY",
-    "UNPLACED",
+    "NOWHERE",
+    "NO_ESTIMATE",
+    "OPPONENT",
+    "TURN",
+    "Act",
+    "AgentView",
     "Arc",
     "ArcSettings",
     "Array",
@@ -38,46 +85,86 @@ __all__ = [
     "Broadcast",
     "Canvas",
     "Cycles",
+    "Encoder",
+    "EnvInfo",
     "Field",
     "Finite",
     "Frame",
+    "GameState",
     "Games",
     "Hops",
+    "Inline",
+    "InlineHook",
     "Kernel",
+    "KernelHook",
+    "KnownRoads",
     "Layer",
+    "Memory",
     "Part",
+    "Planner",
+    "PolicyContext",
     "Range",
     "Record",
     "Scenario",
-    "Scene",
     "Scratch",
+    "ScriptedPolicy",
+    "SearchParams",
+    "SearchSpace",
     "Settings",
+    "Situation",
     "Sizes",
+    "Slice",
     "TeamArc",
     "TeamSizes",
+    "TeamView",
     "Whole",
     "World",
-    "arc_record",
+    "advance",
+    "arc_records",
+    "as_float32",
+    "as_index",
+    "as_int64",
     "assign",
-    "below",
+    "begins_anew",
+    "bind_policy",
+    "draw_homes",
+    "drop_if_barred",
     "emit",
     "encode_offset",
     "end",
-    "fetch_row",
     "flashes",
+    "follow_seed",
     "happened",
     "helper",
     "hops_to",
     "in_sight",
+    "inline_jit",
+    "is_allowed",
     "keep_nearest",
+    "known_roads",
+    "knows",
+    "nearest_regions",
+    "new_ledger",
+    "new_rngs",
     "nodes_around",
+    "open_exits",
     "place",
+    "plain_numbers",
+    "points_of",
+    "prefetch",
+    "randint",
     "record",
     "reveal",
+    "roads_of",
     "routine",
     "scene_of",
+    "search",
     "squared_distance",
     "squashed",
     "start_at",
+    "step_length",
+    "steps_to",
+    "tactical",
+    "trace",
     "uniform",
 ]

@@ -31,8 +31,8 @@ def around_passages(rings: list[Floats], passages: list[Floats]) -> list[Floats]
         return rings
     metres_a_degree = np.radians(EARTH_RADIUS) * np.array([np.cos(np.radians(rings[0][0, 1])), 1])
     in_metres = shapely.transform(shapely.MultiLineString(lines), lambda at: at * metres_a_degree)
-    widened = shapely.buffer(in_metres, PASSAGE_WIDTH_METRES / 2, quad_segs=1)
-    corridors = shapely.transform(widened, lambda at: at / metres_a_degree)
+    as_int64 = shapely.buffer(in_metres, PASSAGE_WIDTH_METRES / 2, quad_segs=1)
+    corridors = shapely.transform(as_int64, lambda at: at / metres_a_degree)
     shapely.prepare(corridors)
     kept: list[Floats] = []
     for ring in rings:

@@ -13,7 +13,7 @@ import torch
 from scipy.special import log_softmax
 from torch import nn
 
-from roadtag.engine.layout import Layout
+from roadtag.engine.observations.layout import Layout
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError
 from roadtag.files import StrPath, atomic_write

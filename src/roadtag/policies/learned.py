@@ -3,18 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from roadtag.engine.jit import Kernel, helper
-from roadtag.engine.layout import Layout
+from roadtag.engine.observations.layout import Layout
 from roadtag.engine.records import Array, Record
-from roadtag.engine.streams import uniform
-from roadtag.engine.view import Act, Seat
+from roadtag.engine.rng import uniform
+from roadtag.engine.spec import EnvSpec
 from roadtag.errors import PolicyError
-from roadtag.policies.common import follow_seed, new_streams
+from roadtag.kit.policy import Act, PolicyContext, follow_seed, new_rngs
 
 
 class Sizes(NamedTuple):
@@ -51,32 +50,26 @@ class Learned:
     temperature: float = 1.0
     digest: str = ""
 
-    def fitted_to(self, layout: Layout) -> "Learned":
-        """Itself, or an error if it cannot read this layout."""
-        if self.layout not in (layout, (layout.size, layout.num_actions)):
-            raise _wrong_layout(self.label, self.layout, layout)
+    def for_team(self, spec: EnvSpec, team: str) -> "Learned":
+        """Itself, or `PolicyError` if it cannot read this env's observations."""
+        if self.layout not in (spec.layout, (spec.layout.size, spec.layout.num_actions)):
+            raise _wrong_layout(self.label, self.layout, spec.layout)
         return self
 
-    def join(self, seat: Seat) -> Act:
+    def join(self, context: PolicyContext) -> Act:
         """Take charge of a team."""
-        self.fitted_to(seat.layout)
-        view, minds = seat.view, new_streams(seat)
-        draw = partial(seat.plan.call, _draw, minds)
+        view, rngs = context.view, new_rngs(context)
 
         def act(games: Array, actions: Array) -> None:
-            observations, masks = seat.observe(games)
-            scores = self.logits(observations.reshape(-1, seat.layout.size)).reshape(masks.shape)
+            observations, masks = context.observe(games)
+            scores = self.logits(observations.reshape(-1, context.spec.layout.size)).reshape(
+                masks.shape
+            )
             scores = np.ascontiguousarray(scores, np.float32)
             chosen = np.empty(masks.shape[:2], np.int64)
-            if not draw(
-                games,
-                view.step[games],
-                view.token[games],
-                scores,
-                np.ascontiguousarray(masks),
-                float(self.temperature),
-                chosen,
-            ):
+            turns = games, view.step[games], view.policy_seed[games]
+            masks, temperature = np.ascontiguousarray(masks), float(self.temperature)
+            if not _draw.call(rngs, *turns, scores, masks, temperature, chosen):
                 raise PolicyError(f"{self.label} gave NaN or infinite scores. Train it again.")
             actions[games] = chosen
 
@@ -99,7 +92,7 @@ def _wrong_layout(label: str, made_for: Layout | Sizes, offered: Layout) -> Poli
 
 
 @helper
-def _draw_one(mind: Record, scores: Array, legal: Array, temperature: float) -> int:
+def _draw_one(rng: Record, scores: Array, legal: Array, temperature: float) -> int:
     """-1 if a legal score is NaN, or the best is infinite."""
     best, top = 0, -math.inf
     for action in range(len(scores)):
@@ -112,7 +105,7 @@ def _draw_one(mind: Record, scores: Array, legal: Array, temperature: float) -> 
     total = 0.0
     for action in range(len(scores)):
         total += math.exp((scores[action] - top) / temperature) if legal[action] else 0.0
-    total *= uniform(mind)
+    total *= uniform(rng)
     for action in range(len(scores)):
         total -= math.exp((scores[action] - top) / temperature) if legal[action] else 0.0
         if total < 0:
@@ -122,20 +115,20 @@ def _draw_one(mind: Record, scores: Array, legal: Array, temperature: float) -> 
 
 @Kernel
 def _draw(
-    minds: Array,
+    rngs: Array,
     games: Array,
     steps: Array,
-    tokens: Array,
+    policy_seeds: Array,
     scores: Array,
     masks: Array,
     temperature: float,
     chosen: Array,
 ) -> bool:
     for row, game in enumerate(games):
-        follow_seed(minds[game], steps[row], tokens[row])
+        follow_seed(rngs[game], steps[row], policy_seeds[row])
         for agent in range(chosen.shape[1]):
             chosen[row, agent] = _draw_one(
-                minds[game], scores[row, agent], masks[row, agent], temperature
+                rngs[game], scores[row, agent], masks[row, agent], temperature
             )
             if chosen[row, agent] < 0:
                 return False

@@ -4,56 +4,36 @@ import ast
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any
 
-from roadtag.engine.view import Policy
 from roadtag.errors import SettingsError, unknown
-from roadtag.policies.astar import AStar
-from roadtag.policies.common import Named
-from roadtag.policies.flock import Flock
-from roadtag.policies.forage import SharedInventory, Solo
-from roadtag.policies.gliders import Gliders
-from roadtag.policies.guard import Guard
+from roadtag.games import GAMES
+from roadtag.kit.policy import Policy, ScriptedPolicy
+from roadtag.policies.choosing import ByGame, ByTeam
 from roadtag.policies.learned import Learned
 from roadtag.policies.onnx_files import open_policy
-from roadtag.policies.potential import Potential
-from roadtag.policies.sides import Sides
-from roadtag.policies.siege import Scout, Warden
 from roadtag.policies.simple import Idle, Random
-from roadtag.policies.strategies import Strategy
 from roadtag.policies.strategies.sources import Source
+from roadtag.policies.strategies.strategy import Strategy
 from roadtag.policies.trained import Ppo, Trained
 
 PolicySource = Any
 """A name, a path, a strategy, an SB3 model or a policy. docs/strategies.md has them all."""
-_Shipped = (
-    AStar
-    | Guard
-    | Gliders
-    | Ppo
-    | Potential
-    | Flock
-    | Scout
-    | Warden
-    | SharedInventory
-    | Solo
-    | Random
-    | Idle
-)
-POLICIES: dict[str, type[_Shipped]] = {kind.name: kind for kind in get_args(_Shipped)}
+_KINDS = *(kind for game in GAMES for kind in game.POLICIES), Ppo, Random, Idle
+POLICIES = {kind.name: [each for each in _KINDS if each.name == kind.name] for kind in _KINDS}
+"""The classes of the shipped policies, by name."""
 _PARAMETERS = r"(?::(?P<parameters>.*))?"
 # The file ends at the first ending that fits, since a parameter may name a file too.
 _FILE = re.compile(
     rf"(?P<file>.*?\.(?P<ending>onnx|py))(?::(?P<name>\w+))?{_PARAMETERS}", re.I | re.DOTALL
 )
 _MODULE = re.compile(rf"(?P<module>\w[\w.]*(?<!\.py)(?<!\.onnx)):(?P<name>\w+){_PARAMETERS}", re.I)
-_Kind = TypeVar("_Kind", bound=Named)
 
 
 def load_policy(source: PolicySource) -> Policy:
     """Make the policy named like `astar:horizon=12`, `best.onnx`, `mine.py:raid` or `mine:raid`,
     or given as a function, a class, an object, a GAMMS module or an SB3 model."""
-    if isinstance(source, _Shipped | Learned | Strategy | Sides):
+    if isinstance(source, ScriptedPolicy | ByGame | ByTeam | Learned | Strategy):
         return source
     if isinstance(source, str | os.PathLike):
         return _named(os.fspath(source))
@@ -78,15 +58,15 @@ def _halves(text: str) -> tuple[str, str] | None:
 
 def _named(text: str) -> Policy:
     if halves := _halves(text):
-        return Sides(*map(_named, halves))
+        return ByTeam(*map(_named, halves))
     name, _, given = text.partition(":")
     if name in POLICIES:
-        return _with_parameters(POLICIES[name], name, given)
+        return ByGame(POLICIES[name], _pairs(name, given))
     if found := _MODULE.fullmatch(text):
         source = Source.of_module(found["module"], found["name"])
     elif (found := _FILE.fullmatch(text)) and found["ending"].lower() == "onnx":
         file = found["file"]
-        parameters = _with_parameters(Trained, file, text[len(file) + 1 :])
+        parameters = Trained.parse(_pairs(file, text[len(file) + 1 :]), f"Policy {file}")
         return parameters.playing(open_policy(file), parameters.label_as(file))
     elif found:
         path = Path(found["file"]).expanduser()
@@ -126,7 +106,3 @@ def _literal(text: str) -> Any:
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     except (ValueError, SyntaxError):
         return text
-
-
-def _with_parameters(kind: type[_Kind], name: str, text: str) -> _Kind:
-    return kind.parse(_pairs(name, text), f"Policy {name}")

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from roadtag.engine.layout import Block, Layout
+from roadtag.engine.observations.layout import Block, Layout
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError, too_new
 from roadtag.files import StrPath
@@ -42,7 +42,6 @@ class _Header(BaseModel, defer_build=True):
 
 def stored_settings(layout: Layout) -> Any:
     """`layout.settings` as a policy file holds them: as JSON, with no folders of this machine."""
-    # A layout that SB3 pickled with roadtag 0.2.0 has no such attribute.
     return _without_folders(as_json(layout.settings))
 
 

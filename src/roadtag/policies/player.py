@@ -1,72 +1,104 @@
-"""Let a policy play one team of an env that you step yourself."""
+"""Let a policy play one team of an engine. Every env and the harness drive policies through this."""
 
-from typing import Any, Protocol
+from functools import cache
+from typing import Any
 
-import numpy as np
-
-from roadtag.engine.engine import Engine
+from roadtag.engine.engine import Engine, Outputs
 from roadtag.engine.exclusive import exclusive
 from roadtag.engine.records import Array
-from roadtag.engine.view import Policy, join_team
-from roadtag.errors import SettingsError, unknown
+from roadtag.engine.sensors.readings import Sensors
+from roadtag.engine.team_view import read_only
+from roadtag.errors import SettingsError
+from roadtag.kit.policy import Policy, PolicyContext, playing
 from roadtag.policies.naming import PolicySource, load_policy
 from roadtag.settings import whole_number
 
 
-class HasEngine(Protocol):
-    """Any roadtag env."""
-
-    engine: Engine
-
-
 class Player:
-    """A policy bound to one team of one env. It follows that env through resets.
+    """A policy in charge of one team of one env. Make one with `roadtag.player`.
+
+    It follows its env through resets, and is given nothing but what its team knows.
 
     Attributes:
-        agents: The team's agents.
-        controller: What the policy keeps while it plays; `astar`'s has `replans` and `path`.
+        agents: The names of the team's agents.
+        label: The policy's name.
+        controller: What the policy keeps while it plays. A `Planner` has `replans` and `path`.
     """
 
-    def __init__(self, policy: Policy, engine: Engine, team: str, seed: int) -> None:
-        plan = engine.blueprint
-        if team not in plan.team_names:
-            raise SettingsError(unknown("team", team, plan.team_names))
-        number = plan.team_names.index(team)
-        self.engine, self._arguments = engine, (policy, engine, team, seed)
-        self.agents = plan.agents[plan.members[number]]
-        self._team, self._label = number, policy.label
-        self.controller = join_team(policy, engine, number, seed)
+    def __init__(self, policy: Policy, engine: Engine, team: int, seed: int = 0) -> None:
+        spec, members, recorder = engine.spec, engine.spec.members[team], engine.recorder
+        self.engine, self._team, self._arguments = engine, team, (policy, engine, team, seed)
+        self.agents, self.label = spec.agents[members], policy.label
+        self._actions, outputs = engine.actions[:, members], cache(engine.blank_outputs)
+
+        def observe(games: Array) -> Outputs:
+            observations, masks = outputs()
+            engine.observe(games, (observations, masks))
+            return observations[games, members], masks[games, members]
+
+        known = engine.batch.knowledge(team)
+        internal = {name: engine.fields[name] for name, f in spec.fields.items() if f.internal}
+        context = PolicyContext(
+            view=engine.batch.view(team),
+            info=spec.scenario.team_info(
+                {n: read_only(a) for n, a in internal.items()} | known, team
+            ),
+            fields=known,
+            spec=spec,
+            seed=seed,
+            observe=observe,
+            sensors=cache(lambda: Sensors(engine, team, members)),
+            recorder=recorder if recorder and recorder.keeps_drawings else None,
+        )
+        self.controller = playing(policy, spec, team).join(context)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A policy is bound to an engine's memory, so a copy joins anew, and plans anew."""
         return Player, self._arguments
 
+    def take_turn(self, games: Array) -> None:
+        """Write the team's actions in the batch's `games`, an array of indices, into the engine."""
+        self.controller(games, self._actions)
+        if self.engine.recorder:
+            self.engine.recorder.name_player(games, self._team, self.label)
+
     def act(self) -> dict[str, int]:
-        """The team's actions in a single env, by agent."""
-        if self.engine.blueprint.num_games != 1:
+        """Return the team's actions in a single env, by agent. A batch raises `SettingsError`."""
+        if self.engine.num_games != 1:
             raise SettingsError("act() is for a single game. For a batch, call act_batch().")
         return dict(zip(self.agents, self.act_batch().tolist()[0], strict=True))
 
     @exclusive
     def act_batch(self) -> Array:
-        """The team's actions in all games: (games, the team's agents)."""
+        """Return the team's actions in all games, shape (games, the team's agents)."""
         self.engine.require_started("asking a player to act")
-        games = self.engine.blueprint.all_games
-        actions = np.zeros((len(games), len(self.agents)), np.int64)
-        self.controller(games, actions)
-        if tape := self.engine.tape:
-            tape.name_player(games, self._team, self._label)
-        return actions
+        self.take_turn(self.engine.all_games)
+        return self._actions.copy()
 
 
-def player(policy: PolicySource, env: HasEngine, team: str, seed: int = 0) -> Player:
-    """Put a policy in charge of a team.
+def player(policy: PolicySource, env: Any, team: str, seed: int = 0) -> Player:
+    """Put a policy in charge of one team of an env that you step yourself.
 
     Args:
         policy: A policy or its name, such as "astar", "astar:horizon=12" or "run/best.onnx".
         env: A parallel, AEC or batch env, wrapped or not.
         team: "red" or "blue".
-        seed: Mixed with each game's own seed to give the policy's random stream.
+        seed: It is mixed with each game's own seed to give the policy's random stream.
+
+    Returns:
+        A `Player`, whose `act()` gives the team's actions.
+
+    Raises:
+        PolicyError: The policy cannot be loaded, or does not play this team or game.
+        SettingsError: The team, the policy's name or one of its parameters is unknown.
+
+    Example:
+        >>> import roadtag
+        >>> env = roadtag.parallel_env(map="kotka")
+        >>> observations, infos = env.reset(seed=0)
+        >>> red, blue = roadtag.player("random", env, "red"), roadtag.player("idle", env, "blue")
+        >>> observations, rewards, *_ = env.step(red.act() | blue.act())
     """
-    engine = getattr(env, "unwrapped", env).engine
-    return Player(load_policy(policy), engine, team, whole_number("seed", seed, 0, 2**63 - 1))
+    engine: Engine = getattr(env, "unwrapped", env).engine
+    loaded, seed = load_policy(policy), whole_number("seed", seed, 0, 2**63 - 1)
+    return Player(loaded, engine, engine.team_number(team), seed)

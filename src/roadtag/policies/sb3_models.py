@@ -7,7 +7,7 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 
-from roadtag.engine.layout import Layout
+from roadtag.engine.observations.layout import Layout
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError
 from roadtag.policies.learned import Sizes, are_masks

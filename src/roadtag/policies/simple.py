@@ -2,56 +2,58 @@
 
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array, Record
-from roadtag.engine.streams import below
-from roadtag.engine.view import Act, Seat, TeamView
-from roadtag.policies.common import Named, bound, follow_seed, new_streams
+from roadtag.engine.rng import randint
+from roadtag.engine.team_view import TeamView
+from roadtag.kit.policy import (
+    Act,
+    PolicyContext,
+    ScriptedPolicy,
+    bind_policy,
+    follow_seed,
+    new_rngs,
+)
 
 
-class Idle(Named):
+class Idle(ScriptedPolicy):
     """Always stays."""
 
     name = "idle"
-    games = None
 
-    def join(self, seat: Seat) -> Act:
-        """Take charge of a team."""
-
+    def join(self, context: PolicyContext) -> Act:
         def stay(games: Array, actions: Array) -> None:
             actions[games] = 0
 
         return stay
 
 
-class Random(Named):
+class Random(ScriptedPolicy):
     """Takes any legal action, staying included, with equal chance."""
 
     name = "random"
-    games = None
 
-    def join(self, seat: Seat) -> Act:
-        """Take charge of a team."""
-        return bound(_wander, (seat.view,), new_streams(seat))
+    def join(self, context: PolicyContext) -> Act:
+        return bind_policy(_wander, (context.view,), new_rngs(context))
 
 
 @Kernel
-def _wander(view: TeamView, minds: Array, games: Array, actions: Array) -> None:
+def _wander(view: TeamView, rngs: Array, games: Array, actions: Array) -> None:
     for game in games:
-        follow_seed(minds[game], view.step[game], view.token[game])
-        first_node = view.atlas.maps[view.map[game]].first_node
+        follow_seed(rngs[game], view.step[game], view.policy_seed[game])
+        first_node = view.maps.info[view.map[game]].first_node
         for number, agent in enumerate(view.agents[game]):
-            exits = view.atlas.nodes[first_node + agent.node].exits * agent.alive
+            exits = view.maps.nodes[first_node + agent.node].exits * agent.alive
             if view.legal.shape[2]:
-                actions[game, number] = _draw_legal(minds[game], view.legal[game, number])
+                actions[game, number] = _draw_legal(rngs[game], view.legal[game, number])
             else:
-                actions[game, number] = below(minds[game], exits + 1)
+                actions[game, number] = randint(rngs[game], exits + 1)
 
 
 @helper
-def _draw_legal(mind: Record, legal: Array) -> int:
+def _draw_legal(rng: Record, legal: Array) -> int:
     count = 0
     for allowed in legal:
         count += allowed
-    left = below(mind, count)
+    left = randint(rng, count)
     for action in range(len(legal)):
         left -= legal[action]
         if left < 0:

@@ -4,17 +4,15 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from roadtag.engine.layout import Layout
-from roadtag.engine.view import Act, Seat
+from roadtag.engine.spec import EnvSpec
 from roadtag.errors import PolicyError
-from roadtag.policies.common import Named
+from roadtag.games import GAMES
+from roadtag.kit.policy import ScriptedPolicy
 from roadtag.policies.learned import Learned
 from roadtag.policies.onnx_files import PolicyFile, Temperature, open_policy
 
-SHIPPED = Path(__file__).parent / "data"
 
-
-class Trained(Named):
+class Trained(ScriptedPolicy):
     """The parameters of a trained policy.
 
     Attributes:
@@ -30,29 +28,29 @@ class Trained(Named):
 
 
 class Ppo(Trained):
-    """The shipped networks. Each game gets the one that was trained for its layout."""
+    """The shipped networks. A game gets the one in its `networks` that was trained for its layout."""
 
     name = "ppo"
 
     @property
     def digest(self) -> str:
-        """A hash of its parameters and its files."""
-        files = b"".join(file.network.content for file in _shipped())
-        return hashlib.sha256(repr(self).encode() + files).hexdigest()
+        files = (file for game in GAMES for file in _networks_in(game.SCENARIO.networks))
+        return hashlib.sha256(
+            b"".join([repr(self).encode(), *(f.network.content for f in files)])
+        ).hexdigest()
 
-    def fitted_to(self, layout: Layout) -> Learned:
-        """The network for this layout."""
-        for file in _shipped():
-            if file.layout.name == layout.name:
-                return self.playing(file, self.label).fitted_to(layout)
-        names = " and ".join(file.layout.name for file in _shipped())
-        raise PolicyError(f"ppo is trained for the layouts {names}, not for {layout}.")
-
-    def join(self, seat: Seat) -> Act:
-        """Take charge of a team."""
-        return self.fitted_to(seat.layout).join(seat)
+    def for_team(self, spec: EnvSpec, team: str) -> Learned:
+        for file in _networks_in(spec.scenario.networks):
+            if file.layout.name == spec.layout.name:
+                return self.playing(file, self.label).for_team(spec, team)
+        names = (
+            file.layout.name for game in GAMES for file in _networks_in(game.SCENARIO.networks)
+        )
+        raise PolicyError(
+            f"ppo is trained for the layouts {' and '.join(names)}, not for {spec.layout}."
+        )
 
 
 @cache
-def _shipped() -> list[PolicyFile]:
-    return [open_policy(path) for path in sorted(SHIPPED.glob("*.onnx"))]
+def _networks_in(folder: Path | None) -> list[PolicyFile]:
+    return [open_policy(path) for path in sorted(folder.glob("*.onnx"))] if folder else []

@@ -9,9 +9,10 @@ import numpy as np
 
 from roadtag.drawing import Canvas
 from roadtag.engine.records import Array
-from roadtag.engine.view import Act, Seat
-from roadtag.policies.strategies.crews import Crew, action_to
-from roadtag.policies.strategies.knowledge import Agent, Memory
+from roadtag.engine.spec import EnvSpec
+from roadtag.kit.memory import Agent, Memory, memory_of
+from roadtag.kit.policy import Act, PolicyContext
+from roadtag.policies.strategies.runners import StrategyRunner, action_to
 from roadtag.render.captions import panel
 from roadtag.render.streets import streets_of
 
@@ -40,12 +41,16 @@ class Human:
     def __init__(self, window: Callable[[], "Window"]) -> None:
         self._window = window
 
-    def join(self, seat: Seat) -> Act:
-        """Take charge of a team."""
-        return Crew(seat, self._mind)
+    def for_team(self, spec: EnvSpec, team: str) -> "Human":
+        """A person can play any team."""
+        return self
 
-    def _mind(self, seat: Seat, game: int, random: Random) -> "_Turns":
-        return _Turns(self._window(), Memory(seat, game))
+    def join(self, context: PolicyContext) -> Act:
+        """Take charge of a team."""
+        return StrategyRunner(context, self._start_game)
+
+    def _start_game(self, context: PolicyContext, game: int, random: Random) -> "_Turns":
+        return _Turns(self._window(), memory_of(context, game))
 
 
 class _Turns:

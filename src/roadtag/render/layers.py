@@ -7,8 +7,8 @@ import numpy as np
 
 from roadtag.drawing import Canvas, Frame, Layer
 from roadtag.drawing.canvas import sector
-from roadtag.engine.game import Arc
 from roadtag.engine.records import Array
+from roadtag.engine.teams import Arc
 from roadtag.maps import RoadMap
 from roadtag.maps.lines import Lines
 from roadtag.render.captions import CAPTIONS, STANDING

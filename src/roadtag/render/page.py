@@ -12,7 +12,7 @@ from jinja2 import Environment
 
 from roadtag.drawing.palette import TEAM_COLOURS, THEMES, rgb
 from roadtag.maps.lines import Lines
-from roadtag.render import album
+from roadtag.render import draw_lists
 from roadtag.render.packing import pack, pack_streets
 from roadtag.render.scene import Scene
 from roadtag.render.stance import BIAS, TURNING
@@ -24,13 +24,17 @@ _SCRIPTS = "painter.js", "controls.js"
 def _content(scene: Scene, steps: range, speed: float) -> dict[str, Any]:
     replay, camera = scene.replay, scene.camera
     city, moments = replay.map, replay.moments[steps.start : steps.stop]
-    drawn = album.bind(scene, (each for each in scene if each.visible or not each.heavy), steps)
+    drawn = draw_lists.bind(
+        scene, (each for each in scene if each.visible or not each.heavy), steps
+    )
     shapes, twins = pack_streets(city), streets_of(city).twins
     named = {row[6] for row in drawn["marks"]} | {layer["colour"] for layer in drawn["layers"]}
     colours = sorted(named - {None} | THEMES[scene.theme].keys())
     return drawn | {
-        "nodes": album.as_json(pack(Lines(city.xy, np.array([0, city.num_nodes])), shapes.unit)),
-        "streets": album.as_json(shapes),
+        "nodes": draw_lists.as_json(
+            pack(Lines(city.xy, np.array([0, city.num_nodes])), shapes.unit)
+        ),
+        "streets": draw_lists.as_json(shapes),
         "twins": (np.arange(len(twins)) - twins).tolist(),
         **{
             name: np.diff(moments[name], axis=0, prepend=0).T.tolist()

@@ -7,7 +7,7 @@ and pygame has no smooth or translucent wide lines.
 import math
 from typing import NamedTuple
 
-from roadtag.engine.jit import Kernel, helper, routine, single, unsigned
+from roadtag.engine.jit import Kernel, as_float32, as_index, helper, routine
 from roadtag.engine.records import Array
 from roadtag.render import lanes
 from roadtag.render.lanes import LANES
@@ -47,7 +47,7 @@ class Stamp(NamedTuple):
 
 @helper
 def _on_sheet(stamp: Stamp, points: Array, index: int) -> tuple[float, float]:
-    east, north = points[unsigned(index), 0], points[unsigned(index), 1]
+    east, north = points[as_index(index), 0], points[as_index(index), 1]
     return (
         stamp.x + stamp.cosine * east - stamp.sine * north,
         stamp.y - stamp.sine * east - stamp.cosine * north,
@@ -64,7 +64,7 @@ def _ink_row(sheet: Sheet, row: int, first: int, end: int) -> None:
     """By `sheet.shares`."""
     start = row * _size(sheet)[1]
     for lane in range(LANES):
-        sheet.shares[unsigned(end + lane)] = 0
+        sheet.shares[as_index(end + lane)] = 0
     for column in range(first, end, LANES):
         lanes.blend(sheet.image, sheet.ink, start + column, sheet.shares, column, sheet.opacity)
 
@@ -85,16 +85,21 @@ def _stroke(sheet: Sheet, x0: float, y0: float, x1: float, y1: float, radius: fl
     slope = dx / dy if abs(dy) > 1e-6 else _FAR
     spread = reach * math.sqrt(1 + slope * slope)
     west, east = min(x0, x1) - reach, max(x0, x1) + reach
-    line = single(dx), single(dy), single(1 / (dx * dx + dy * dy + 1e-12)), single(reach)
-    ink = single(sheet.serial << 8), single(sheet.opacity)
+    line = (
+        as_float32(dx),
+        as_float32(dy),
+        as_float32(1 / (dx * dx + dy * dy + 1e-12)),
+        as_float32(reach),
+    )
+    ink = as_float32(sheet.serial << 8), as_float32(sheet.opacity)
     top, bottom = _within(min(y0, y1) - reach, max(y0, y1) + reach, height)
     for row in range(top, bottom):
         down = row + 0.5 - y0
         middle = x0 + slope * down
         first, end = _within(max(west, middle - spread), min(east, middle + spread), width)
         for column in range(first, end, LANES):
-            offset = single(column + 0.5 - x0), single(down)
-            figures = offset + line + (single(width - column),) + ink
+            offset = as_float32(column + 0.5 - x0), as_float32(down)
+            figures = offset + line + (as_float32(width - column),) + ink
             lanes.stroke(sheet.image, sheet.ink, row * width + column, sheet.cover, figures)
 
 
@@ -128,8 +133,8 @@ def _wind(winding: Array, x0: float, y0: float, x1: float, y1: float) -> None:
             left, right = max(west, column), min(east, column + 1)
             rise = density * (right - left + 1e-9 * (column == int(west)))
             beyond = (left + right) / 2 - column
-            winding[unsigned(row), unsigned(column)] += rise * (1 - beyond)
-            winding[unsigned(row), unsigned(column + 1)] += rise * beyond
+            winding[as_index(row), as_index(column)] += rise * (1 - beyond)
+            winding[as_index(row), as_index(column + 1)] += rise * beyond
 
 
 @routine
@@ -152,10 +157,10 @@ def _fill(sheet: Sheet, stamp: Stamp, points: Array, starts: Array) -> None:
                 x0, y0 = x1, y1
     first, end = int(max(west, 0.0)), min(int(east) + 1, width)
     for row in range(int(max(top, 0.0)), math.ceil(min(bottom, height))):
-        inside, winding = single(0), sheet.winding[unsigned(row)]
+        inside, winding = as_float32(0), sheet.winding[as_index(row)]
         for column in range(first, end):
-            inside += winding[unsigned(column)]
-            sheet.shares[unsigned(column)], winding[unsigned(column)] = inside, 0
+            inside += winding[as_index(column)]
+            sheet.shares[as_index(column)], winding[as_index(column)] = inside, 0
         winding[end] = winding[end + 1] = 0
         _ink_row(sheet, row, first, end)
 
@@ -204,6 +209,6 @@ def press(sheet: Sheet, mask: Array, left: int, top: int) -> None:
     first, end = max(left, 0), min(left + mask.shape[1], width)
     for row in range(max(top, 0), min(top + mask.shape[0], height) if first < end else 0):
         for column in range(first, end):
-            share = mask[unsigned(row - top), unsigned(column - left)]
-            sheet.shares[unsigned(column)] = single(share) * single(1 / 255)
+            share = mask[as_index(row - top), as_index(column - left)]
+            sheet.shares[as_index(column)] = as_float32(share) * as_float32(1 / 255)
         _ink_row(sheet, row, first, end)

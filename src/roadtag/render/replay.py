@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from roadtag.drawing import Canvas, Frame, Layer
 from roadtag.drawing.history import History
-from roadtag.engine.blueprint import Blueprint
-from roadtag.engine.tape import Sketch, Take
+from roadtag.engine.recorder import Drawing, Episode
+from roadtag.engine.spec import EnvSpec
 from roadtag.files import StrPath
 
 if TYPE_CHECKING:
@@ -35,30 +35,32 @@ class Replay(History):
     drawings: Any
 
     @staticmethod
-    def of(plan: Blueprint, take: Take) -> "Replay":
+    def of(spec: EnvSpec, episode: Episode) -> "Replay":
         """From a tape."""
-        names = plan.team_names
-        players = {names[team]: _short(label) for team, label in take.players.items()}
-        about = {"game": plan.game.name, "settings": plan.game.settings, "seed": take.seed}
-        sketches = {(_sketched(name, plan), names[n]): s for (name, n), s in take.sketches.items()}
+        names = spec.team_names
+        players = {names[team]: _short(label) for team, label in episode.players.items()}
+        about = {"game": spec.name, "settings": spec.settings, "seed": episode.seed}
+        sketches = {
+            (_sketched(name, spec), names[n]): s for (name, n), s in episode.drawings.items()
+        }
         sketched = [
             Layer(name, partial(_draw_sketch, name), _SKETCH_ORDER, teams="own")
             for name in dict.fromkeys(name for name, _ in sketches)
         ]
         return Replay(
-            map=plan.maps[take.map],
-            team_specs=plan.game.teams,
+            map=spec.maps[episode.map],
+            team_specs=spec.teams,
             about=about | {"players": players},
-            event_names=plan.counts,
-            roads_known=plan.game.main.roads_known,
-            first_step=take.first_step,
-            max_cycles=take.max_cycles,
-            homes=take.homes,
-            moments=take.moments,
-            scores=take.scores,
-            state=take.state,
-            lineage=take.lineage,
-            layers=(*plan.layers, *sketched),
+            event_names=spec.events,
+            roads_known=spec.scenario.roads_known,
+            first_step=episode.first_step,
+            max_cycles=episode.max_cycles,
+            homes=episode.homes,
+            moments=episode.agent_steps,
+            scores=episode.scores,
+            state=episode.state,
+            lineage=episode.lineage,
+            layers=(*spec.layers, *sketched),
             drawings=sketches,
         )
 
@@ -97,18 +99,18 @@ def _short(label: str) -> str:
     return _FOLDERS.sub(r"\1", label)
 
 
-def _sketched(name: str, plan: Blueprint) -> str:
+def _sketched(name: str, spec: EnvSpec) -> str:
     """A policy's layer never takes the place of another."""
     from roadtag.render.layers import LAYERS
 
-    taken = any(layer.name == name for layer in (*LAYERS, *plan.layers))
+    taken = any(layer.name == name for layer in (*LAYERS, *spec.layers))
     return f"{name} (policy)" if taken else name
 
 
 def _draw_sketch(name: str, canvas: Canvas, frame: Frame) -> None:
     """Nobody has acted on the latest step yet, so that shows the drawing before."""
     replay: Any = frame.replay
-    rows: dict[int, Sketch] = replay.drawings.get((name, frame.team), {})
+    rows: dict[int, Drawing] = replay.drawings.get((name, frame.team), {})
     sketch = rows.get(frame.step) or (frame.step == replay.steps and rows.get(frame.step - 1))
     if sketch:
         sketch(canvas)

@@ -15,17 +15,16 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from roadtag.drawing import Layer
-from roadtag.engine.game import Arc, TeamSpec
+from roadtag.engine.recorder import AGENT_STEP
 from roadtag.engine.records import Array
-from roadtag.engine.tape import MOMENT
+from roadtag.engine.teams import Arc, FieldOfView, Range, Size, TeamSpec
 from roadtag.errors import ReplayError, too_new
 from roadtag.files import StrPath
-from roadtag.kit.scenario import FieldOfView, Range, Size
 from roadtag.maps import RoadMap
 from roadtag.maps.geography import LONLAT, project
 from roadtag.maps.lines import Lines
 from roadtag.maps.settings import from_header, to_header
-from roadtag.render import album
+from roadtag.render import draw_lists
 from roadtag.render.layers import LAYERS
 from roadtag.render.packing import Packed, pack, pack_streets, simplified, unpack
 from roadtag.render.replay import Replay
@@ -35,7 +34,7 @@ from roadtag.settings import as_json, checked
 VERSION = 1
 MAX_UNPACKED_BYTES = 2 * 2**30
 _FORMAT = "roadtag-replay"
-_FIELDS = tuple(MOMENT.names or ())
+_FIELDS = tuple(AGENT_STEP.names or ())
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError),
     *(LookupError, TypeError, ValueError, AttributeError, OverflowError),
@@ -163,7 +162,7 @@ def replay_bytes(replay: Replay, scene: Iterable[Layer] = ()) -> bytes:
         "first_step": replay.first_step,
         "max_cycles": replay.max_cycles,
     }
-    drawings = album.bind(replay.scene(), layers, range(replay.steps + 1))
+    drawings = draw_lists.bind(replay.scene(), layers, range(replay.steps + 1))
     members: dict[str, Array | bytes] = {
         "header.json": json.dumps(as_json(header)).encode(),
         "map.npz": _map_bytes(replay.map),
@@ -209,7 +208,7 @@ def _replay_from(header: dict[str, Any], arrays: Any) -> Replay:
     teams = tuple(TeamSpec(name, size, Arc(*one), Arc(*other)) for name, size, one, other in rows)
     city, agents = _map_from(arrays["map.npz"]), sum(team.size for team in teams)
     scores, homes = arrays["scores"].astype(np.float64), arrays["homes"].astype(np.int32)
-    moments = np.zeros((len(scores), agents), MOMENT)
+    moments = np.zeros((len(scores), agents), AGENT_STEP)
     for name in _FIELDS:
         if (values := arrays[name]).shape != moments.shape:
             raise ValueError(f"{name} has the wrong shape")
@@ -226,7 +225,9 @@ def _replay_from(header: dict[str, Any], arrays: Any) -> Replay:
             raise ValueError("an agent is off the map")
     about = dict(header["about"])
     about["players"] = checked("players", about["players"], dict[str, str])
-    layers, drawings = album.unbind(json.loads(arrays["drawings.json"]), city.num_edges, agents)
+    layers, drawings = draw_lists.unbind(
+        json.loads(arrays["drawings.json"]), city.num_edges, agents
+    )
     return Replay(
         map=city,
         team_specs=teams,

@@ -33,7 +33,7 @@ _OVERLAY = Layer("overlay", print)
 
 
 class Scene:
-    """Named layers over one game: `scene["roads"]` is a `Layer`.
+    """ScriptedPolicy layers over one game: `scene["roads"]` is a `Layer`.
 
     Args:
         replay: The game; or a function that gives it, for one that is still going on.

@@ -4,7 +4,7 @@ import math
 
 from roadtag.engine.jit import helper
 from roadtag.engine.records import Array, Record
-from roadtag.engine.streams import uniform
+from roadtag.engine.rng import uniform
 from roadtag.tactics.reynolds import length
 
 
@@ -29,7 +29,7 @@ def best_move(
     wanted: complex,
     brake: float,
     noise: float,
-    mind: Record,
+    rng: Record,
 ) -> int:
     """With `brake` 1, the action whose displacement is nearest to `wanted`, so a slow agent stays.
     With 0, the one that goes furthest along it. Each score gains a uniform draw up to `noise`."""
@@ -37,7 +37,7 @@ def best_move(
     for action in range(here.exits * agent.alive + 1):
         move = moves[here.stay + action]
         along = move.east * wanted.real + move.north * wanted.imag
-        score = move.length * (along - brake * move.length / 2) + noise * uniform(mind)
+        score = move.length * (along - brake * move.length / 2) + noise * uniform(rng)
         if score > best and (not len(legal) or legal[action]):
             chosen, best = action, score
     return chosen

@@ -8,9 +8,10 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from roadtag.engine.records import Array
+from roadtag.engine.scenario import Scenario
+from roadtag.engine.spec import EnvSpec
 from roadtag.envs.sb3 import sb3_env
 from roadtag.games.presets import load_scenario
-from roadtag.kit.scenario import Scenario
 from roadtag.training.recipe import Recipe
 
 
@@ -20,7 +21,7 @@ def _line_ups(scenario: Scenario, recipe: Recipe) -> list[tuple[Scenario, str, i
     return [
         (each, team.name, team.size)
         for each in sized or [scenario]
-        for team in (each.team_specs()[:1] if each.game().even else each.team_specs()[::-1])
+        for team in (each.team_specs()[:1] if each.is_even() else each.team_specs()[::-1])
     ]
 
 
@@ -47,7 +48,7 @@ class Arenas(VecEnvWrapper):
         ]
         super().__init__(self.envs[0])
         # A policy file records the run's own settings, not those of one of its team sizes.
-        self.layout = scenario.game().layout(self.envs[0].versus.batch.engine.blueprint.num_moves)
+        self.layout = EnvSpec(scenario, self.envs[0].wrapper.engine.spec.maps).layout
         self._ends = np.cumsum([env.num_envs for env in self.envs])
         self.num_envs = int(self._ends[-1])
         self._random = np.random.default_rng(seed)
@@ -63,13 +64,13 @@ class Arenas(VecEnvWrapper):
         bonuses = Counter(lasting)
         bonuses.update(early)
         for env, size in zip(self.envs, self._sizes, strict=True):
-            env.versus.set_bonuses({name: size * weight for name, weight in bonuses.items()})
+            env.wrapper.set_bonuses({name: size * weight for name, weight in bonuses.items()})
 
     def reset(self) -> Array:
         """Start the games, and cut the first ones short, so that no rollout is all openings."""
         observations = np.concatenate([env.reset() for env in self.envs])
         for env in self.envs:
-            games = env.versus.batch.engine.world.state.games
+            games = env.wrapper.batch.engine.world.state.games
             length = np.minimum(games["deadline"], games["max_cycles"])
             games["deadline"] = self._random.integers(1, length, endpoint=True)
         self._cut_short = np.ones(self.num_envs, np.bool_)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from roadtag.engine.layout import Layout
+from roadtag.engine.observations.layout import Layout
 from roadtag.engine.records import Array
-from roadtag.engine.view import Policy
+from roadtag.kit.policy import Policy
 from roadtag.policies.learned import Learned
 from roadtag.training.network import ExitNetwork
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from roadtag.engine.layout import Layout
+from roadtag.engine.observations.layout import Layout
 
 FORBIDDEN = -1e8
 # Slots past these add cost and next to nothing else: each slice has its nearest first.

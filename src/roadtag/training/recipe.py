@@ -7,10 +7,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from roadtag.engine.scenario import Scenario
+from roadtag.engine.teams import Size
 from roadtag.errors import SettingsError
 from roadtag.files import StrPath
 from roadtag.games.presets import load_scenario, path_beside
-from roadtag.kit.scenario import Scenario, Size
 from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP
 from roadtag.policies.naming import policy_beside
 from roadtag.policies.onnx_files import Temperature

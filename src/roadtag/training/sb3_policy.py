@@ -7,7 +7,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from roadtag.engine.layout import Layout
+from roadtag.engine.observations.layout import Layout
 from roadtag.errors import SettingsError, unknown
 from roadtag.policies.learned import are_masks
 from roadtag.training.network import FORBIDDEN, ExitNetwork

@@ -14,18 +14,16 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from roadtag.engine.view import for_team
+from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError, unknown
 from roadtag.evaluation import Results, inputs
 from roadtag.evaluation.gauntlet import run_gauntlet, sample_games
-from roadtag.evaluation.matches import Arena
 from roadtag.evaluation.tournament import distinct
 from roadtag.files import StrPath, alone_in, source_digest
 from roadtag.games.presets import load_maps, load_scenario
 from roadtag.policies import load_policy
-from roadtag.policies.common import Named
+from roadtag.policies.choosing import is_shipped
 from roadtag.policies.export import PolicyWriter
-from roadtag.policies.sides import Sides
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.settings import as_json, require_same
 from roadtag.training import checkpoints
@@ -113,10 +111,6 @@ def _without_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def _is_shipped_pair(policy: Any) -> bool:
-    return isinstance(policy, Sides) and all(isinstance(p, Named) for p in policy.by_team.values())
-
-
 class _Run:
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self.recipe, self.folder = recipe, folder
@@ -127,15 +121,14 @@ class _Run:
         sized = [load_scenario(scenario, team_size=size) for size in recipe.team_sizes or ()]
         if sized and all(each.team_specs() != scenario.team_specs() for each in sized):
             scenario = sized[0]
-        self._arena = Arena(scenario.game(), tuple(self._scenario.map_sources))
+        self._spec = spec = EnvSpec(scenario, self._scenario.map_sources)
         self._weights: dict[Any, float] = defaultdict(float)
         for each, part in recipe.opponents.items():
             self._weights[load_policy(each)] += part
-        rules = self._arena.rules
         for each in self._weights:
-            if not all(for_team(each, rules, team.name) for team in rules.teams):
+            if not all(each.for_team(spec, team) for team in spec.team_names):
                 raise SettingsError(
-                    f"{each.label} plays one side only. Join two, as in scout+warden."
+                    f"{each.label} plays one side only. Join two, as in {scenario.baseline}."
                 )
         # Without their folders: policy files are shared, and their recipes with them.
         names = distinct([Path(each.label).name for each in self._weights])
@@ -146,9 +139,9 @@ class _Run:
     def _settings(self) -> dict[str, Any]:
         """All that decides what is learned, but for the budget."""
         scenario, replaced = self._scenario, {"scenario", "maps", "opponents", "team_spirit"}
-        names = distinct([city.name for city in self._arena.maps])
-        maps = dict(zip(names, self._arena.maps, strict=True))
-        hashes = inputs.map_hashes(maps, bool(self._arena.rules.sight_range))
+        names = distinct([city.name for city in self._spec.maps])
+        maps = dict(zip(names, self._spec.maps, strict=True))
+        hashes = inputs.map_hashes(maps, bool(scenario.sight_range()))
         settings = self.recipe.model_dump(exclude={"minutes", "steps", *replaced}) | {
             "scenario": scenario.model_dump(exclude={"map"}),
             "maps": [f"{city.name} {city.digest[:8]}" for city in scenario.map_sources],
@@ -156,7 +149,7 @@ class _Run:
             "opponent_hashes": {
                 name: policy.digest[:12]
                 for name, policy in self._opponents.items()
-                if not isinstance(policy, Named) and not _is_shipped_pair(policy)
+                if not is_shipped(policy)
             }
             | {name: digest[:12] for name, digest in scenario.code_hashes().items()},
             **{
@@ -202,14 +195,14 @@ class _Run:
 
     def _require_same_games(self) -> None:
         """No hash covers all that users' code depends on, so it plays a few games at each start."""
-        record, outcomes = self._record, sample_games(self._opponents, self._arena)
-        read = [inputs.read_at_import(self._arena.rules), *(o.files for o in outcomes.values())]
+        record, outcomes = self._record, sample_games(self._opponents, self._spec)
+        read = [inputs.read_at_import(self._spec), *(o.files for o in outcomes.values())]
         inputs.require_same_files(self.folder, record.files, read)
         for name, outcome in outcomes.items():
             now = as_json(outcome[:2])
             # An opponent that no seed controls is fine to train against, but cannot be compared.
             if (then := record.sample_games.setdefault(name, now)) != now and (
-                sample_games(self._opponents, self._arena)[name][:2] == outcome[:2]
+                sample_games(self._opponents, self._spec)[name][:2] == outcome[:2]
             ):
                 raise inputs.played_otherwise(self.folder, name, then, now)
         record.files = inputs.with_files(record.files, read)
@@ -289,7 +282,7 @@ class _Run:
     def _standing(self, policy: Any) -> Standing:
         """Always on the same layouts, so that two tests differ by the network alone."""
         pairs = -(-self.recipe.test_pairs // 2)
-        results = run_gauntlet(_NOW, policy, self._opponents, self._arena, pairs, self.recipe.seed)
+        results = run_gauntlet(_NOW, policy, self._opponents, self._spec, pairs, self.recipe.seed)
         return Standing(
             steps=self._record.steps,
             seconds=self._record.seconds,
@@ -314,5 +307,5 @@ class _Run:
         """Test the best file on new layouts."""
         pairs, seed = self.recipe.test_pairs, self.recipe.seed + 2**32
         best = load_policy(self._best)
-        results = run_gauntlet(best.label, best, self._opponents, self._arena, pairs, seed)
+        results = run_gauntlet(best.label, best, self._opponents, self._spec, pairs, seed)
         return Outcome(self._best, results, self._record.steps, self._record.seconds)

@@ -80,7 +80,7 @@ def fingerprint(value: object) -> str:
     return hashlib.sha256(_dumped(_Fingerprinter, value)).hexdigest()
 
 
-class Snapshot:
+class FrozenStrategy:
     """The object as it is now. The bytes never leave memory, but to go to a worker.
 
     Attributes:

@@ -1,5 +1,26 @@
 """Capture the flag."""
 
-from roadtag.games.ctf.game import CtfScenario
+from typing import Any
 
-__all__ = ["CtfScenario"]
+from roadtag.games.ctf.game import CtfScenario
+from roadtag.games.ctf.policies.astar.policy import AStar
+from roadtag.games.ctf.policies.flock import Flock
+from roadtag.games.ctf.policies.gliders.policy import Gliders, gliders_with
+from roadtag.games.ctf.policies.guard import Guard
+from roadtag.games.ctf.policies.potential import Potential
+
+__all__ = ["POLICIES", "PRESETS", "SCENARIO", "CtfScenario", "gliders_with"]
+SCENARIO = CtfScenario
+POLICIES = AStar, Guard, Gliders, Potential, Flock
+PRESETS: dict[str, dict[str, Any]] = {
+    "ctf": {},
+    "ctf-open": {"roads_known": True},
+    "tutorial": {
+        "team_size": 10,
+        "min_cycles": 5000,
+        "cycle_increment": 100,
+        "max_cycles": 10_000,
+        "crossing_tags": False,
+        "map_settings": {"bidirectional": False},
+    },
+}

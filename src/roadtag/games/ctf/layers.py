@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from roadtag.drawing import Canvas, Frame, Layer
-from roadtag.drawing.regions import nearest_regions
-from roadtag.drawing.signs import FLAG, flashes
+from roadtag.kit import FLAG, Canvas, Frame, Layer, flashes, nearest_regions
 
 
 def _territories(canvas: Canvas, frame: Frame) -> None:

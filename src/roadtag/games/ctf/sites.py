@@ -4,21 +4,27 @@ Sites are most of a game's memory, and a step waits for them to load, so they ar
 four bytes. These helpers are the only code that knows how.
 """
 
-from roadtag.engine.jit import helper, widened
-from roadtag.engine.records import Record
+from types import SimpleNamespace
 
+from roadtag.kit import NO_ESTIMATE, Array, Record, as_int64, helper, record
+
+SITE = record(eighths_left="u2", facts="u2")
 OURS, NEUTRAL, THEIRS = 1, 0, -1
 
-_UNESTIMATED = 0xFFFF
-STEP, FARTHEST = 8, _UNESTIMATED - 1
+STEP, FARTHEST = 8, NO_ESTIMATE - 1
 """The way left is kept in eighths of a step."""
 _GROUND_BITS, _FLAG_BIT, _EXPLORED_BIT, _NEAREST_SHIFT = 0b11, 0b100, 0b1000, 4
+
+
+def as_numbers(sites: Array) -> Record:
+    """An array of sites, in the form that lets the helpers here read all of them at once."""
+    return SimpleNamespace(facts=sites["facts"].astype(int), eighths_left=sites["eighths_left"])
 
 
 @helper
 def clear_site(site: Record) -> None:
     """Make it neutral, with no flag and no estimate."""
-    site.eighths_left, site.facts = _UNESTIMATED, NEUTRAL - THEIRS
+    site.eighths_left, site.facts = NO_ESTIMATE, NEUTRAL - THEIRS
 
 
 @helper
@@ -63,14 +69,14 @@ def set_explored(site: Record) -> None:
 @helper
 def is_estimated(site: Record) -> bool:
     """Whether `way_left` and `nearest_flag` have been set."""
-    estimated: bool = site.eighths_left != _UNESTIMATED
+    estimated: bool = site.eighths_left != NO_ESTIMATE
     return estimated
 
 
 @helper
 def eighths_left(site: Record) -> int:
     """`way_left` as it is kept."""
-    return widened(site.eighths_left)
+    return as_int64(site.eighths_left)
 
 
 @helper
@@ -89,7 +95,7 @@ def way_left(site: Record) -> float:
 @helper
 def set_way_left(site: Record, steps: float) -> None:
     """See `way_left`."""
-    site.eighths_left = min(steps * 8 + 0.5, _UNESTIMATED - 1.0)
+    site.eighths_left = min(steps * 8 + 0.5, NO_ESTIMATE - 1.0)
 
 
 @helper

@@ -3,13 +3,13 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from roadtag.engine.records import Array, record
+from roadtag.kit import Array, record
 
-FLAG = record(x="f8", y="f8", node="u4")
+FLAG_PLACE = record(x="f8", y="f8", node="u4")
 
 
 class Event(IntEnum):
-    """What can happen to an agent, named as it is counted."""
+    """What can happen to an agent, named as it is counted. A kernel needs a member's `value`."""
 
     CAPTURES = 1
     TIMES_TAGGED = 2
@@ -23,22 +23,23 @@ GOING_HOME = 1 << Event.CAPTURES | 1 << Event.TIMES_TAGGED | 1 << Event.STANDOFF
 
 
 class Ctf(NamedTuple):
-    """What the game's kernels receive."""
+    """What the game's kernels get as `own`."""
 
     flags: Array
     """(games, agents): each team's flags, west to east, so that no agent's number matters."""
+    sites: Array
+    """(games, teams, nodes): what each team holds about each node; see sites.py."""
     territory_radius: float
     crossing_tags: bool
     roads_known: bool
-    shared_memory: bool
     min_cycles: int
     cycle_increment: int
-    mask_at: int
 
 
-class Briefing(NamedTuple):
-    """What a team knows of the above."""
+class TeamInfo(NamedTuple):
+    """What one team knows of the above."""
 
     own_flags: Array
     opposing_flags: Array
+    sites: Array
     territory_radius: float

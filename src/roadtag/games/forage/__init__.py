@@ -1,5 +1,10 @@
 """Forage: a cooperative game after Epitech's Zappy."""
 
-from roadtag.games.forage.game import ForageScenario
+from typing import Any
 
-__all__ = ["ForageScenario"]
+from roadtag.games.forage.game import ForageScenario
+from roadtag.games.forage.policies.policy import SharedInventory, Solo
+
+SCENARIO = ForageScenario
+POLICIES = SharedInventory, Solo
+PRESETS: dict[str, dict[str, Any]] = {"forage": {}}

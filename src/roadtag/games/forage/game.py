@@ -8,10 +8,20 @@ import numpy as np
 import pydantic
 
 from roadtag import kit
-from roadtag.games.forage import rules, senses
-from roadtag.games.forage import state as game
-from roadtag.games.forage.state import KINDS, PLAYERS, Forage
-from roadtag.kit import Array, Block, Canvas, Field, Frame, Layer
+from roadtag.games.forage import observation, rules, senses
+from roadtag.games.forage.state import (
+    ACTIONS,
+    EVENTS,
+    FORAGER,
+    KINDS,
+    PLAYERS,
+    STAMPED,
+    STOCK,
+    STONES,
+    TOP_LEVEL,
+    Forage,
+)
+from roadtag.kit import Array, Canvas, Field, Frame, Layer, Slice
 
 MAX_AGENTS = 100
 Share = Annotated[kit.Finite, pydantic.Field(ge=0, le=1)]
@@ -42,7 +52,7 @@ def _levels(canvas: Canvas, frame: Frame) -> None:
 
 def _key(canvas: Canvas, frame: Frame) -> None:
     corner, carried = canvas.pinned(0, 1), frame.state["foragers"]["stones"].sum(axis=0).tolist()
-    for kind, (name, colour) in enumerate(zip(game.STONES, _COLOURS, strict=True)):
+    for kind, (name, colour) in enumerate(zip(STONES, _COLOURS, strict=True)):
         height = -126 - 19 * kind
         corner.line([(29, height)] * 2, colour=colour, width=9)
         corner.text((44, height), f"{name}: {carried[kind]} carried", 12, 0, colour="muted")
@@ -52,10 +62,18 @@ class ForageScenario(kit.Scenario):
     """Six agents gather stones for rituals that raise their level. The rest are helpers, whom the
     coordinator, red_0, recruits. They learn of each other only through broadcasts.
 
-    Actions: moves; then take and drop for each stone, ritual, recruit, and three words to say.
-    Observations: the common slices without the team's memory, `forager`, `stones` and `heard`.
+    Actions: the moves; then take and drop for each stone, ritual, recruit, and three words to say.
+
+    Observations: the standard slices without the team's memory, `forager`, `stones` and `heard`.
+
     Rewards: 1 for each level that an agent gains.
-    Ending: terminated when all six are at level 8; truncated at step 2,000.
+
+    Ending: the game is terminated when all six are at level 8, and truncated at step 2,000.
+
+    Attributes:
+        density: The stones on the map at the start, for each node.
+        regrowth: The chance in each step, for each stone missing from the ground, that one grows.
+        broadcast: The `range` of a message in metres, and its `loss`, the chance that one is missed.
     """
 
     density: Annotated[kit.Finite, pydantic.Field(ge=0, le=20)] = 0.1
@@ -73,8 +91,8 @@ class ForageScenario(kit.Scenario):
     shared_memory = False
     requires = {"teams": teams, "roads_known": True}
     baseline = "shared-inventory"
-    events = game.EVENTS
-    actions = game.ACTIONS
+    events = EVENTS
+    actions = ACTIONS
     layers = (
         Layer("stones", _stones, 55),
         Layer("levels", _levels, 73),
@@ -83,8 +101,8 @@ class ForageScenario(kit.Scenario):
     )
     start = rules.start
     rule = rules.apply_rules
-    allow = senses.look_and_allow
-    observe = senses.observe
+    remember = senses.look
+    allow = senses.allow
 
     @pydantic.model_validator(mode="after")
     def _six_and_helpers(self) -> Self:
@@ -95,32 +113,28 @@ class ForageScenario(kit.Scenario):
         return self
 
     def own_parts(self) -> list[kit.Part]:
-        """A draft holds the stones and the level, one more number, and two for each agent."""
-        values = game.STAMPED + 1 + 2 * self.team_size.red
+        # A draft holds the stones and the level, one more number, and two for each agent.
+        values = STAMPED + 1 + 2 * self.team_size.red
         return [kit.Broadcast(values=values, range=self.broadcast.range, loss=self.broadcast.loss)]
 
     def fields(self, sizes: kit.Sizes) -> Mapping[str, Field]:
-        """The arrays of `Forage`."""
         return {
             "heaps": Field((sizes.nodes, 8), np.uint8),
-            "stock": Field((KINDS,), game.STOCK),
-            "foragers": Field((sizes.agents,), game.FORAGER, "agent"),
+            "stock": Field((KINDS,), STOCK),
+            "foragers": Field((sizes.agents,), FORAGER, "agent"),
         }
 
-    def slices(self, moves: int) -> Mapping[str, Block]:
-        """See senses.py."""
-        return senses.SLICES
+    def slices(self, moves: int) -> Mapping[str, Slice]:
+        return observation.slices()
 
-    def bind(self, arrays: Mapping[str, Array], plan: Any) -> Forage:
-        """For the kernels."""
-        own = [arrays[name] for name in Forage._fields[:6]]
-        places = plan.action_numbers[game.ACTIONS[0]], plan.layout["forager"].start
+    def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Forage:
         any_stones = arrays["heaps"].view(np.uint64).reshape(arrays["heaps"].shape[:2])
-        return Forage._make([*own, any_stones, self.density, self.regrowth, *places])
+        first_action = spec.action_numbers[ACTIONS[0]]
+        return self.gather(Forage, arrays, any_stones=any_stones, first_action=first_action)
 
     def state(self, games: kit.Games) -> Array:
-        """Each agent's level and stones."""
+        # Each agent's level and stones.
         foragers = games["foragers"]
         return np.dstack(
-            [foragers["level"] / game.TOP_LEVEL, foragers["stones"] / (foragers["stones"] + 3.0)]
+            [foragers["level"] / TOP_LEVEL, foragers["stones"] / (foragers["stones"] + 3.0)]
         )

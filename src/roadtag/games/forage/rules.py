@@ -3,17 +3,33 @@
 import math
 
 from roadtag import kit
-from roadtag.games.forage import state
-from roadtag.games.forage.state import KINDS, MOST_IN_A_HEAP, PLAYERS, STONES_NEEDED, Forage
-from roadtag.kit import Array, Kernel, Record, Scene, Scratch, World, helper, routine
+from roadtag.games.forage.state import (
+    AGENTS_NEEDED,
+    DROP,
+    DROPPED,
+    KINDS,
+    LEVELLED,
+    MOST_IN_A_HEAP,
+    PLAYERS,
+    RECRUIT,
+    RECRUITED,
+    RITUAL,
+    SHARES,
+    STONES_NEEDED,
+    TAKE,
+    TOOK,
+    TOP_LEVEL,
+    Forage,
+)
+from roadtag.kit import Array, GameState, Kernel, Record, Scratch, World, helper, routine
 
 _FEWEST = 3
 """Of each kind, which is what the dearest ritual needs."""
 
 
 @helper
-def _grow(scene: Scene, heaps: Array, stock: Record, kind: int) -> None:
-    heap = heaps[kit.below(scene.game, len(scene.nodes))]
+def _grow(state: GameState, heaps: Array, stock: Record, kind: int) -> None:
+    heap = heaps[kit.randint(state.game, len(state.nodes))]
     if heap[kind] < MOST_IN_A_HEAP:
         heap[kind] += 1
         stock.lying, stock.grown = stock.lying + 1, stock.grown + 1
@@ -23,14 +39,12 @@ def _grow(scene: Scene, heaps: Array, stock: Record, kind: int) -> None:
 def start(world: World, forage: Forage, scratch: Scratch, games: Array) -> None:
     """Stones lie at random. Helpers are out of the game until they are recruited."""
     for game in games:
-        scene = kit.scene_of(world, game)
+        state = kit.scene_of(world, game)
         for kind, stock in enumerate(forage.stock[game]):
-            stock.usual = max(
-                _FEWEST, math.ceil(forage.density * len(scene.nodes) * state.SHARES[kind])
-            )
+            stock.usual = max(_FEWEST, math.ceil(forage.density * len(state.nodes) * SHARES[kind]))
             for _ in range(stock.usual):
-                _grow(scene, forage.heaps[game], stock, kind)
-        for number, agent in enumerate(scene.agents):
+                _grow(state, forage.heaps[game], stock, kind)
+        for number, agent in enumerate(state.agents):
             agent.alive = number < PLAYERS
             forage.foragers[game, number].level = agent.alive
 
@@ -47,12 +61,12 @@ def _carry(heap: Array, forager: Record, stock: Array, kind: int, count: int) ->
 
 
 @helper
-def _in_random_order(scene: Scene, chosen: Array, first: int, order: Array) -> int:
+def _in_random_order(state: GameState, chosen: Array, first: int, order: Array) -> int:
     """List the agents who chose one of six actions. Where they compete, the lot decides."""
     count = 0
     for number in range(len(chosen)):
         if first <= chosen[number] < first + KINDS:
-            other = kit.below(scene.game, count + 1)
+            other = kit.randint(state.game, count + 1)
             order[count] = order[other]
             order[other], count = number, count + 1
     return count
@@ -61,30 +75,30 @@ def _in_random_order(scene: Scene, chosen: Array, first: int, order: Array) -> i
 @helper
 def has_stones_for(heap: Array, level: int) -> bool:
     """Whether a ritual from this level has its stones."""
-    enough = 0 < level < state.TOP_LEVEL
+    enough = 0 < level < TOP_LEVEL
     for kind in range(KINDS):
         enough &= heap[kind] >= STONES_NEEDED[level, kind]
     return enough
 
 
 @routine
-def _hold_ritual(scene: Scene, forage: Forage, game: int, node: int, level: int) -> None:
+def _hold_ritual(state: GameState, forage: Forage, game: int, node: int, level: int) -> None:
     """All who can level up, are of this level and stand here rise together."""
     heap, foragers, gathered = forage.heaps[game, node], forage.foragers[game], 0
     for number in range(PLAYERS):
-        gathered += _takes_part(scene.agents[number], foragers[number], node, level)
-    if gathered < state.AGENTS_NEEDED[level] or not has_stones_for(heap, level):
+        gathered += _takes_part(state.agents[number], foragers[number], node, level)
+    if gathered < AGENTS_NEEDED[level] or not has_stones_for(heap, level):
         return
     for kind, stock in enumerate(forage.stock[game]):
         heap[kind] -= STONES_NEEDED[level, kind]
         stock.lying -= STONES_NEEDED[level, kind]
         stock.used += STONES_NEEDED[level, kind]
     for number in range(PLAYERS):
-        if _takes_part(scene.agents[number], foragers[number], node, level):
+        if _takes_part(state.agents[number], foragers[number], node, level):
             foragers[number].level += 1
-            kit.emit(scene, scene.agents[number], state.LEVELLED)
-            scene.agents[number].credit += 1
-            scene.teams[0].points += 1
+            kit.emit(state, state.agents[number], LEVELLED)
+            state.agents[number].credit += 1
+            state.teams[0].points += 1
 
 
 @helper
@@ -93,52 +107,52 @@ def _takes_part(agent: Record, forager: Record, node: int, level: int) -> bool:
 
 
 @helper
-def _rituals(scene: Scene, forage: Forage, game: int) -> None:
+def _rituals(state: GameState, forage: Forage, game: int) -> None:
     """From the highest level down, so that nobody rises twice in a step."""
-    for level in range(state.TOP_LEVEL - 1, 0, -1):
+    for level in range(TOP_LEVEL - 1, 0, -1):
         for number in range(PLAYERS):
-            agent, forager = scene.agents[number], forage.foragers[game, number]
-            begins = forage.chosen[game, number] == forage.first_action + state.RITUAL
+            agent, forager = state.agents[number], forage.foragers[game, number]
+            begins = forage.chosen[game, number] == forage.first_action + RITUAL
             if begins and forager.level == level:
-                _hold_ritual(scene, forage, game, agent.node, level)
+                _hold_ritual(state, forage, game, agent.node, level)
 
 
 @Kernel
 def apply_rules(world: World, forage: Forage, scratch: Scratch, games: Array) -> None:
     """Drops, takes, rituals, recruiting and growth, in that order."""
     for game in games:
-        scene = kit.scene_of(world, game)
+        state = kit.scene_of(world, game)
         chosen = forage.chosen[game]
         foragers = forage.foragers[game]
         heaps, stock = forage.heaps[game], forage.stock[game]
-        for verb, count, event in ((state.DROP, -1, state.DROPPED), (state.TAKE, 1, state.TOOK)):
+        for verb, count, event in ((DROP, -1, DROPPED), (TAKE, 1, TOOK)):
             first = forage.first_action + verb
-            for number in scratch.nodes[: _in_random_order(scene, chosen, first, scratch.nodes)]:
-                agent = scene.agents[number]
+            for number in scratch.nodes[: _in_random_order(state, chosen, first, scratch.nodes)]:
+                agent = state.agents[number]
                 if _carry(
                     heaps[agent.node], foragers[number], stock, chosen[number] - first, count
                 ):
-                    kit.emit(scene, agent, event)
-        any_ritual, lowest = False, state.TOP_LEVEL
+                    kit.emit(state, agent, event)
+        any_ritual, lowest = False, TOP_LEVEL
         for action in chosen[:PLAYERS]:
-            any_ritual |= action == forage.first_action + state.RITUAL
+            any_ritual |= action == forage.first_action + RITUAL
         if any_ritual:
-            _rituals(scene, forage, game)
+            _rituals(state, forage, game)
         for number in range(
-            PLAYERS, len(chosen) if chosen[0] == forage.first_action + state.RECRUIT else 0
+            PLAYERS, len(chosen) if chosen[0] == forage.first_action + RECRUIT else 0
         ):
-            if not scene.agents[number].alive:
-                scene.agents[number].alive = True
-                kit.place(scene, scene.agents[number], scene.agents[0].node)
-                kit.emit(scene, scene.agents[0], state.RECRUITED)
+            if not state.agents[number].alive:
+                state.agents[number].alive = True
+                kit.place(state, state.agents[number], state.agents[0].node)
+                kit.emit(state, state.agents[0], RECRUITED)
                 break
         for kind in range(KINDS):
-            if kit.uniform(scene.game) < forage.regrowth * (stock[kind].usual - stock[kind].lying):
-                _grow(scene, heaps, stock[kind], kind)
+            if kit.uniform(state.game) < forage.regrowth * (stock[kind].usual - stock[kind].lying):
+                _grow(state, heaps, stock[kind], kind)
         for number, forager in enumerate(foragers):
             lowest = min(lowest, forager.level) if number < PLAYERS else lowest
             for kind in range(KINDS):
                 forage.drafts[game, number, kind] = forager.stones[kind]
             forage.drafts[game, number, KINDS] = forager.level
-        if lowest == state.TOP_LEVEL:
-            kit.end(scene)
+        if lowest == TOP_LEVEL:
+            kit.end(state)

@@ -46,7 +46,7 @@ FORAGER = record(
 
 
 class Forage(NamedTuple):
-    """What the game's kernels receive."""
+    """What the game's kernels get as `own`."""
 
     heaps: Array
     """(games, nodes, 8): the stones of each kind on each node. Two spare make a word of it."""
@@ -60,5 +60,3 @@ class Forage(NamedTuple):
     density: float
     regrowth: float
     first_action: int
-    at: int
-    """Where its slices begin."""

@@ -1,26 +1,20 @@
 """Navigate: its settings, its state and how it is drawn."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
 
 from roadtag import kit
-from roadtag.games.navigate import rules
-from roadtag.kit import Array, Block, Canvas, Field, Frame, Layer
-
-
-class Briefing(NamedTuple):
-    """What the agent knows."""
-
-    goal: Array
-    obstacles: Array
+from roadtag.games.navigate import observation, rules
+from roadtag.games.navigate.state import Course, TeamInfo
+from roadtag.kit import Array, Canvas, Field, Frame, Layer, Slice
 
 
 def _obstacles(canvas: Canvas, frame: Frame) -> None:
     nodes = frame.state["believed" if frame.viewer else "obstacles"]
-    there = canvas.at(frame.map.xy[nodes[nodes != rules.NOWHERE]], pixels=True)
+    there = canvas.at(frame.map.xy[nodes[nodes != kit.NOWHERE]], pixels=True)
     there.rectangle((-9, -9), (9, 9), colour="muted")
     there.lines(kit.CROSS, colour="paper")
 
@@ -34,10 +28,19 @@ def _goal(canvas: Canvas, frame: Frame) -> None:
 class NavigateScenario(kit.Scenario):
     """One agent makes for a goal. Now and then the goal and an obstacle each move a node.
 
-    Actions: 0 stays; k takes the k-th exit. One into an obstacle is masked.
-    Observations: the common slices, `goal`, `obstacles` and `approach`.
+    Actions: 0 stays, and k takes the k-th exit. A move into an obstacle is masked.
+
+    Observations: the standard slices, `goal`, `obstacles` and `approach`.
+
     Rewards: 1 at the goal, less `step_cost` for each step.
-    Ending: terminated at the goal; truncated at step 200.
+
+    Ending: the game is terminated at the goal, and truncated at step 200.
+
+    Attributes:
+        obstacles: How many nodes are blocked.
+        obstacles_known: If false, the agent knows of an obstacle only by sensing it.
+        move_chance: The chance in each step that one obstacle and the goal move.
+        step_cost: What is taken from each step's reward.
     """
 
     obstacles: Annotated[kit.Whole, pydantic.Field(ge=0, le=10_000)] = 5
@@ -62,8 +65,8 @@ class NavigateScenario(kit.Scenario):
     )
     setup = rules.start
     rule = rules.apply_rules
-    allow = rules.look_and_bar
-    observe = rules.observe
+    remember = rules.sense_obstacles
+    allow = rules.bar_obstacles
 
     @pydantic.model_validator(mode="after")
     def _one_agent(self) -> Self:
@@ -72,32 +75,25 @@ class NavigateScenario(kit.Scenario):
         return self
 
     def settings_without_effect(self) -> dict[str, str]:
-        """Those that concern other agents."""
         alone = dict.fromkeys(("agent_arc", "team_spirit"), "navigate has only one agent")
         return super().settings_without_effect() | alone
 
     def fields(self, sizes: kit.Sizes) -> Mapping[str, Field]:
-        """The arrays of `Course`."""
         return {
             "goal": Field((), np.int32, "all"),
             "obstacles": Field((self.obstacles,), np.int32),
             "believed": Field((self.obstacles,), np.int32, "all"),
         }
 
-    def slices(self, moves: int) -> Mapping[str, Block]:
-        """See rules.py."""
-        return rules.slices(moves)
+    def slices(self, moves: int) -> Mapping[str, Slice]:
+        return observation.slices(moves)
 
-    def bind(self, arrays: Mapping[str, Array], plan: Any) -> rules.Course:
-        """For the kernels."""
-        own = [arrays[name] for name in rules.Course._fields[:4]]
-        settings = self.move_chance, self.step_cost, self.obstacles_known
-        return rules.Course._make([*own, plan.hops, *settings, plan.layout["goal"].start])
+    def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Course:
+        return self.gather(Course, arrays, hops=spec.hops)
 
-    def briefing(self, known: Mapping[str, Array], team: int) -> Briefing:
-        """For `astar`."""
-        return Briefing(known["goal"], known["believed"])
+    def team_info(self, arrays: Mapping[str, Array], team: int) -> TeamInfo:
+        return self.gather(TeamInfo, arrays)
 
     def state(self, games: kit.Games) -> Array:
-        """The places of the goal and the obstacles."""
+        # The places of the goal and the obstacles.
         return games.scaled_xy(np.column_stack([games["goal"], np.maximum(games["obstacles"], 0)]))

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 import pydantic
 
 from roadtag import kit
 from roadtag.games.siege import observation, rules
-from roadtag.games.siege.state import BLUE, DISCOVERED, EVENTS, FALSE, Briefing, Siege
-from roadtag.kit import Array, Block, Canvas, Field, Frame, Layer
+from roadtag.games.siege.state import BLUE, DISCOVERED, EVENTS, FALSE, Siege, TeamInfo
+from roadtag.kit import Array, Canvas, Field, Frame, Layer, Slice
 
 Count = Annotated[kit.Whole, pydantic.Field(ge=1, le=30)]
 HopCount = Annotated[kit.Whole, pydantic.Field(ge=0, le=10_000)]
@@ -48,11 +48,23 @@ def _candidates(canvas: Canvas, frame: Frame) -> None:
 class SiegeScenario(kit.Scenario):
     """Red attacks, and blue defends. Some of the candidate flags are real; a tower stands on each.
 
-    Actions: 0 stays; k takes the k-th exit.
-    Observations: the common slices, `siege` and `approach`.
+    Actions: 0 stays, and k takes the k-th exit.
+
+    Observations: the standard slices, `siege` and `approach`.
+
     Rewards: red gets 0.1 for discovering a flag, -0.5 for being tagged, 1 for a capture. Blue gets
     the opposite. A tag takes both agents out of the game, and a capture the attacker.
-    Ending: terminated when a team has nobody left; truncated at step 100.
+
+    Ending: the game is terminated when a team has nobody left, and truncated at step 100.
+
+    Attributes:
+        candidates: How many candidate flags there are.
+        flags: How many of them are real.
+        tower: The `range` in metres, and the `line_of_sight`, of a tower's sensor.
+        discovery: The same for the sensor with which an attacker checks candidates.
+        tag_hops: An attacker is tagged within this many steps of a defender.
+        capture_hops: An attacker captures within this many steps of a discovered flag.
+        spread: The candidates lie within this many steps of a random node.
     """
 
     candidates: Count = 5
@@ -86,7 +98,6 @@ class SiegeScenario(kit.Scenario):
     setup = rules.set_up
     rule = rules.apply_rules
     sense = rules.watch
-    observe = observation.observe
 
     @pydantic.model_validator(mode="after")
     def _enough_candidates(self) -> Self:
@@ -95,7 +106,7 @@ class SiegeScenario(kit.Scenario):
         return self
 
     def fields(self, sizes: kit.Sizes) -> Mapping[str, Field]:
-        """The last three are working space for pairing."""
+        # The last three are working space for pairing.
         each, (attackers, defenders) = (self.candidates,), sizes.teams
         return {
             "candidates": Field(each, np.int32, "all", "once"),
@@ -106,31 +117,20 @@ class SiegeScenario(kit.Scenario):
             "partners": Field((defenders,), np.int64, replayed="never"),
         }
 
-    def slices(self, moves: int) -> Mapping[str, Block]:
-        """See observation.py."""
+    def slices(self, moves: int) -> Mapping[str, Slice]:
         return observation.slices(moves)
 
     def arcs(self) -> list[kit.Arc]:
-        """A tower's, and an attacker's for flags."""
-        return [
-            kit.Arc(each.range, math.tau, each.line_of_sight)
-            for each in (self.tower, self.discovery)
-        ]
+        # A tower's sensor, and an attacker's for flags.
+        return [kit.Arc(s.range, math.tau, s.line_of_sight) for s in (self.tower, self.discovery)]
 
-    def bind(self, arrays: Mapping[str, Array], plan: Any) -> Siege:
-        """For the kernels."""
-        arcs = np.concatenate([kit.arc_record(arc) for arc in self.arcs()])
-        settings = self.flags, self.tag_hops, self.capture_hops, self.spread
-        own = [arrays[name] for name in Siege._fields[:6]]
-        return Siege._make([*own, plan.hops, arcs, *settings, plan.layout["siege"].start])
+    def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Siege:
+        return self.gather(Siege, arrays, hops=spec.hops, arcs=kit.arc_records(*self.arcs()))
 
-    def briefing(self, known: Mapping[str, Array], team: int) -> Briefing:
-        """For `scout` and `warden`."""
-        real = known["real"].view(np.int8) if team == BLUE else known["status"]
-        return Briefing(
-            known["candidates"], known["status"], real, self.tag_hops, self.capture_hops
-        )
+    def team_info(self, arrays: Mapping[str, Array], team: int) -> TeamInfo:
+        real = arrays["real"].view(np.int8) if team == BLUE else arrays["status"]
+        return self.gather(TeamInfo, arrays, real=real)
 
     def state(self, games: kit.Games) -> Array:
-        """Each candidate's place, whether it is real, and whether red knows."""
+        # Each candidate's place, whether it is real, and whether red knows.
         return np.dstack([games.scaled_xy(games["candidates"]), games["real"], games["status"]])

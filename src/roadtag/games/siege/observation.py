@@ -1,89 +1,72 @@
-"""What siege adds to the observation."""
+"""What siege adds to the observation. docs/games.md describes each feature."""
 
 import math
+from typing import Any
 
 from roadtag import kit
 from roadtag.games.siege.state import BLUE, DISCOVERED, RED, UNCHECKED, Siege
-from roadtag.kit import Array, Block, Kernel, Record, Scene, Scratch, World, helper, hops_to
+from roadtag.kit import AgentView, Array, GameState, Record, Slice, helper
 
 _TARGETS = "flag", "candidate", "opponent"
-_FLAG, _CANDIDATE, _OPPONENT = range(3)
-_OWN, _EACH_MOVE = 1 + 3 * len(_TARGETS), len(_TARGETS) + 1
+_NONE = -1
 _HALF_WAY_HOPS, _RECENT_STEPS = 5.0, 2
 
 
-def slices(moves: int) -> dict[str, Block]:
-    """For the nearest in a straight line of the flags that the team knows to be real, of the
-    candidates that red has not checked, and of the opponents just seen."""
+def slices(moves: int) -> dict[str, Slice]:
+    """Both describe the agent's three targets; see `_targets_of`."""
     own = [f"{target}_{feature}" for target in _TARGETS for feature in ("near", "east", "north")]
     return {
-        "siege": Block(1, ("attacking", *own)),
-        "approach": Block(moves, (*(f"to_{target}" for target in _TARGETS), "contact")),
+        "siege": Slice(1, ("attacking", *own), _encode_siege),
+        "approach": Slice(moves, (*(f"to_{t}" for t in _TARGETS), "contact"), _encode_approach),
     }
 
 
 @helper
-def _nearness(hops: int) -> float:
-    return _HALF_WAY_HOPS / (hops + _HALF_WAY_HOPS)
+def _nearer(state: GameState, agent: Record, wanted: bool, node: int, best: Any) -> Any:
+    """The nearer of a node, if it is wanted, and the `best` so far, as (squared metres, node)."""
+    squared = kit.squared_distance(agent, state.nodes[node])
+    wins = wanted & ((squared < best[0]) | ((squared == best[0]) & (node < best[1])))
+    return (squared, kit.as_int64(node)) if wins else best
 
 
 @helper
-def _encode(
-    scene: Scene, siege: Siege, agent: Record, kind: int, node: int, steps: Array, row: Array
-) -> None:
-    here, at = scene.nodes[agent.node], siege.at + 1 + 3 * kind
-    row[at] = _nearness(steps[agent.node])
-    kit.encode_offset(agent, scene.nodes[node], row, at + 1)
-    for action in range(here.exits + 1):
-        at = siege.at + _OWN + action * _EACH_MOVE
-        there = steps[scene.moves[here.stay + action].target]
-        row[at + kind] = max(1.0 * steps[agent.node] - there, -1.0)
-        if kind == _OPPONENT:
-            row[at + len(_TARGETS)] = there <= siege.tag_hops + 1
+def _targets_of(view: AgentView, siege: Siege) -> tuple[int, int, int]:
+    """The nearest in a straight line of the flags that the team knows to be real, of the
+    candidates that red has not checked, and of the opponents just seen."""
+    state, agent, game = view.state, view.agent, view.game
+    flag = candidate = opponent = math.inf, kit.as_int64(_NONE)
+    if agent.alive:
+        for number, node in enumerate(siege.candidates[game]):
+            status = siege.status[game, number]
+            is_flag = siege.real[game, number] if agent.team == BLUE else status == DISCOVERED
+            flag = _nearer(state, agent, is_flag, node, flag)
+            candidate = _nearer(state, agent, status == UNCHECKED, node, candidate)
+        others = view.world.team_specs[1 - agent.team]
+        for seen in view.world.state.sightings[game, others.first : others.first + others.size]:
+            fresh = state.game.step - seen.step <= _RECENT_STEPS * (agent.team == BLUE)
+            opponent = _nearer(state, agent, fresh, seen.node, opponent)
+    return flag[1], candidate[1], opponent[1]
 
 
 @helper
-def _list_targets(world: World, siege: Siege, game: int, team: int, kind: int, found: Array) -> int:
-    count, side = 0, world.sides[1 - team]
-    if kind == _OPPONENT:
-        for sighting in world.state.sightings[game, side.first : side.first + side.size]:
-            found[count].node = sighting.node
-            count += world.state.games[game].step - sighting.step <= _RECENT_STEPS * (team == BLUE)
-        return count
-    for number, node in enumerate(siege.candidates[game]):
-        status, found[count].node = siege.status[game, number], node
-        is_flag = siege.real[game, number] if team == BLUE else status == DISCOVERED
-        count += is_flag if kind == _FLAG else status == UNCHECKED
-    return count
+def _encode_siege(view: AgentView, siege: Siege, out: Array) -> None:
+    out[0, 0] = view.agent.team == RED
+    for kind, node in enumerate(_targets_of(view, siege)):
+        if node != _NONE:
+            hops = kit.hops_to(siege.hops, view.state.game.map, node, view.scratch)[view.agent.node]
+            out[0, 1 + 3 * kind] = _HALF_WAY_HOPS / (hops + _HALF_WAY_HOPS)
+            kit.encode_offset(view.agent, view.state.nodes[node], out[0], 2 + 3 * kind)
 
 
 @helper
-def _nearest(scene: Scene, agent: Record, nodes: Array) -> int:
-    nearest, least = nodes[0].node, math.inf
-    for each in nodes:
-        node = each.node
-        squared = kit.squared_distance(agent, scene.nodes[node])
-        nearer = (squared < least) | ((squared == least) & (node < nearest))
-        nearest, least = node if nearer else nearest, min(least, squared)
-    return int(nearest)
-
-
-@Kernel
-def observe(
-    world: World, siege: Siege, scratch: Scratch, games: Array, observations: Array
-) -> None:
-    """Write the slices."""
-    for turn, game in enumerate(games):
-        scene, targets = kit.scene_of(world, game), scratch.recent
-        for row in observations[games[min(turn + 1, len(games) - 1)]]:
-            kit.fetch_row(row[siege.at :])
-        for team, side in enumerate(world.sides):
-            for kind in range(len(_TARGETS)):
-                count = _list_targets(world, siege, game, team, kind, targets)
-                for number in range(side.first, side.first + side.size):
-                    agent, row = scene.agents[number], observations[game, number]
-                    row[siege.at] = team == RED
-                    if count and agent.alive:
-                        node = _nearest(scene, agent, targets[:count])
-                        steps = hops_to(siege.hops, scene.game.map, node, scratch)
-                        _encode(scene, siege, agent, kind, node, steps, row)
+def _encode_approach(view: AgentView, siege: Siege, out: Array) -> None:
+    state, here = view.state, view.state.nodes[view.agent.node]
+    for kind, node in enumerate(_targets_of(view, siege)):
+        if node != _NONE:
+            hops = kit.hops_to(siege.hops, state.game.map, node, view.scratch)
+            for action in range(here.exits + 1):
+                there = hops[state.moves[here.stay + action].target]
+                out[action, kind] = max(
+                    kit.as_int64(hops[view.agent.node]) - kit.as_int64(there), -1
+                )
+                out[action, 3] = (kind == 2) & (there <= siege.tag_hops + 1)

@@ -15,7 +15,7 @@ from roadtag.games.siege.state import (
     UNCHECKED,
     Siege,
 )
-from roadtag.kit import Array, Kernel, Scene, Scratch, World, helper, hops_to, in_sight, routine
+from roadtag.kit import Array, GameState, Inline, Kernel, Scratch, World, helper, routine
 
 _DISCOVERY_POINTS, _TAG_POINTS, _CAPTURE_POINTS = 0.1, -0.5, 1.0
 _DRAWS = 4
@@ -33,13 +33,13 @@ def _ring(steps: Array, least: int, most: int, found: Array) -> int:
 
 
 @routine
-def _furthest_of_a_few(scene: Scene, pool: Array, others: Array) -> int:
+def _furthest_of_a_few(state: GameState, pool: Array, others: Array) -> int:
     """A place in the pool, which tends to be far from the others."""
     chosen, most = 0, -1.0
     for _ in range(_DRAWS):
-        drawn, room = kit.below(scene.game, len(pool)), math.inf
+        drawn, room = kit.randint(state.game, len(pool)), math.inf
         for other in others:
-            room = min(room, kit.squared_distance(scene.nodes[pool[drawn]], scene.nodes[other]))
+            room = min(room, kit.squared_distance(state.nodes[pool[drawn]], state.nodes[other]))
         if room > most:
             chosen, most = drawn, room
     return chosen
@@ -49,94 +49,94 @@ def _furthest_of_a_few(scene: Scene, pool: Array, others: Array) -> int:
 def set_up(world: World, siege: Siege, scratch: Scratch, games: Array) -> None:
     """The candidates lie in one district. Defenders start on them, whichever are real."""
     for game in games:
-        scene, candidates, pool = kit.scene_of(world, game), siege.candidates[game], scratch.nodes
-        steps = hops_to(
-            siege.hops, scene.game.map, kit.below(scene.game, len(scene.nodes)), scratch
+        state, candidates, pool = kit.scene_of(world, game), siege.candidates[game], scratch.nodes
+        steps = kit.hops_to(
+            siege.hops, state.game.map, kit.randint(state.game, len(state.nodes)), scratch
         )
         count, flags = 0, siege.flags
         for number in range(len(candidates)):
             count = count or _ring(steps, 0, siege.spread, pool)
-            drawn = _furthest_of_a_few(scene, pool[:count], candidates[:number])
+            drawn = _furthest_of_a_few(state, pool[:count], candidates[:number])
             candidates[number], count = pool[drawn], count - 1
             pool[drawn] = pool[count]
-            siege.real[game, number] = kit.below(scene.game, len(candidates) - number) < flags
+            siege.real[game, number] = kit.randint(state.game, len(candidates) - number) < flags
             flags -= siege.real[game, number]
         furthest = 0
         for node in range(len(steps)):
             furthest = max(furthest, steps[node])
         least = min(siege.spread + _APPROACH, furthest * 3 // 4)
         count = _ring(steps, least, least + _APPROACH, pool)
-        turn = kit.below(scene.game, len(candidates))
-        for number, agent in enumerate(scene.agents):
+        turn = kit.randint(state.game, len(candidates))
+        for number, agent in enumerate(state.agents):
             if agent.team == RED:
                 kit.start_at(
-                    scene, agent, pool[_furthest_of_a_few(scene, pool[:count], candidates)]
+                    state, agent, pool[_furthest_of_a_few(state, pool[:count], candidates)]
                 )
             else:
-                kit.start_at(scene, agent, candidates[(number + turn) % len(candidates)])
+                kit.start_at(state, agent, candidates[(number + turn) % len(candidates)])
 
 
 @helper
-def _pay(scene: Scene, points: float) -> None:
-    scene.teams[RED].points += points
-    scene.teams[BLUE].points -= points
+def _pay(state: GameState, points: float) -> None:
+    state.teams[RED].points += points
+    state.teams[BLUE].points -= points
 
 
 @helper
-def _discover(scene: Scene, siege: Siege, game: int, attackers: Array) -> None:
+def _discover(state: GameState, siege: Siege, game: int, attackers: Array) -> None:
     for number, node in enumerate(siege.candidates[game]):
         if siege.status[game, number] != UNCHECKED:
             continue
         seers = 0
         for agent in attackers:
-            seers += agent.alive and in_sight(scene, siege.arcs[1], agent.pose, node)
+            seers += agent.alive and kit.in_sight(state, siege.arcs[1], agent.pose, node)
         if seers:
             siege.status[game, number] = DISCOVERED if siege.real[game, number] else FALSE
         if seers and siege.real[game, number]:
-            _pay(scene, _DISCOVERY_POINTS)
+            _pay(state, _DISCOVERY_POINTS)
             for agent in attackers:
-                if agent.alive and in_sight(scene, siege.arcs[1], agent.pose, node):
-                    kit.emit(scene, agent, DISCOVERY)
+                if agent.alive and kit.in_sight(state, siege.arcs[1], agent.pose, node):
+                    kit.emit(state, agent, DISCOVERY)
                     agent.credit += _DISCOVERY_POINTS / seers
 
 
 @helper
 def _tag(
-    scene: Scene, siege: Siege, game: int, attackers: Array, defenders: Array, scratch: Scratch
+    state: GameState, siege: Siege, game: int, attackers: Array, defenders: Array, scratch: Scratch
 ) -> None:
     """Every pair gains 1, so there are as many as can be; a little noise settles ties."""
     costs, partners, contacts = siege.costs[game], siege.partners[game], 0
     for row, defender in enumerate(defenders):
-        steps = hops_to(siege.hops, scene.game.map, defender.node, scratch)
+        steps = kit.hops_to(siege.hops, state.game.map, defender.node, scratch)
         for column, attacker in enumerate(attackers):
             costs[row, column] = math.inf
             if defender.alive and attacker.alive and steps[attacker.node] <= siege.tag_hops:
-                costs[row, column] = kit.uniform(scene.game) / (2 * len(costs)) - 1
+                costs[row, column] = kit.uniform(state.game) / (2 * len(costs)) - 1
                 contacts += 1
     if contacts:
         kit.assign(costs, siege.ledger[game], partners)
         for row, defender in enumerate(defenders):
             if partners[row] != kit.NOBODY:
                 attacker = attackers[partners[row]]
-                kit.emit(scene, attacker, TAGGED)
-                kit.emit(scene, defender, TAG)
+                kit.emit(state, attacker, TAGGED)
+                kit.emit(state, defender, TAG)
                 attacker.alive = defender.alive = False
                 attacker.credit += _TAG_POINTS
                 defender.credit -= _TAG_POINTS
-                _pay(scene, _TAG_POINTS)
+                _pay(state, _TAG_POINTS)
 
 
 @helper
-def _capture(scene: Scene, siege: Siege, game: int, attackers: Array, scratch: Scratch) -> None:
+def _capture(state: GameState, siege: Siege, game: int, attackers: Array, scratch: Scratch) -> None:
     for number, node in enumerate(siege.candidates[game]):
         if siege.status[game, number] == DISCOVERED:
-            steps = hops_to(siege.hops, scene.game.map, node, scratch)
+            steps = kit.hops_to(siege.hops, state.game.map, node, scratch)
             for agent in attackers:
                 if agent.alive and steps[agent.node] <= siege.capture_hops:
-                    kit.emit(scene, agent, CAPTURE)
+                    kit.emit(state, agent, CAPTURE)
                     agent.alive = False
                     agent.credit += _CAPTURE_POINTS
-                    _pay(scene, _CAPTURE_POINTS)
+                    _pay(state, _CAPTURE_POINTS)
 
 
 @helper
@@ -151,28 +151,22 @@ def _anyone_left(team: Array) -> bool:
 def apply_rules(world: World, siege: Siege, scratch: Scratch, games: Array) -> None:
     """Discovery, tags, captures, in that order."""
     for game in games:
-        scene, split = kit.scene_of(world, game), world.sides[RED].size
-        attackers, defenders = scene.agents[:split], scene.agents[split:]
-        _discover(scene, siege, game, attackers)
-        _tag(scene, siege, game, attackers, defenders, scratch)
-        _capture(scene, siege, game, attackers, scratch)
+        state, split = kit.scene_of(world, game), world.team_specs[RED].size
+        attackers, defenders = state.agents[:split], state.agents[split:]
+        _discover(state, siege, game, attackers)
+        _tag(state, siege, game, attackers, defenders, scratch)
+        _capture(state, siege, game, attackers, scratch)
         if not (_anyone_left(attackers) and _anyone_left(defenders)):
-            kit.end(scene)
+            kit.end(state)
 
 
-@Kernel
-def watch(world: World, siege: Siege, scratch: Scratch, games: Array) -> None:
+@Inline
+def watch(world: World, siege: Siege, scratch: Scratch, game: int) -> None:
     """Red sees every defender, and a tower stands on each candidate."""
-    for game in games:
-        scene = kit.scene_of(world, game)
-        for number in range(world.sides[RED].size, len(scene.agents)):
-            if scene.agents[number].alive:
+    state = kit.scene_of(world, game)
+    for number, agent in enumerate(state.agents):
+        for tower in siege.candidates[game, : len(siege.candidates[game]) * agent.alive]:
+            pose = state.nodes[tower].stay
+            if agent.team == BLUE or kit.in_sight(state, siege.arcs[0], pose, agent.node):
                 kit.reveal(world, game, number)
-        for number in range(world.sides[RED].size):
-            for tower in siege.candidates[game]:
-                agent = scene.agents[number]
-                if agent.alive and in_sight(
-                    scene, siege.arcs[0], scene.nodes[tower].stay, agent.node
-                ):
-                    kit.reveal(world, game, number)
-                    break
+                break

@@ -11,7 +11,7 @@ DISCOVERY, TAGGED, TAG, CAPTURE = range(1, 5)
 
 
 class Siege(NamedTuple):
-    """What the game's kernels receive."""
+    """What the game's kernels get as `own`."""
 
     candidates: Array
     """(games, candidates): nodes."""
@@ -28,11 +28,9 @@ class Siege(NamedTuple):
     tag_hops: int
     capture_hops: int
     spread: int
-    at: int
-    """Where its slices begin."""
 
 
-class Briefing(NamedTuple):
+class TeamInfo(NamedTuple):
     """What a team knows. `real` is 1 for the flags that it knows to be real."""
 
     candidates: Array

@@ -1,70 +1,57 @@
-"""Run a strategy that works on the observations of many games at once."""
+"""Run the strategies that work on arrays of many games at once."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 
-from roadtag.engine.jit import Kernel
 from roadtag.engine.records import Array
-from roadtag.engine.streams import uniform
-from roadtag.engine.view import Act, Seat
 from roadtag.errors import PolicyError
-from roadtag.policies.common import bound, follow_seed, new_streams
+from roadtag.kit.policy import Act, PolicyContext, new_draws
+from roadtag.kit.situation import Tracker
 
-MARK = "roadtag_batched"
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def batched(strategy: _Function) -> _Function:
-    """Mark `strategy(observations, masks, layout, draws)`, which returns (games, agents) actions.
+    """Mark a strategy that works on observations, for many games at once.
 
-    `observations` is (games, agents, features), and `masks` and `draws` are (games, agents,
-    actions). `draws` are uniform random numbers, which follow each game's seed.
+    Args:
+        strategy: It is called as `strategy(observations, masks, layout, draws)`, and returns
+            (games, agents) actions. `observations` is (games, agents, features), and `layout` names
+            their slices. `masks` is (games, agents, actions) bools, and `draws` has that shape and
+            holds uniform random numbers that follow each game's seed.
+
+    Returns:
+        The same function, which now goes wherever a policy does.
     """
-    setattr(strategy, MARK, True)
+    strategy.roadtag_kind = "batched"  # type: ignore[attr-defined]
     return strategy
 
 
-def checked_choice(given: Any, shape: tuple[int, ...]) -> Array:
-    """What a batched strategy returned, if it can be its actions."""
-    chosen = np.asarray(given)
+def _store(given: Any, games: Array, actions: Array) -> None:
+    chosen, shape = np.asarray(given), (len(games), actions.shape[1])
     if chosen.shape != shape or chosen.dtype.kind not in "iu":
         raise PolicyError(
             f"A batched strategy should return (games, agents) integers, here of shape "
             f"{shape}, not {chosen.dtype} of shape {chosen.shape}."
         )
-    return chosen
+    actions[games] = chosen
 
 
-def new_draws(seat: Seat, count: int) -> Callable[[Array], Array]:
-    """Gives (games, agents, count) uniform numbers, which follow each game's seed."""
-    games, agents = seat.view.agents.shape
-    draws, unused = np.empty((games, agents * count)), np.empty((1, 1), np.int64)
-    fill = bound(_draw, (seat.view,), new_streams(seat), draws)
-
-    def draw(games: Array) -> Array:
-        fill(games, unused)
-        return draws[games].reshape(-1, agents, count)
-
-    return draw
-
-
-def join_batched(strategy: Callable[..., Any], seat: Seat) -> Act:
-    """Take charge of a team."""
-    draw = new_draws(seat, seat.layout.num_actions)
+def join_batched(fresh: Callable[[], Any], context: PolicyContext) -> Act:
+    """Give a copy of a `batched` strategy its team."""
+    strategy, layout = fresh(), context.spec.layout
+    draw = new_draws(context, layout.num_actions)
 
     def act(games: Array, actions: Array) -> None:
-        observations, masks = seat.observe(games)
-        given = strategy(observations, masks != 0, seat.layout, draw(games))
-        actions[games] = checked_choice(given, masks.shape[:2])
+        observations, masks = context.observe(games)
+        _store(strategy(observations, masks != 0, layout, draw(games)), games, actions)
 
     return act
 
 
-@Kernel
-def _draw(view: Any, minds: Array, draws: Array, games: Array, actions: Array) -> None:
-    for game in games:
-        follow_seed(minds[game], view.step[game], view.token[game])
-        for index in range(draws.shape[1]):
-            draws[game, index] = uniform(minds[game])
+def join_tactical(fresh: Callable[[], Any], context: PolicyContext) -> Act:
+    """Give a copy of a `tactical` strategy its team."""
+    strategy, situation_of = fresh(), Tracker(context)
+    return lambda games, actions: _store(strategy(situation_of(games)), games, actions)

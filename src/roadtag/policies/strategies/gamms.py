@@ -6,16 +6,13 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
 from random import Random
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-import numpy as np
-
-from roadtag.engine.view import Seat
 from roadtag.errors import PolicyError
-from roadtag.games.ctf.sites import OURS, THEIRS, ground
+from roadtag.kit.memory import memory_of
+from roadtag.kit.policy import PolicyContext
 from roadtag.maps import RoadMap
-from roadtag.policies.strategies.crews import action_to
+from roadtag.policies.strategies.runners import action_to
 
 
 class SensorType(Enum):
@@ -75,18 +72,18 @@ def _parts_of(city: RoadMap) -> tuple[_Parts, _Parts]:
 class GammsTeam:
     """As in the tutorial, agents are named `agent_i`, with red's numbers before blue's."""
 
-    def __init__(self, fresh: Callable[[], Any], seat: Seat, game: int, _: Random) -> None:
-        self._sensors, self._game, self._map = seat.sensors(), game, int(seat.view.map[game])
-        city = self._sensors.maps[self._map]
+    def __init__(
+        self, fresh: Callable[[], Any], context: PolicyContext, game: int, _: Random
+    ) -> None:
+        self._sensors, self._game, self._map = context.sensors(), game, int(context.view.map[game])
+        city, memory = context.spec.maps[self._map], cast("Any", memory_of(context, game))
         self._nodes, self._edges = _parts_of(city)
         self._first_edge, self._targets = city.first_edge.data, city.edges[:, 1].data
-        self._everyone = [f"agent_{number}" for number in range(len(self._sensors.everyone))]
+        self._everyone = [f"agent_{number}" for number in range(len(context.spec.agents))]
         names = [self._everyone[number] for number in self._sensors.numbers]
-        facts = seat.view.sites[game, : city.num_nodes]["facts"].astype(np.int64)
-        grounds = ground(SimpleNamespace(facts=facts))
-        ours, theirs = (set(np.flatnonzero(grounds == side).tolist()) for side in (OURS, THEIRS))
-        flags = seat.briefing.opposing_flags[game]["node"].tolist()
-        given = fresh()(names.copy(), ours, theirs, {node: self._nodes[node] for node in flags})
+        given = fresh()(
+            names.copy(), *memory._territories(), {node: self._nodes[node] for node in memory.flags}
+        )
         if not isinstance(given, Mapping) or not all(callable(given.get(name)) for name in names):
             raise PolicyError(
                 f"mapper() should return a dict with a function for each name, not {given!r:.200}."

@@ -7,15 +7,22 @@ from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from roadtag.engine.view import Act, Seat
+from roadtag.engine.spec import EnvSpec
 from roadtag.errors import PolicyError
-from roadtag.policies.strategies import arrays, situated
-from roadtag.policies.strategies.crews import Crew, EachAgent, WholeTeam
+from roadtag.kit.policy import Act, PolicyContext
+from roadtag.policies.strategies.arrays import join_batched, join_tactical
 from roadtag.policies.strategies.gamms import GammsTeam
+from roadtag.policies.strategies.runners import EachAgent, StrategyRunner, WholeTeam
 from roadtag.policies.strategies.sources import Source
-from roadtag.usercode.snapshots import Snapshot
+from roadtag.usercode.snapshots import FrozenStrategy
 
-_MINDS: dict[str, Any] = {"function": EachAgent, "team": WholeTeam, "gamms": GammsTeam}
+_RUNNERS: dict[str, Any] = {"function": EachAgent, "team": WholeTeam, "gamms": GammsTeam}
+_ARGUMENTS = {
+    "function": ("agent", "memory", "random"),
+    "batched": ("observations", "masks", "layout", "draws"),
+    "tactical": ("team",),
+    "gamms": ("names", "territory", "opposing_territory", "flags"),
+}
 
 
 class _Call(NamedTuple):
@@ -34,11 +41,10 @@ class Strategy:
     """
 
     def __init__(
-        self, label: str, origin: Source | Snapshot, parameters: Mapping[str, Any]
+        self, label: str, origin: Source | FrozenStrategy, parameters: Mapping[str, Any]
     ) -> None:
         self.label, self._origin, self._parameters = label, origin, dict(parameters)
         self.kind = _kind_of(label, self.fresh())
-        self.games = ("ctf",) if self.kind == "gamms" else None
         self.digest = hashlib.sha256(f"{origin.digest} {parameters}".encode()).hexdigest()
 
     @staticmethod
@@ -49,12 +55,12 @@ class Strategy:
         if isinstance(strategy, ModuleType):
             strategy = getattr(strategy, "mapper", strategy)
         _kind_of(label, strategy)
-        return Strategy(label, Snapshot(strategy, label), {})
+        return Strategy(label, FrozenStrategy(strategy, label), {})
 
     @property
     def plays_singly(self) -> bool:
         """Whether it gains nothing from a batch of games."""
-        return self.kind in _MINDS
+        return self.kind in _RUNNERS
 
     def fresh(self) -> Any:
         """A copy that shares no state with any other."""
@@ -63,13 +69,20 @@ class Strategy:
             raise PolicyError(f"{self.label} is an object, so it takes no parameters.")
         return partial(copy, **self._parameters) if self._parameters else copy
 
-    def join(self, seat: Seat) -> Act:
+    def for_team(self, spec: EnvSpec, team: str) -> "Strategy":
+        """Itself, or `PolicyError` if the game lacks what its kind is told."""
+        if self.kind == "gamms" and not hasattr(spec.scenario.memory_class, "_territories"):
+            raise PolicyError(
+                f"{self.label} is a GAMMS module, which plays for territories and flags, and "
+                f"{spec.name} has no territories."
+            )
+        return self
+
+    def join(self, context: PolicyContext) -> Act:
         """Take charge of a team."""
-        if self.kind in _MINDS:
-            return Crew(seat, partial(_MINDS[self.kind], self.fresh))
-        if self.kind == "tactical":
-            return situated.join_situated(self.fresh(), seat)
-        return arrays.join_batched(self.fresh(), seat)
+        if self.kind in _RUNNERS:
+            return StrategyRunner(context, partial(_RUNNERS[self.kind], self.fresh))
+        return (join_tactical if self.kind == "tactical" else join_batched)(self.fresh, context)
 
 
 def _kind_of(label: str, strategy: Any) -> str:
@@ -92,15 +105,8 @@ def _kind_of(label: str, strategy: Any) -> str:
         )
     else:
         name = getattr(inner, "__name__", "__call__")
-        arguments: tuple[str, ...]
-        kind, arguments = "function", ("agent", "memory", "random")
-        if hasattr(inner, arrays.MARK):
-            kind, arguments = "batched", ("observations", "masks", "layout", "draws")
-        elif hasattr(inner, situated.MARK):
-            kind, arguments = "tactical", ("team",)
-        elif name == "mapper":
-            kind, arguments = "gamms", ("names", "territory", "opposing_territory", "flags")
-        calls.append(_Call(strategy, name, arguments))
+        kind = getattr(inner, "roadtag_kind", "gamms" if name == "mapper" else "function")
+        calls.append(_Call(strategy, name, _ARGUMENTS[kind]))
     for call in calls:
         _check(label, call)
     return kind

@@ -1,0 +1,227 @@
+"""`Games`: what a hook that is written with NumPy is given. It checks all that it is told."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from roadtag.engine.hops import hops_to
+from roadtag.engine.jit import Kernel
+from roadtag.engine.movement import place, time_left
+from roadtag.engine.packed_maps import scaled_position, scene_of
+from roadtag.engine.records import TERMINATED, Array, Scratch, World
+from roadtag.engine.rng import draw_uniform
+from roadtag.engine.state import Batch
+from roadtag.engine.team_view import BatchView, fitted, read_only
+from roadtag.errors import GameError, unknown
+from roadtag.maps import RoadMap
+
+
+class Games(BatchView):
+    """Some games of a batch, with every agent of both teams. Each array has a first axis over games.
+
+    `games["name"]` is one of the parts' fields, which may be assigned or changed in place. Give
+    arrays with all their axes (some may have length 1), or plain numbers. A wrong node, shape or
+    name raises `GameError`, as does an action in a hook where it would be lost.
+    """
+
+    def __init__(self, batch: Batch, numbers: Array, hook: str = "rule") -> None:
+        super().__init__(batch.whole_view, numbers, batch.spec.num_moves)
+        self._spec, self._world, self._fields = batch.spec, batch.world, batch.fields
+        self._state, self._hook, self._held = batch.world.state, hook, dict[str, Array]()
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._held:
+            if name not in self._fields:
+                raise GameError(unknown("field", name, self._fields))
+            self._held[name] = self._fields[name][self.numbers]
+        return self._held[name]
+
+    def __setitem__(self, name: str, values: ArrayLike) -> None:
+        values = fitted(values, self[name].shape)
+        if self[name].dtype.kind in "iub" and (values != values.astype(self[name].dtype)).any():
+            raise GameError(f"The field {name} is {self[name].dtype}, which cannot hold that.")
+        self[name][...] = values
+
+    def _write_back(self) -> None:
+        """Store the fields that the hook has had copies of."""
+        for name, values in self._held.items():
+            stored = self._fields[name]
+            if self._hook == "observe" and values.tobytes() != stored[self.numbers].tobytes():
+                raise GameError(
+                    f"It changed the field {name}, but is not run at every step. Use sense."
+                )
+            stored[self.numbers] = values
+
+    @property
+    def maps(self) -> list[RoadMap]:
+        """The map that each game is played on."""
+        return [self._spec.maps[number] for number in self._view.map[self.numbers]]
+
+    @property
+    def teams(self) -> Array:
+        """Each agent's team, 0 for red and 1 for blue, shape (agents,)."""
+        return np.repeat(np.arange(len(self._spec.members)), self._world.team_specs["size"])
+
+    @property
+    def time_left(self) -> Array:
+        """The share of each game that remains, from 1 to 0, shape (games,)."""
+        return np.asarray(time_left(self._state.games[self.numbers].view(np.recarray)))
+
+    def did(self, action: str) -> Array:
+        """Return who legally took the part's action named `action` in this step, as (games,
+        agents) bools."""
+        if action not in self._spec.action_numbers:
+            raise GameError(unknown("action", action, self._spec.action_numbers))
+        return np.asarray(self._fields["chosen"][self.numbers] == self._spec.action_numbers[action])
+
+    def happened(self, event: str) -> Array:
+        """Return to whom the named `event` has happened in this step, as (games, agents) bools."""
+        return np.asarray(self._of_agents("events") >> self._event_number(event) & 1 != 0)
+
+    def at_own_nodes(self, name: str) -> Array:
+        """Return each agent's entry of the (teams, nodes) field `name`, for its team and its node:
+        (games, agents). Unlike `games[name]`, it does not copy the whole field."""
+        return read_only(self._fields[name][self.numbers[:, None], self.teams, self.nodes])
+
+    def xy(self, nodes: ArrayLike) -> Array:
+        """Return where the (games, ...) `nodes` are, in metres east and north: (games, ..., 2)."""
+        found = self.node_records(self._checked_nodes(nodes))
+        return np.stack([found["x"], found["y"]], axis=-1)
+
+    def scaled_xy(self, nodes: ArrayLike) -> Array:
+        """Return where the (games, ...) `nodes` are, scaled to [-1, 1] on their map as the global
+        state needs: (games, ..., 2)."""
+        found = self.node_records(self._checked_nodes(nodes))
+        info = self._by_game(self._map_info, found).view(np.recarray)
+        return np.stack(scaled_position(info, found.view(np.recarray)), axis=-1)
+
+    def hops(self, sources: ArrayLike, targets: ArrayLike) -> Array:
+        """Count the fewest steps between nodes.
+
+        Args:
+            sources: (games, ...) nodes to start from.
+            targets: Nodes to reach, with the same axes. Axes of length 1 are broadcast.
+
+        Returns:
+            Whole numbers, in the broadcast shape.
+        """
+        shapes = [np.shape(each)[1:] for each in (sources, targets) if np.ndim(each)]
+        shape = len(self), *(max(lengths) for lengths in zip(*shapes, strict=False))
+        starts, ends = (
+            self._checked_nodes(fitted(each, shape)).reshape(len(self), -1).copy()
+            for each in (sources, targets)
+        )
+        scratch = self._spec.new_scratch()
+        _count_hops.call(self._world, self._spec.hops, scratch, self.numbers, starts, ends)
+        return starts.reshape(shape)
+
+    def random(self, *shape: int) -> Array:
+        """Return (games, *`shape`) uniform numbers in [0, 1). Each game draws from its own stream,
+        so that its seed decides them."""
+        self._only_in("random", "homes", "start", "rule", "reward", "sense", "remember", "allow")
+        draws = np.empty((len(self), int(np.prod(shape))))
+        draw_uniform.call(self._state.games, self.numbers, draws)
+        return draws.reshape(len(self), *shape)
+
+    def random_nodes(self, *shape: int) -> Array:
+        """Return (games, *`shape`) random nodes of each game's map."""
+        draws = self.random(*shape)
+        return (draws * self._by_game(self._map_info["nodes"], draws)).astype(np.int64)
+
+    def place(self, who: ArrayLike, nodes: ArrayLike) -> None:
+        """Put agents on nodes, and back in the game if they had left it. For `start` and `rule`.
+
+        Args:
+            who: (games, agents) bools that pick the agents.
+            nodes: (games, agents) nodes. Those of other agents are ignored.
+        """
+        self._only_in("place", "start", "rule")
+        who = self._by_agent(who).astype(np.bool_)
+        nodes = self._checked_nodes(np.where(who, self._by_agent(nodes), 0))
+        _place_agents.call(self._world, self.numbers, who, np.ascontiguousarray(nodes))
+
+    def remove(self, who: ArrayLike) -> None:
+        """Take the agents that the (games, agents) bools `who` pick out of the game. They can then
+        only stay, and neither see nor are seen. For `start` and `rule`."""
+        self._only_in("remove", "start", "rule")
+        self._state.agents["alive"][self.numbers] &= ~self._by_agent(who).astype(np.bool_)
+
+    def emit(self, event: str, who: ArrayLike) -> None:
+        """Count the named `event` for the agents that the (games, agents) bools `who` pick. For
+        `rule`."""
+        self._only_in("emit", "rule")
+        number, who = self._event_number(event), self._by_agent(who).astype(np.int32) != 0
+        self._state.agents["events"][self.numbers] |= who << number
+        self._state.teams["event_counts"][self.numbers, :, number] += self._by_team(who)
+
+    def score(self, points: ArrayLike) -> None:
+        """Give (games, agents) `points` to the agents' teams, and to their own credit. For `rule`."""
+        self._only_in("score", "rule")
+        points = self._by_agent(finite(points)).astype(np.float64)
+        self._state.agents["credit"][self.numbers] += points
+        self._state.teams["points"][self.numbers] += self._by_team(points)
+
+    def end(self, which: ArrayLike) -> None:
+        """Terminate the games that the (games,) bools `which` pick. For `rule`."""
+        self._only_in("end", "rule")
+        ending = fitted(which, (len(self),)) != 0
+        self._state.games["status"][self.numbers[ending]] = TERMINATED
+
+    def _only_in(self, call: str, *hooks: str) -> None:
+        """Anywhere else the call would be lost, or take effect a step late."""
+        if self._hook not in hooks:
+            raise GameError(f"{call}() works in {' and '.join(hooks)} only.")
+
+    def _event_number(self, event: str) -> int:
+        if event not in self._spec.events:
+            raise GameError(unknown("event", event, self._spec.events))
+        return self._spec.events.index(event)
+
+    def _by_agent(self, values: ArrayLike) -> Array:
+        return fitted(values, (len(self), len(self._spec.agents)))
+
+    def _by_team(self, by_agent: Array) -> Array:
+        return np.add.reduceat(1 * by_agent, self._world.team_specs["first"], axis=1)
+
+    def _checked_nodes(self, nodes: ArrayLike, least: int = 0) -> Array:
+        nodes = np.asarray(nodes)
+        if nodes.dtype.kind not in "iu" or nodes.shape[:1] not in ((), (1,), (len(self),)):
+            raise GameError(
+                f"Nodes are (games, ...) whole numbers, not {nodes.dtype} {nodes.shape}."
+            )
+        nodes, counts = np.broadcast_arrays(nodes, self._by_game(self._map_info["nodes"], nodes))
+        if (wrong := (nodes < least) | (nodes >= counts)).any():
+            raise GameError(
+                f"{nodes[wrong][0]} is not a node: this map has 0 to {counts[wrong][0] - 1}."
+            )
+        return nodes.astype(np.int64)
+
+
+def finite(values: ArrayLike) -> Array:
+    """The values as an array, or `GameError` unless all are finite numbers."""
+    numbers = np.asarray(values)
+    if numbers.dtype.kind not in "iufb" or not np.isfinite(numbers).all():
+        raise GameError(f"Expected finite numbers (got {values!r:.80}).")
+    return numbers
+
+
+@Kernel
+def _place_agents(world: World, games: Array, who: Array, nodes: Array) -> None:
+    for row, game in enumerate(games):
+        state = scene_of(world, game)
+        for number, agent in enumerate(state.agents):
+            if who[row, number]:
+                place(state, agent, nodes[row, number])
+                agent.reached = agent.reached if state.game.step else agent.node
+                agent.alive = True
+
+
+@Kernel
+def _count_hops(
+    world: World, table: Any, scratch: Scratch, games: Array, starts: Array, ends: Array
+) -> None:
+    for row, game in enumerate(games):
+        for index in range(starts.shape[1]):
+            steps = hops_to(table, world.state.games[game].map, ends[row, index], scratch)
+            starts[row, index] = steps[starts[row, index]]

@@ -1,0 +1,1 @@
+"""How what a team knows is encoded as observations."""

@@ -1,0 +1,47 @@
+"""The global state: a whole game as one vector, for centralised critics."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from roadtag.engine.engine import Engine
+from roadtag.engine.games import Games
+from roadtag.engine.jit import Kernel
+from roadtag.engine.movement import lead_of, time_left
+from roadtag.engine.observations.slices import HALF_WAY_POINTS, squashed
+from roadtag.engine.packed_maps import scaled_position, scene_of
+from roadtag.engine.records import Array, World
+from roadtag.errors import GameError, unknown
+
+_EACH_AGENT = 7
+
+
+def global_state(engine: Engine) -> Array:
+    """(games, features): each agent's position, heading, home and `alive`; the time left and red's
+    lead; then what each part's `state` hook adds."""
+    spec, games = engine.spec, Games(engine.batch, engine.all_games, "state")
+    vectors = [np.empty((len(games), _EACH_AGENT * len(spec.agents) + 2), np.float32)]
+    _describe.call(engine.world, vectors[0])
+    for _, hook in spec.hooks["state"]:
+        added = given if isinstance(given := hook(games), Mapping) else {"game": given}
+        for key in added.keys() - {"agents", "game"}:
+            raise GameError(unknown("key of a state hook's dict", key, ["agents", "game"]))
+        if "agents" in added:
+            vectors[0][:, _EACH_AGENT - 1 : -2 : _EACH_AGENT] = added["agents"]
+        if "game" in added:
+            vectors.append(np.reshape(added["game"], (len(games), -1)))
+    return np.hstack(vectors, dtype=np.float32) if len(vectors) > 1 else vectors[0]
+
+
+@Kernel
+def _describe(world: World, vectors: Array) -> None:
+    for game in range(len(vectors)):
+        state, row = scene_of(world, game), vectors[game]
+        info = world.maps.info[state.game.map]
+        for number, agent in enumerate(state.agents):
+            at, pose = number * _EACH_AGENT, state.moves[agent.pose]
+            row[at], row[at + 1] = scaled_position(info, state.nodes[agent.node])
+            row[at + 2], row[at + 3] = pose.east, pose.north
+            row[at + 4], row[at + 5] = scaled_position(info, state.nodes[agent.home])
+            row[at + 6] = agent.alive
+        row[-2], row[-1] = time_left(state.game), squashed(lead_of(state, 0), HALF_WAY_POINTS)

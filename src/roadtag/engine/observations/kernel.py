@@ -1,0 +1,222 @@
+"""Build a game's sensing kernel from its inlined hooks and the slices that it lists.
+
+One kernel senses, remembers and encodes each game while that game is in the processor's cache.
+Numba cannot loop over a list of different functions, so the calls to the hooks and encoders are
+written out as the source of small functions, which the kernel inlines.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.np.arrayobj import reshape_unchecked
+
+from roadtag.engine.cache_hints import LINE_FLOATS, stream_line
+from roadtag.engine.jit import Kernel, as_index, as_int64, helper, inline_jit
+from roadtag.engine.movement import lead_of, open_actions, open_exits, time_left
+from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.slices import HALF_WAY_POINTS, AgentView, Slice, squashed
+from roadtag.engine.packed_maps import scene_of
+from roadtag.engine.records import MIN_MOVES, Array, Scratch, World
+from roadtag.engine.scratch import clear
+from roadtag.engine.sensors.arc_tables import ArcTables, first_row
+from roadtag.engine.sensors.recall import recall, recent_sightings
+from roadtag.engine.sensors.sensing import fetch_ahead, run_sensors
+
+ENGINE = -1
+"""In place of a part's number, for the engine's own hooks and slices."""
+_AGENTS_AHEAD = 3
+"""Games of fewer agents pass so quickly that loading must begin several games ahead."""
+_CACHED_FLOATS = 2**17
+"""More observations than this would push the games that are still to come out of the cache."""
+
+
+class Call(NamedTuple):
+    """A function that the sensing kernel calls."""
+
+    function: Callable[..., None]
+    own: int
+    """The index of its part's `own` in the kernel's `owns`."""
+    features: int = 0
+    """For an encoder: how many features it writes in each slot."""
+    slot_width: int = 0
+    """For an encoder: how many features each slot has, with those of other encoders."""
+
+
+@inline_jit
+def _slots(row: Array, place: Array, features: int, slot_width: int) -> Array:
+    """An encoder's floats of an observation, as (slots, features). `place` is (start, slots)."""
+    # This is what `as_strided` calls, which itself cannot return a view in a kernel.
+    shape, strides = (
+        (as_index(place[1]), as_int64(features)),
+        (as_int64(4 * slot_width), as_int64(4)),
+    )
+    return reshape_unchecked(row[as_index(place[0]) :], shape, strides)  # type: ignore[no-any-return]
+
+
+def _function_of(parameters: str, lines: Sequence[str], calls: Sequence[Call]) -> Any:
+    """Compile lines of source, in which `call_0` and so on name the calls' functions."""
+    names = {f"call_{number}": call.function for number, call in enumerate(calls)}
+    names |= {"_slots": _slots, "__name__": __name__}  # type: ignore[dict-item]
+    exec("\n    ".join([f"def inlined({parameters}):", *lines, "return"]), names)
+    return inline_jit(names["inlined"])
+
+
+def _all_hooks(hooks: Sequence[Call]) -> Any:
+    lines = [f"call_{n}(world, owns[{hook.own}], scratch, game)" for n, hook in enumerate(hooks)]
+    return _function_of("world, owns, scratch, game", lines, hooks)
+
+
+def _all_encoders(encoders: Sequence[Call]) -> Any:
+    """Places are read as the kernel runs, so one kernel serves any number of actions, and a slice
+    with no slots is skipped."""
+    lines = [
+        f"if places[{n}, 1]: "
+        f"call_{n}(view, owns[{own}], _slots(row, places[{n}], {count}, {width}))"
+        for n, (_, own, count, width) in enumerate(encoders)
+    ]
+    return _function_of("view, owns, places, row", lines, encoders)
+
+
+@helper
+def _write_mask(exits: int, legal: Array, mask: Array) -> None:
+    if len(legal):
+        for action in range(len(mask)):
+            mask[action] = legal[action]
+        return
+    # A loop of fixed length has no branch to mispredict, and the second one seldom runs.
+    for action in range(MIN_MOVES):
+        mask[action] = action <= exits
+    for action in range(MIN_MOVES, len(mask)):
+        mask[action] = action <= exits
+
+
+@helper
+def _stream(rows: Array, observations: Array) -> None:
+    """Copy finished rows out, past the cache. Only whole cache lines can go that way."""
+    source, target = rows.flat, observations.flat
+    done = min(-(as_int64(observations.ctypes.data) // 4) % LINE_FLOATS, rows.size)
+    for index in range(done):
+        target[index] = source[index]
+    while done + LINE_FLOATS <= rows.size:
+        stream_line(rows, observations, done)
+        done += LINE_FLOATS
+    for index in range(rows.size - done):
+        target[done + index] = source[done + index]
+
+
+@cache
+def sensing_kernel(
+    before: tuple[Call, ...], after: tuple[Call, ...], encoders: tuple[Call, ...]
+) -> Kernel:
+    """The kernel that runs these hooks `before` and `after` the standard sensors, and then these
+    `encoders` for each agent."""
+    run_before, run_after, encode = _all_hooks(before), _all_hooks(after), _all_encoders(encoders)
+
+    def sense_and_encode(
+        world: World,
+        owns: Any,
+        tables: ArcTables,
+        places: Array,
+        legal: Array,
+        num_moves: int,
+        scratch: Scratch,
+        games: Array,
+        sensing: bool,
+        outputs: tuple[Array, Array] | None,
+    ) -> None:
+        ahead = 1 + _AGENTS_AHEAD // world.state.agents.shape[1]
+        for turn in range(len(games)):
+            game, next_game = (
+                as_index(games[turn]),
+                as_index(games[min(turn + ahead, len(games) - 1)]),
+            )
+            state = scene_of(world, game)
+            if sensing:
+                run_before(world, owns, scratch, game)
+                run_sensors(state, world, tables, scratch, game)
+                open_actions(state, legal[game], num_moves)
+                run_after(world, owns, scratch, game)
+            if outputs is None:
+                continue
+            observations, masks, next_state = (
+                outputs[0][game],
+                outputs[1][game],
+                scene_of(world, next_game),
+            )
+            large = len(games) * observations.size > _CACHED_FLOATS
+            for team, spec in enumerate(world.team_specs):
+                first, size = as_index(spec.first), as_index(spec.size)
+                rows = scratch.rows[:size] if large else observations[first : first + size]
+                clear(rows)
+                recent = scratch.recent[
+                    : recent_sightings(world, state, game, team, scratch.recent)
+                ]
+                first_pose, next_pose = (
+                    first_row(world, state, team),
+                    first_row(world, next_state, team),
+                )
+                left, lead = time_left(state.game), squashed(lead_of(state, team), HALF_WAY_POINTS)
+                known = world.state.known[next_game, team]
+                for member in range(size):
+                    number = as_index(first + member)
+                    agent, mask = state.agents[number], masks[number]
+                    if large:
+                        fetch_ahead(next_state, known, tables, next_pose, next_state.agents[number])
+                    _write_mask(open_exits(state, agent), legal[game, number], mask)
+                    in_view = world.state.in_view[game, number, : as_index(agent.in_view)]
+                    recalled = scratch.recalled[
+                        : as_index(recall(state, agent, recent, scratch.recalled))
+                    ]
+                    view = AgentView(
+                        world, scratch, state, game, number, agent, in_view, recalled, mask,
+                        large, next_game, next_state, tables, first_pose, left, lead,
+                    )  # fmt: skip
+                    encode(view, owns, places, rows[member])
+                if large:
+                    _stream(rows, observations[first : first + size])
+
+    # Both the cache and the linker tell kernels apart by name, so each build needs its own.
+    recipe = [
+        [(call.function.__module__, call.function.__qualname__, *call[1:]) for call in calls]
+        for calls in (before, after, encoders)
+    ]
+    sense_and_encode.__qualname__ = (
+        f"sense_{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+    )
+    return Kernel(sense_and_encode, [call.function for call in (*before, *after, *encoders)])
+
+
+class Sensing(NamedTuple):
+    """How one env senses and encodes."""
+
+    sense: Kernel
+    """For scripted policies, which need no observations and so never compile the encoders."""
+    sense_and_encode: Kernel
+    parts: list[int]
+    """The parts whose `own` make up the kernels' `owns`. ENGINE's is the arc tables."""
+    places: Array
+    """(encoders, 2): where in the observation each encoder starts, and its number of slots."""
+
+
+def plan_sensing(
+    layout: Layout,
+    before: Sequence[tuple[int, Any]],
+    after: Sequence[tuple[int, Any]],
+    slices: Sequence[tuple[int, str, Slice]],
+) -> Sensing:
+    """Put the kernels together from inlined hooks and slices, each with the number of its part."""
+    # Only the parts that are called count, so adding a NumPy part compiles nothing anew.
+    parts = sorted({each[0] for each in (*before, *after, *slices)})
+    hooks = [
+        tuple(Call(hook, parts.index(part)) for part, hook in each) for each in (before, after)
+    ]
+    encoders, places = [], []
+    for part, name, (_, features, encode) in slices:
+        slots, columns = layout.blocks.get(name, (0, features))
+        encoders.append(Call(encode, parts.index(part), len(features), len(columns)))
+        places.append((layout[name].start + columns.index(features[0]) if slots else 0, slots))
+    kernels = (sensing_kernel(*hooks, each) for each in ((), tuple(encoders)))
+    return Sensing(*kernels, parts, np.array(places))  # type: ignore[arg-type, call-arg]

@@ -1,0 +1,199 @@
+"""The slices that every game's observation has, and what a compiled slice is written with."""
+
+import math
+from typing import Any, NamedTuple, Protocol
+
+from numba.np.arrayobj import reshape_unchecked
+
+from roadtag.engine.jit import as_float32, as_index, as_int64, helper
+from roadtag.engine.movement import open_exits
+from roadtag.engine.records import MIN_MOVES, NEVER, Array, GameState, Record, Scratch, World
+from roadtag.engine.sensors.arc_tables import ArcTables, read_untabulated
+from roadtag.engine.sensors.arcs import ARC_FEATURES, ARC_SLOTS, ARC_UNIT, ARC_WIDTH, encode_arc
+from roadtag.engine.sensors.nearest import HALF_WAY_METRES, squashed_offset
+from roadtag.engine.sensors.recall import MEMORY_SLOTS, MEMORY_STEPS
+from roadtag.engine.sensors.sensing import AGENT_SLOTS, OPPONENT
+
+HALF_WAY_STEPS = 10.0
+"""A number of steps enters an observation as n / (n + 10)."""
+HALF_WAY_POINTS = 10.0
+EXTENSIBLE = "self", "agent_arc", "memory", "neighbours"
+"""The standard slices to which a part may add features."""
+
+
+class AgentView(NamedTuple):
+    """The agent whose observation is being written, as an encoder gets it.
+
+    It gives access to the whole truth, so an encoder must keep to what the agent's team knows.
+    `check_game` tests that.
+    """
+
+    world: World
+    scratch: Scratch
+    state: GameState
+    game: int
+    """The game's index in the batch, which is its row in each field."""
+    number: int
+    """The agent's index in the game."""
+    agent: Record
+    in_view: Array
+    """The nearest agents that it sees, opponents first, as `NEARBY` records."""
+    recalled: Array
+    """The nearest of its team's recent sightings. `detail` is a sighting's age in steps."""
+    mask: Array
+    """1 for each legal action."""
+    large_batch: bool
+    """Whether the batch is larger than the processor's cache, so that `prefetch` pays."""
+    next_game: int
+    """A game that will be encoded soon."""
+    next_state: GameState
+    tables: ArcTables
+    first_pose: int
+    """Where the team's rows of `tables` begin."""
+    time_left: float
+    lead: float
+
+
+class Encoder(Protocol):
+    """A function under `@kit.helper` that writes one agent's slice."""
+
+    def __call__(self, view: AgentView, own: Any, out: Array, /) -> None:
+        """Write the slice of the agent in `view` to `out`, which is (slots, features) float32 and
+        starts as zeros. `own` is what `Part.bind` returned."""
+
+
+class Slice(NamedTuple):
+    """A slice of the observation with a compiled encoder, which is inlined in the sensing kernel.
+
+    Under the name `self`, `agent_arc`, `memory` or `neighbours`, it adds features to each slot of
+    that standard slice. With no slots, it is left out of the observation.
+    """
+
+    slots: int
+    features: tuple[str, ...]
+    encode: Encoder
+
+
+@helper
+def squashed(value: float, half_way: float) -> float:
+    """Return `value / (|value| + half_way)`, which lies in (-1, 1) and is 0.5 at `half_way`. It
+    works on arrays too."""
+    return as_float32(value) / (abs(as_float32(value)) + as_float32(half_way))
+
+
+@helper
+def encode_offset(origin: Record, place: Record, out: Array, at: int) -> None:
+    """Write the way from `origin` to `place`, records with an x and a y, to `out[at]` as east and
+    `out[at + 1]` as north. Its length is squashed, with 250 m at 0.5."""
+    east, north = as_float32(place.x - origin.x), as_float32(place.y - origin.y)
+    scale = as_float32(1) / (math.sqrt(east * east + north * north) + as_float32(HALF_WAY_METRES))
+    out[at], out[at + 1] = east * scale, north * scale
+
+
+@helper
+def _freshness(age: int) -> float:
+    return 1 - age * (1 / (MEMORY_STEPS + 1))
+
+
+@helper
+def _encode_self(view: AgentView, own: Any, out: Array) -> None:
+    pose = view.state.moves[view.agent.pose]
+    out[0, 0], out[0, 1], out[0, 2] = view.agent.alive, pose.east, pose.north
+    out[0, 3], out[0, 4] = view.time_left, view.lead
+
+
+@helper
+def _unpack_arc(features: Array, out: Array) -> None:
+    # One flat loop is vectorised, and two nested ones are not.
+    flat = reshape_unchecked(out, (as_int64(len(features)),), (as_int64(4),))
+    for index in range(len(features)):
+        flat[index] = as_float32(features[index]) * as_float32(1 / ARC_UNIT)
+
+
+@helper
+def _encode_arc_map(view: AgentView, own: Any, out: Array) -> None:
+    if view.agent.alive:
+        _unpack_arc(view.tables.features[as_index(view.first_pose + view.agent.pose)], out)
+
+
+@helper
+def _encode_any_arc_map(view: AgentView, own: Any, out: Array) -> None:
+    """For very long ranges, at which not every pose is in the tables."""
+    state, scratch = view.state, view.scratch
+    count = read_untabulated(view.world, view.tables, scratch, state, view.agent)
+    if count:
+        reading, features = scratch.moves[:count], scratch.nodes[: ARC_SLOTS * ARC_WIDTH]
+        encode_arc(state.nodes, state.moves, view.agent.node, reading, scratch.nearby, features)
+        _unpack_arc(features, out)
+    else:
+        _encode_arc_map(view, own, out)
+
+
+@helper
+def _encode_agent_arc(view: AgentView, own: Any, out: Array) -> None:
+    for slot, other in enumerate(view.in_view):
+        out[slot, 0] = 1 if other.tier == OPPONENT else -1
+        out[slot, 1], out[slot, 2] = squashed_offset(other)
+
+
+@helper
+def _encode_memory(view: AgentView, own: Any, out: Array) -> None:
+    for slot, sighting in enumerate(view.recalled):
+        out[slot, 0] = _freshness(sighting.detail)
+        out[slot, 1], out[slot, 2] = squashed_offset(sighting)
+
+
+@helper
+def _opponent_near(recalled: Array, move: Record) -> float:
+    """1 where an opponent stands now, falling with a sighting's age and to 0 at 250 m from it."""
+    most, out_of_reach = 0.0, move.length + HALF_WAY_METRES
+    for seen in recalled:
+        if seen.squared_distance > out_of_reach * out_of_reach:
+            break
+        east, north = seen.east - move.east * move.length, seen.north - move.north * move.length
+        nearness = 1 - (east * east + north * north) * (1 / HALF_WAY_METRES**2)
+        most = max(most, _freshness(seen.detail) * nearness)
+    return most
+
+
+@helper
+def _encode_neighbours(view: AgentView, own: Any, out: Array) -> None:
+    state, agent = view.state, view.agent
+    shared, half_way = view.world.team_specs[agent.team].shared_memory, as_float32(HALF_WAY_STEPS)
+    first, step, visits = (
+        state.nodes[agent.node].stay + 1,
+        state.game.step,
+        state.visited_at[agent.team],
+    )
+    for slot in range(open_exits(state, agent)):
+        move = state.moves[as_index(first + slot)]
+        visited_at = visits[move.target]
+        recency = half_way / (as_float32(step - visited_at) + half_way)
+        out[slot, 0], out[slot, 1], out[slot, 2] = 1, move.east, move.north
+        out[slot, 3] = squashed(move.length, HALF_WAY_METRES)
+        out[slot, 4] = shared & (visited_at == NEVER)
+        out[slot, 5] = recency if shared & (visited_at != NEVER) else as_float32(0)
+        out[slot, 6] = _opponent_near(view.recalled, move)
+
+
+@helper
+def _encode_action_mask(view: AgentView, own: Any, out: Array) -> None:
+    for action in range(MIN_MOVES):
+        out[action, 0] = view.mask[action]
+    for action in range(MIN_MOVES, len(view.mask)):
+        out[action, 0] = view.mask[action]
+
+
+def standard_slices(moves: int, actions: int, all_tabulated: bool) -> dict[str, Slice]:
+    """The slices that every game has. docs/observations.md describes their features."""
+    arc_map = _encode_arc_map if all_tabulated else _encode_any_arc_map
+    own = "alive", "heading_east", "heading_north", "time_left", "lead"
+    exits = "open", "east", "north", "length", "unvisited", "recency", "opponent_near"
+    return {
+        "self": Slice(1, own, _encode_self),
+        "arc_map": Slice(ARC_SLOTS, ARC_FEATURES, arc_map),
+        "agent_arc": Slice(AGENT_SLOTS, ("side", "east", "north"), _encode_agent_arc),
+        "memory": Slice(MEMORY_SLOTS, ("freshness", "east", "north"), _encode_memory),
+        "neighbours": Slice(moves - 1, exits, _encode_neighbours),
+        "action_mask": Slice(actions, ("legal",), _encode_action_mask),
+    }

@@ -1,0 +1,1 @@
+"""What the sensors read, and what a team remembers of it."""

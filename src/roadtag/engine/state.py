@@ -1,0 +1,128 @@
+"""The state of a batch: one block of memory, viewed as arrays. So saving it is a single copy."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from roadtag.engine.cache_hints import LINE_BYTES
+from roadtag.engine.fields import Field
+from roadtag.engine.hops import Hops
+from roadtag.engine.observations.layout import Layout
+from roadtag.engine.records import (
+    AGENT,
+    GAME,
+    NEARBY,
+    SIGHTING,
+    TEAM,
+    Array,
+    BatchState,
+    Scratch,
+    World,
+)
+from roadtag.engine.sensors.sensing import AGENT_SLOTS
+from roadtag.engine.team_view import TeamView, view_of
+from roadtag.errors import SettingsError
+from roadtag.maps import RoadMap
+
+MAX_BATCH_BYTES = 16 * 2**30
+
+
+class EnvInfo(Protocol):
+    """What is fixed about an env. `Part.bind` is given one."""
+
+    maps: Sequence[RoadMap]
+    """The maps that games draw from."""
+    agents: list[str]
+    """The agents' names, red's first."""
+    team_names: list[str]
+    members: list[slice]
+    """Each team's place on the agents axis."""
+    events: tuple[str, ...]
+    """The name of each event. Its place here is its number, which `emit` takes."""
+    num_moves: int
+    """How many of the actions are moves, staying included."""
+    action_numbers: dict[str, int]
+    """The number of each action that a part adds."""
+    layout: Layout
+    """The observation's slices."""
+    fields: dict[str, Field]
+    roads_known: bool
+
+    @property
+    def hops(self) -> Hops:
+        """The table that `hops_to` takes."""
+
+    def new_scratch(self) -> Scratch:
+        """Return working space for one thread."""
+
+
+class StateLayout:
+    """Where each array of a batch's state lies in its block."""
+
+    def __init__(self, spec: EnvInfo, num_games: int) -> None:
+        teams, agents = len(spec.members), len(spec.agents)
+        nodes = max(city.num_nodes for city in spec.maps)
+        moves = max(city.num_nodes + city.num_edges for city in spec.maps)
+        shared = {
+            "games": Field((), GAME),
+            "teams": Field((teams,), TEAM),
+            "agents": Field((agents,), AGENT),
+            "in_view": Field((agents, AGENT_SLOTS), NEARBY),
+            "by_x": Field((agents,), np.uint32),
+            "sightings": Field((agents,), SIGHTING),
+            "known": Field((teams, moves // 64 + 1), np.int64),
+            "visited_at": Field((teams, nodes), np.int32),
+        }
+        self.arrays: list[tuple[tuple[int, ...], np.dtype[Any], int]] = []
+        self.num_games, self.bytes = num_games, 0
+        for shape, dtype, *_ in [
+            *map(shared.__getitem__, BatchState._fields),
+            *spec.fields.values(),
+        ]:
+            self.arrays.append(((num_games, *shape), np.dtype(dtype), self.bytes))
+            size = num_games * math.prod(shape) * np.dtype(dtype).itemsize
+            self.bytes += -(-size // LINE_BYTES) * LINE_BYTES
+        if (needed := self.bytes + num_games * agents * spec.layout.size * 4) > MAX_BATCH_BYTES:
+            raise SettingsError(
+                f"{num_games:,} games of {agents} agents on {nodes:,} nodes need "
+                f"{needed / 2**30:,.0f} GB; the limit is 16. Lower num_envs, or crop the map."
+            )
+
+    def view_state(self, block: Array) -> tuple[BatchState, list[Array]]:
+        """View a block of bytes as the engine's state, and as the parts' fields in their order."""
+        arrays = [np.ndarray(shape, dtype, block, start) for shape, dtype, start in self.arrays]
+        shared = len(BatchState._fields)
+        return BatchState(*arrays[:shared]), arrays[shared:]
+
+
+class Batch:
+    """The live arrays of a batch of games: the `world`, and the parts' `fields` by name."""
+
+    def __init__(self, spec: EnvInfo, world: World, fields: Mapping[str, Array]) -> None:
+        self.spec, self.world, self.fields = spec, world, fields
+        no_actions = np.empty((*world.state.agents.shape, 0), np.bool_)
+        self.legal = fields.get("legal", no_actions)
+
+    def view(self, team: int | None) -> TeamView:
+        """What a team knows, or with None what the rules do."""
+        return view_of(self.world, self.legal, self.spec.roads_known, self.spec.members, team)
+
+    @cached_property
+    def whole_view(self) -> TeamView:
+        """The view of the rules, which has every agent."""
+        return self.view(None)
+
+    def knowledge(self, team: int) -> dict[str, Array]:
+        """Live views of the fields that a team may read. Those by agent have its agents' rows."""
+        spec, known = self.spec, {}
+        for name, field in spec.fields.items():
+            if field.known_to in ("team", "agent"):
+                known[name] = self.fields[name][:, spec.members[team]]
+            elif field.known_to == "all" or spec.team_names[team] in field.known_to:
+                known[name] = self.fields[name].view()
+            if name in known:
+                known[name].flags.writeable = field.writable
+        return known

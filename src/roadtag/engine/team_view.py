@@ -1,0 +1,194 @@
+"""What one team knows of a batch of games. Every policy and every hook reads through this.
+
+`TeamView` holds the live arrays, in the form that kernels take. `BatchView` reads them with NumPy.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from roadtag.engine.jit import helper
+from roadtag.engine.records import Array, PackedMaps, World
+from roadtag.errors import GameError
+
+_Arrays = TypeVar("_Arrays", bound=tuple[Any, ...])
+
+
+class TeamView(NamedTuple):
+    """Read-only live views of what one team knows. Each array has a first axis over games."""
+
+    team: int
+    """0 for red, 1 for blue."""
+    roads_known: bool
+    maps: PackedMaps
+    """The whole maps. Where roads are unknown, a policy must keep to the moves in `known`."""
+    step: Array
+    max_cycles: Array
+    map: Array
+    """The index of each game's map in `maps`."""
+    policy_seed: Array
+    """A random number that each game draws at its reset."""
+    scores: Array
+    """(games, teams): the scores of both teams."""
+    record: Array
+    """The team's own `TEAM` record, with its counts of events."""
+    agents: Array
+    """(games, agents): the `AGENT` records of the team."""
+    in_view: Array
+    """(games, agents, 4): the nearest others that each agent sees. `detail` is their number."""
+    sightings: Array
+    """(games, opponents): the node and the step at which each was last seen."""
+    known: Array
+    """(games, words): the nodes and edges that the team has sensed, as `knows` takes them."""
+    visited_at: Array
+    """(games, nodes): the last step at which the team stood on each node, or NEVER."""
+    legal: Array
+    """(games, agents, actions) bools. It has no actions if the game's parts neither bar a move nor
+    add an action; see `is_allowed`."""
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written to."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _all_read_only(arrays: _Arrays) -> _Arrays:
+    return type(arrays)(*(read_only(a) if isinstance(a, np.ndarray) else a for a in arrays))
+
+
+def view_of(
+    world: World, legal: Array, roads_known: bool, members: Sequence[slice], team: int | None
+) -> TeamView:
+    """The view of one team, or with None the view of the rules, which has every agent."""
+    state, games = world.state, world.state.games
+    own = others = slice(None)
+    if team is not None:
+        own, others = members[team], members[1 - team] if len(members) == 2 else slice(0)
+    rows = np.s_[:, slice(None) if team is None else team]
+    view = TeamView(
+        team=team or 0,
+        roads_known=roads_known,
+        maps=_all_read_only(world.maps),
+        **{name: games[name] for name in ("step", "max_cycles", "map", "policy_seed")},
+        scores=state.teams["score"],
+        record=state.teams[rows],
+        agents=state.agents[:, own],
+        in_view=state.in_view[:, own],
+        sightings=state.sightings[:, others],
+        known=state.known[rows],
+        visited_at=state.visited_at[rows],
+        legal=legal[:, own],
+    )
+    return _all_read_only(view)
+
+
+@helper
+def is_allowed(legal: Array, action: int) -> bool:
+    """Return whether the game's parts allow the move `action`. `legal` is the agent's row of
+    `TeamView.legal`, which is empty in a game that bars none."""
+    return bool(not len(legal) or legal[action])
+
+
+class BatchView:
+    """Some games of a `TeamView`, as NumPy arrays with a first axis over those games.
+
+    The arrays are copies, so they are read-only: writing to one would change nothing.
+
+    Attributes:
+        numbers: The index of each of these games in the batch, shape (games,).
+    """
+
+    def __init__(self, view: TeamView, numbers: Array, num_moves: int) -> None:
+        self._view, self.numbers, self._num_moves = view, numbers, num_moves
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def _map_info(self) -> Array:
+        return np.asarray(self._view.maps.info[self._view.map[self.numbers]])
+
+    @staticmethod
+    def _by_game(values: Array, like: Array) -> Array:
+        return values.reshape(-1, *[1] * (like.ndim - 1))
+
+    def node_records(self, nodes: Array) -> Array:
+        """Return the `NODE` records of the (games, ...) node numbers `nodes`."""
+        first = self._by_game(self._map_info["first_node"], nodes)
+        return np.asarray(self._view.maps.nodes[first + nodes])
+
+    def move_records(self, moves: Array) -> Array:
+        """Return the `MOVE` records of the (games, ...) move numbers `moves`."""
+        first = self._by_game(self._map_info["first_move"], moves)
+        return np.asarray(self._view.maps.moves[first + moves])
+
+    def _of_agents(self, member: str) -> Array:
+        return read_only(self._view.agents[member][self.numbers])
+
+    @property
+    def step(self) -> Array:
+        """The steps played so far, shape (games,). In a rule, this step is included."""
+        return read_only(self._view.step[self.numbers])
+
+    @property
+    def scores(self) -> Array:
+        """Each team's score, shape (games, teams). In a rule, it is that from before this step."""
+        return read_only(self._view.scores[self.numbers])
+
+    @property
+    def nodes(self) -> Array:
+        """The node that each agent stands on, shape (games, agents)."""
+        return read_only(self._of_agents("node").astype(np.int64))
+
+    @property
+    def homes(self) -> Array:
+        """The node that each agent started on, shape (games, agents)."""
+        return self._of_agents("home")
+
+    @property
+    def alive(self) -> Array:
+        """Whether each agent is in the game, shape (games, agents)."""
+        return self._of_agents("alive")
+
+    @property
+    def poses(self) -> Array:
+        """The `MOVE` record of each agent's last move, shape (games, agents)."""
+        return self.move_records(self._of_agents("pose"))
+
+    @property
+    def headings(self) -> Array:
+        """A unit vector along each agent's last move, or zeros, shape (games, agents, 2)."""
+        poses = self.poses
+        return np.stack([poses["east"], poses["north"]], axis=-1)
+
+    @property
+    def ages(self) -> Array:
+        """The steps since each agent was seen by its opponents, shape (games, agents). It is over
+        a billion for one that never was. Agents sense after the rules have run."""
+        return read_only(self.step[:, None] - self._view.sightings["step"][self.numbers])
+
+    def exits(self) -> tuple[Array, Array]:
+        """Return `results`, and for each of its moves whether the agent's node has it."""
+        here, actions = self.node_records(self.nodes)[..., None], np.arange(self._num_moves)
+        exists = actions <= here["exits"]
+        return self.move_records(here["stay"] + actions * exists)["target"].astype(np.int64), exists
+
+    @property
+    def results(self) -> Array:
+        """The node that each move leads to, shape (games, agents, moves). A move that the agent's
+        node does not have leads to that node itself."""
+        return read_only(self.exits()[0])
+
+
+def fitted(values: ArrayLike, shape: tuple[int, ...], error: type[Exception] = GameError) -> Array:
+    """Broadcast. Too few axes would be matched by luck, so only a plain number may have."""
+    if np.ndim(values) in (0, len(shape)):
+        with suppress(ValueError):
+            return np.array(np.broadcast_to(values, shape), order="C")
+    raise error(f"Expected an array of shape {shape}, not {np.shape(values)}.")

@@ -1,0 +1,1 @@
+"""The scripted policies of capture the flag."""

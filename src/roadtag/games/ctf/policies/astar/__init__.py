@@ -1,0 +1,1 @@
+"""The A* baseline: raiders who replan round danger, and guards who intercept."""

@@ -1,0 +1,136 @@
+"""A team's estimate of the way left to an opposing flag, where roads are unknown.
+
+A node that the team has only seen from next door is guessed at by the straight line. A node that
+it has stood on is one step more than its best exit. Each discovery is carried back through all
+the nodes that it bears on, so the result is the shortest way in any order of agents.
+"""
+
+import math
+
+from roadtag import kit
+from roadtag.games.ctf.sites import (
+    FARTHEST,
+    STEP,
+    eighths_left,
+    estimate,
+    has_opposing_flag,
+    is_estimated,
+    is_explored,
+    set_eighths_left,
+    set_explored,
+)
+from roadtag.games.ctf.state import Ctf
+from roadtag.kit import Array, GameState, Inline, Record, Scratch, World, helper, routine
+
+WINDING = 1.5
+"""How much longer than a straight line unknown road is taken to be."""
+_USUAL_STEP_LENGTH = 100.0
+"""Metres a step, for agents who cannot pool the lengths of the roads that they have met."""
+
+
+@helper
+def nearest_of(place: Record, flags: Array) -> tuple[int, float]:
+    """Which flag is nearest in a straight line, and how many metres away."""
+    nearest, least = 0, math.inf
+    for number in range(len(flags)):
+        distance = kit.squared_distance(place, flags[number])
+        nearest = number if distance < least else nearest
+        least = min(least, distance)
+    return nearest, math.sqrt(least)
+
+
+@routine
+def guess_way_left(nodes: Array, sites: Array, flags: Array) -> None:
+    """Estimate every node by the straight line. Without shared memory that is all there is, since
+    a better estimate would tell an agent what its teammates have found."""
+    for node, place in enumerate(nodes):
+        flag, metres = nearest_of(place, flags)
+        estimate(sites[node], flag, WINDING * metres / _USUAL_STEP_LENGTH)
+
+
+@helper
+def _by_best_exit(nodes: Array, moves: Array, sites: Array, node: int) -> int:
+    best, first = FARTHEST - STEP, nodes[node].stay + 1
+    for move in range(first, first + nodes[node].exits):
+        best = min(best, eighths_left(sites[moves[kit.as_index(move)].target]))
+    return best + STEP
+
+
+@helper
+def _next_slot(queue: Array, slot: int) -> int:
+    return slot + 1 if slot + 1 < len(queue) else 0
+
+
+@routine
+def _carry_back(
+    nodes: Array, moves: Array, entries: Array, sites: Array, scratch: Scratch, doubted: int
+) -> None:
+    """Put right the first `doubted` nodes of `scratch.moves`, and all that lead through them.
+
+    Estimates that no exit supports any more are withdrawn, and then all are lowered as far as
+    they go. Raising them bit by bit would take quadratic time in a long dead end.
+    """
+    queue, queued = scratch.nodes, scratch.marks
+    for withdrawing in (True, False):
+        head, tail = 0, doubted
+        for index in range(doubted):
+            queue[index] = scratch.moves[index]
+            queued[kit.as_index(queue[index])] = 1
+        while head != tail:
+            node, head = kit.as_index(queue[kit.as_index(head)]), _next_slot(queue, head)
+            queued[node] = 0
+            held, due = eighths_left(sites[node]), _by_best_exit(nodes, moves, sites, node)
+            if held >= due if withdrawing else held <= due:
+                continue
+            set_eighths_left(sites[node], FARTHEST if withdrawing else due)
+            scratch.moves[kit.as_index(doubted)] = node
+            doubted += withdrawing
+            # Only a node that is further off can have leant on this one, or gain by it.
+            further, first = held if withdrawing else due + STEP, nodes[node].first_entry
+            for entry in range(first, first + nodes[node].entries):
+                source = entries[kit.as_index(entry)]
+                site = sites[source]
+                wanted = is_explored(site) & (eighths_left(site) > further) & (queued[source] == 0)
+                wanted &= (eighths_left(site) < FARTHEST) | (not withdrawing)
+                # Written either way, and kept by moving the tail: a branch here is a coin toss.
+                queue[kit.as_index(tail)] = source
+                queued[source] |= wanted
+                tail = _next_slot(queue, tail) if wanted else tail
+
+
+@helper
+def _learn(
+    state: GameState, team: int, agents: Array, sites: Array, flags: Array, scratch: Scratch
+) -> None:
+    """Take in the nodes that the team stands on for the first time. `flags` are the opponents'."""
+    found = 0
+    for agent in agents:
+        if is_explored(sites[agent.node]):
+            continue
+        here = state.nodes[agent.node]
+        for move in state.moves[here.stay : here.stay + kit.open_exits(state, agent) + 1]:
+            if not is_estimated(sites[move.target]):
+                flag, metres = nearest_of(state.nodes[move.target], flags)
+                estimate(
+                    sites[move.target], flag, WINDING * metres / kit.step_length(state.teams[team])
+                )
+        if agent.alive and not has_opposing_flag(sites[agent.node]):
+            set_explored(sites[agent.node])
+            scratch.moves[found] = agent.node
+            found += 1
+    if found:
+        _carry_back(state.nodes, state.moves, state.entries, sites, scratch, found)
+
+
+@Inline
+def learn_way_left(world: World, ctf: Ctf, scratch: Scratch, game: int) -> None:
+    """Update both teams' estimates. With known roads or no shared memory, they never change."""
+    state = kit.scene_of(world, game)
+    for team, spec in enumerate(world.team_specs):
+        if spec.shared_memory and not ctf.roads_known:
+            others, agents = (
+                world.team_specs[1 - team],
+                state.agents[spec.first : spec.first + spec.size],
+            )
+            flags = ctf.flags[game, others.first : others.first + others.size]
+            _learn(state, team, agents, ctf.sites[game, team], flags, scratch)

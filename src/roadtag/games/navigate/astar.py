@@ -1,0 +1,104 @@
+"""The A* policy of navigate."""
+
+import math
+from typing import Annotated, NamedTuple
+
+import numpy as np
+import pydantic
+
+from roadtag import kit
+from roadtag.games.navigate.state import TeamInfo
+from roadtag.kit import Array, Kernel, PolicyContext, TeamView, helper
+
+
+class _Workspace(NamedTuple):
+    horizon: int
+    turns: Array
+    plans: Array
+    paths: Array
+    planned_for: Array
+    """(games, 1 + obstacles): where the goal and the obstacles were at the last plan."""
+    longest_edge: Array
+    """(maps,): guessing by this many metres a step keeps the path a shortest one."""
+    goal: Array
+
+
+class AStar(kit.ScriptedPolicy):
+    """Takes a shortest path round the obstacles that it knows of, and waits if there is none. It
+    plans again whenever the goal or an obstacle has moved.
+
+    Attributes:
+        horizon: Plan at most this many steps ahead, at every step. None plans all the way.
+    """
+
+    name = "astar"
+    game = "navigate"
+    horizon: Annotated[kit.Whole, pydantic.Field(ge=1, le=1_000_000)] | None = None
+
+    def join(self, context: PolicyContext) -> kit.Planner:
+        planner, maps = kit.Planner(context), context.view.maps
+        longest = np.maximum.reduceat(maps.moves["length"], maps.info["first_move"])
+        work = _Workspace(
+            self.horizon or -kit.NEVER,
+            planner.turns,
+            planner.plans,
+            planner.paths,
+            planned_for=np.zeros(np.add(context.info.believed.shape, (0, 1)), np.int64),
+            longest_edge=np.maximum(longest, 1e-9).astype(float),
+            goal=np.empty(1, kit.record(x="f8", y="f8", node="u4")),
+        )
+        planner.act = kit.bind_policy(
+            _take_turn, (context.view, context.info), work, planner.workspace
+        )
+        return planner
+
+
+@helper
+def _has_changed(goal: int, obstacles: Array, planned_for: Array) -> bool:
+    changed = planned_for[0] != goal
+    planned_for[0] = goal
+    for number, node in enumerate(obstacles):
+        changed |= planned_for[number + 1] != node
+        planned_for[number + 1] = node
+    return bool(changed)
+
+
+@helper
+def _paint(obstacles: Array, cost: float, danger: Array) -> None:
+    for node in obstacles:
+        if node != kit.NOWHERE:
+            danger[node] = cost
+
+
+@Kernel
+def _take_turn(
+    view: TeamView,
+    info: TeamInfo,
+    work: _Workspace,
+    space: kit.SearchSpace,
+    games: Array,
+    actions: Array,
+) -> None:
+    for game in games:
+        agent, plan, path = view.agents[game, 0], work.plans[game, 0], work.paths[game, 0]
+        roads = kit.known_roads(
+            view, game, work.longest_edge[view.map[game]], view.visited_at[game]
+        )
+        obstacles, legal, turn = info.believed[game], view.legal[game, 0], work.turns[game]
+        anew = kit.begins_anew(turn, view.step[game], view.policy_seed[game])
+        turn.replans *= not anew
+        stale = _has_changed(info.goal[game], obstacles, work.planned_for[game]) or anew
+        if not stale:
+            kit.drop_if_barred(roads, agent, legal, plan, path)
+        # A plan that ends short of the goal is made again at every step, so its horizon recedes.
+        if stale or plan.hopeful or plan.done >= plan.length or agent.node != plan.expected:
+            goal, there = work.goal[0], roads.nodes[info.goal[game]]
+            goal.node, goal.x, goal.y = info.goal[game], there.x, there.y
+            _paint(obstacles, math.inf, space.danger)
+            params = kit.SearchParams(work.horizon, 1.0, 1.0, legal, path[:0], 1.0)
+            end = kit.search(roads, space, params, agent.node, work.goal)
+            _paint(obstacles, 0.0, space.danger)
+            plan.done, plan.length = 0, kit.trace(roads, space, end, path)
+            plan.hopeful = end != goal.node
+            turn.replans += 1
+        actions[game, 0] = kit.advance(roads, agent, plan, path)

@@ -1,0 +1,135 @@
+"""Run strategies that name nodes: a function for one agent, or a class for a whole team."""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import partial
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from roadtag.engine.records import Array
+from roadtag.errors import PolicyError, unknown
+from roadtag.kit.memory import Agent, memory_of
+from roadtag.kit.policy import PolicyContext
+from roadtag.policies.strategies.private import AgentFields
+from roadtag.policies.strategies.streams import global_streams
+
+OneGame = Callable[[], list[int]]
+"""A strategy's part in one game. Each call gives that step's actions."""
+
+
+class StrategyRunner:
+    """Plays a strategy in each game of a batch, and starts it anew for each new game."""
+
+    def __init__(
+        self, context: PolicyContext, start_game: Callable[[PolicyContext, int, Random], OneGame]
+    ) -> None:
+        self._context, self._start_game = context, start_game
+        self._games: dict[int, tuple[int, OneGame]] = {}
+
+    def __call__(self, games: Array, actions: Array) -> None:
+        view = self._context.view
+        for game in games.tolist():
+            policy_seed, held = view.policy_seed.item(game), self._games.get(game)
+            if held is None or held[0] != policy_seed or not view.step.item(game):
+                random = Random(f"{policy_seed} {self._context.seed} {view.team}")
+                with global_streams():  # A seed that it sets must not fix its opponent's draws.
+                    held = self._games[game] = (
+                        policy_seed,
+                        self._start_game(self._context, game, random),
+                    )
+            actions[game] = held[1]()
+
+    @property
+    def replans(self) -> Array | None:
+        """What each game's team object holds as `replans`, if it counts them."""
+        counts = {game: getattr(each, "replans", None) for game, (_, each) in self._games.items()}
+        if all(count is None for count in counts.values()):
+            return None
+        return np.array(
+            [counts.get(game) or 0 for game in range(len(self._context.view.step))], int
+        )
+
+
+def action_to(name: str, neighbours: tuple[int, ...], node: Any, others: Mapping[str, int]) -> int:
+    """The action that leads to the node that a strategy chose, or one of `others` by its name."""
+    try:
+        if node is not True and node is not False:
+            return neighbours.index(operator.index(node))
+    except (TypeError, ValueError):
+        pass
+    if isinstance(node, str) and others:
+        if node not in others:
+            raise PolicyError(f"{name}: {unknown('action', node, others)}")
+        return others[node]
+    raise PolicyError(
+        f"{name} stands on node {neighbours[0]} and may go to {neighbours}, but the strategy chose "
+        f"{node!r:.80}. It should give one of those nodes, not an action's number."
+    )
+
+
+class EachAgent:
+    """`strategy(agent, memory, random)` returns a node.
+
+    Without shared memory, each agent has a memory and a copy of the strategy to itself, or notes
+    and globals would carry what the game's own messages are for.
+    """
+
+    def __init__(
+        self, fresh: Callable[[], Any], context: PolicyContext, game: int, random: Random
+    ) -> None:
+        self._memory = memory = memory_of(context, game)
+        self._random, numbers, fields = random, context.sensors().numbers, context.spec.fields
+        if context.spec.scenario.shared_memory:
+            self._members = [(fresh(), memory)] * len(numbers)
+        else:
+            self._members = [(fresh(), memory._for_one_agent()) for _ in numbers]
+        self._fields = None
+        if any(field.known_to == "agent" for field in fields.values()):
+            self._fields = [AgentFields(memory.state, fields, *each) for each in enumerate(numbers)]
+
+    def __call__(self) -> list[int]:
+        actions = []
+        for agent, (strategy, memory) in zip(self._memory._read(), self._members, strict=True):
+            if memory is not self._memory:
+                memory._take_in(agent)
+            if self._fields:
+                memory.state = self._fields[agent.number]
+            chosen = strategy(agent, memory, self._random)
+            if self._fields:
+                self._fields[agent.number].end_turn()
+            actions.append(action_to(agent.name, agent.neighbours, chosen, memory._actions))
+        return actions
+
+
+class WholeTeam:
+    """`reset(memory, random)` starts a game; `act(agents, memory, random)` gives nodes by name."""
+
+    def __init__(
+        self, fresh: Callable[[], Any], context: PolicyContext, game: int, random: Random
+    ) -> None:
+        team = fresh()
+        self._team = team() if isinstance(team, type | partial) else team
+        self._memory, self._random = memory_of(context, game), random
+        if hasattr(self._team, "reset"):
+            self._team.reset(self._memory, random)
+
+    @property
+    def replans(self) -> Any:
+        """The team's own count."""
+        return getattr(self._team, "replans", None)
+
+    def __call__(self) -> list[int]:
+        agents: list[Agent] = self._memory._read()
+        options = {agent.name: agent.neighbours for agent in agents}
+        chosen = self._team.act(agents, self._memory, self._random)
+        if not isinstance(chosen, Mapping) or chosen.keys() != options.keys():
+            raise PolicyError(
+                f"act() should return a dict with a node for each of {', '.join(options):.200}, "
+                f"not {chosen!r:.200}."
+            )
+        return [
+            action_to(name, nodes, chosen[name], self._memory._actions)
+            for name, nodes in options.items()
+        ]
