@@ -4,6 +4,8 @@ A large batch is bound by memory, not arithmetic.
 """
 
 import math
+import weakref
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +25,25 @@ def aligned_zeros(shape: tuple[int, ...], kind: Any) -> Array:
     """Zeros that begin a cache line, so that no 64-byte row of them spans two."""
     block = np.zeros(math.prod(shape) * np.dtype(kind).itemsize + LINE_BYTES, np.uint8)
     return np.ndarray(shape, kind, block, -block.ctypes.data % LINE_BYTES)
+
+
+class Recycler:
+    """Makes arrays of one size, in the memory of an earlier one if nothing refers to that any more.
+
+    The allocator may return a large array's memory to the system, and taking it back page by page
+    costs a third of a step.
+    """
+
+    def __init__(self) -> None:
+        self._free: deque[Array] = deque(maxlen=2)
+
+    def empty(self, shape: tuple[int, ...], kind: Any) -> Array:
+        """Like `np.empty`."""
+        block = self._free.pop() if self._free else np.empty(math.prod(shape), kind)
+        # With a memoryview between them, every view refers to `lent` and not straight to `block`.
+        lent = np.frombuffer(block.data, kind)
+        weakref.finalize(lent, self._free.append, block)
+        return lent.reshape(shape)
 
 
 def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any, cast_to: Any) -> Any:

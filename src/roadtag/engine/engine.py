@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from roadtag.engine.cache_hints import Recycler
 from roadtag.engine.homes import UNPLACED
 from roadtag.engine.hooks import BoundHook, guarded, numpy_hook
 from roadtag.engine.jit import Compiled, Kernel
@@ -35,8 +36,10 @@ from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 
 MIN_AGENTS_A_THREAD = 1024
 """Waking a thread costs about as much as stepping this many agents."""
+_LARGE_BYTES = 2**20
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 _OUTPUT_EXAMPLES = np.empty((1, 1, 1), _FLOAT32), np.empty((1, 1, 1), _INT8)
+_NONE_CHOSEN = np.empty((1, 0), np.int16)
 
 Outputs = tuple[Array, Array]
 """The observations and masks from `blank_outputs`. A method fills the rows of its own games."""
@@ -87,7 +90,7 @@ class Engine:
         self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape)
         self.events = np.zeros(shape, np.int32)
         self._shapes = (*shape, spec.layout.size), (*shape, spec.num_actions)
-        self.scratch, *self._more_scratch = (spec.new_scratch() for _ in range(threads))
+        self._empty: Any = np.empty if self._block.size < _LARGE_BYTES else Recycler().empty
         self._helpers: list[Future[Any]] = []
         self._owns: dict[int, Any] = {ENGINE: spec.tables}
         if block is None:
@@ -102,7 +105,7 @@ class Engine:
         seeds: Sequence[int | None] | None = None,
         homes: Array | None = None,
     ) -> None:
-        """Start new games. A game without a seed goes on with its stream, or starts from entropy."""
+        """Start new games. One without a seed goes on with its stream, or starts from entropy."""
         spec, records = self.spec, self.world.state.games
         if not self.started:
             wait(self._helpers)  # Ctrl-C may have left them working.
@@ -116,7 +119,8 @@ class Engine:
             seed_streams.call(records, seeded, values)
         wanted = np.full(len(spec.agents), UNPLACED) if homes is None else homes
 
-        def start(games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
+        def start(games: Array, outputs: Outputs | None) -> int:
+            scratch = self.scratch
             clear_games.call(self.world, games, wanted)
             for array in self._field_bytes:
                 array[games] = 0
@@ -134,7 +138,7 @@ class Engine:
         """Play `actions`, and fill `rewards` and `events`. Returns `compute_rewards`'s flags."""
         self.started = False
         if self.threads == 1:
-            flags = self._step(games, self.scratch, outputs)
+            flags = self._step(games, outputs)
         else:
             flags = self._in_threads(self._step, games, outputs)
         if self.recorder:
@@ -142,9 +146,10 @@ class Engine:
         self.started = True
         return flags
 
-    def _step(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> int:
+    def _step(self, games: Array, outputs: Outputs | None) -> int:
         """The phases of a step, in their order."""
         move, rules, rewards_of_points, rewards = self._phases
+        scratch = self.spec.this_thread.scratch
         move(games)
         for rule in rules:
             rule(scratch, games)
@@ -155,34 +160,41 @@ class Engine:
         self._sense_and_encode(games, scratch, outputs)
         return flags
 
+    def _sense_and_encode(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> None:
+        before, after, observers = self._sensing_hooks
+        for hook in before:
+            hook(scratch, games)
+        if outputs and not after:
+            self._encode(scratch, games, True, outputs)
+        else:
+            # Hooks that are not inlined run between sensing and encoding, so those are two calls.
+            self._sense(scratch, games, True, None)
+            for hook in after:
+                hook(scratch, games)
+            if not outputs:
+                return
+            self._encode(scratch, games, False, outputs)
+        for hook in observers:
+            hook(scratch, games, outputs[0])
+
     def observe(self, games: Array, outputs: Outputs) -> None:
         """Encode the present state again, and change nothing."""
-        self._in_threads(self._encode, games, outputs)
+        self._in_threads(self._observe, games, outputs)
+
+    def _observe(self, games: Array, outputs: Outputs) -> int:
+        self._encode(self.scratch, games, False, outputs)
+        for hook in self._sensing_hooks[-1]:
+            hook(self.scratch, games, outputs[0])
+        return 0
 
     def sense_again(self, outputs: Outputs) -> None:
         """Sense and encode in all games, after their state has been edited by hand."""
         self._sense_and_encode(self.all_games, self.scratch, outputs)
 
-    def _sense_and_encode(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> None:
-        before, after = self._sensing_hooks
-        for hook in before:
-            hook(scratch, games)
-        if outputs and not after:
-            self._encode(games, scratch, outputs, sensing=True)
-            return
-        # Hooks that are not inlined must run between sensing and encoding, so those are two calls.
-        self._sense(scratch, games, True, None)
-        for hook in after:
-            hook(scratch, games)
-        if outputs:
-            self._encode(games, scratch, outputs)
-
-    def _encode(self, games: Array, scratch: Scratch, outputs: Any, sensing: bool = False) -> int:
-        kernel, hooks = self._encoders
-        kernel(scratch, games, sensing, outputs)
-        for hook in hooks:
-            hook(scratch, games, outputs[0])
-        return 0
+    @property
+    def scratch(self) -> Scratch:
+        """The calling thread's working space."""
+        return self.spec.this_thread.scratch
 
     # Each phase is bound to this engine's arrays, and compiled, when it is first needed.
 
@@ -198,15 +210,10 @@ class Engine:
     @cached_property
     def _phases(self) -> tuple[Compiled, list[BoundHook], Compiled, list[BoundHook]]:
         world, scenario, games = self.world, self.spec.scenario, self.all_games
-        chosen = self.fields.get("chosen", np.empty((self.num_games, 0), np.int16))
+        chosen = self.fields.get("chosen", _NONE_CHOSEN)
         moving = world, self.actions, self.batch.legal, chosen, self.spec.num_moves
-        paying = (
-            world,
-            self.rewards,
-            self.events,
-            float(scenario.team_spirit),
-            float(scenario.rivalry),
-        )
+        sharing = float(scenario.team_spirit), float(scenario.rivalry)
+        paying = world, self.rewards, self.events, *sharing
         return (
             partial(move_agents.entry(*moving, games), *moving),
             self._hooks("rule"),
@@ -215,17 +222,16 @@ class Engine:
         )
 
     @cached_property
-    def _sensing_hooks(self) -> tuple[list[BoundHook], list[BoundHook]]:
-        return self._hooks("sense"), self._hooks("remember", "allow")
+    def _sensing_hooks(self) -> tuple[list[BoundHook], list[BoundHook], list[BoundHook]]:
+        return self._hooks("sense"), self._hooks("remember", "allow"), self._hooks("observe")
 
     @cached_property
     def _sense(self) -> BoundHook:
         return self._sensing_kernel(self.spec.sensing.sense, None)
 
     @cached_property
-    def _encoders(self) -> tuple[BoundHook, list[BoundHook]]:
-        kernel = self._sensing_kernel(self.spec.sensing.sense_and_encode, _OUTPUT_EXAMPLES)
-        return kernel, self._hooks("observe")
+    def _encode(self) -> BoundHook:
+        return self._sensing_kernel(self.spec.sensing.sense_and_encode, _OUTPUT_EXAMPLES)
 
     def _sensing_kernel(self, kernel: Kernel, outputs: Outputs | None) -> BoundHook:
         spec, sensing = self.spec, self.spec.sensing
@@ -235,17 +241,20 @@ class Engine:
 
     def _hooks(self, *names: str) -> list[BoundHook]:
         """The parts' hooks of these names, but for those that the sensing kernel has inlined."""
-        bound = []
-        for name in names:
-            written = {"reward": [self.rewards], "observe": _OUTPUT_EXAMPLES[:1]}.get(name, ())
-            for number, hook in self.spec.hooks[name]:
-                part = self.spec.parts[number]
-                if isinstance(hook, Kernel):
-                    where, fixed = f"{type(part).__name__}.{name}", (self.world, self._own(number))
-                    bound.append(self._bound((number, name), hook, where, fixed, *written))
-                elif not isinstance(hook, Inline):
-                    bound.append(numpy_hook(self.batch, part, name))
-        return bound
+        return [
+            self._hook(name, number, hook)
+            for name in names
+            for number, hook in self.spec.hooks[name]
+            if not isinstance(hook, Inline)
+        ]
+
+    def _hook(self, name: str, number: int, hook: Any) -> BoundHook:
+        part = self.spec.parts[number]
+        if not isinstance(hook, Kernel):
+            return numpy_hook(self.batch, part, name)
+        written = {"reward": [self.rewards], "observe": _OUTPUT_EXAMPLES[:1]}.get(name, ())
+        where, fixed = f"{type(part).__name__}.{name}", (self.world, self._own(number))
+        return self._bound((number, name), hook, where, fixed, *written)
 
     def _bound(self, key: Any, kernel: Kernel, where: str, fixed: Any, *more: Any) -> BoundHook:
         """A kernel with its `fixed` arguments given. It then takes scratch, games and `more`."""
@@ -262,15 +271,13 @@ class Engine:
         """Share the games out among the threads. Returns the flags that any of them returned."""
         shares = min(self.threads, len(games) * self.actions.shape[1] // MIN_AGENTS_A_THREAD)
         if shares <= 1:
-            return job(games, self.scratch, outputs)
+            return job(games, outputs)
         pool, size = _thread_pool(os.getpid(), self.threads - 1), -(-len(games) // shares)
         self._helpers = []
         try:
-            for first, scratch in zip(range(size, len(games), size), self._more_scratch):  # noqa: B905
-                self._helpers.append(
-                    pool.submit(job, games[first : first + size], scratch, outputs)
-                )
-            flags = job(games[:size], self.scratch, outputs)
+            for first in range(size, len(games), size):
+                self._helpers.append(pool.submit(job, games[first : first + size], outputs))
+            flags = job(games[:size], outputs)
         finally:
             wait(self._helpers)
         for helper_thread in self._helpers:
@@ -278,9 +285,9 @@ class Engine:
         return flags
 
     def blank_outputs(self) -> Outputs:
-        """New arrays for the observations and masks."""
+        """Arrays for the observations and masks, which nothing else refers to."""
         observations, masks = self._shapes
-        return np.empty(observations, _FLOAT32), np.empty(masks, _INT8)
+        return self._empty(observations, _FLOAT32), np.empty(masks, _INT8)
 
     @property
     def seeded(self) -> bool:

@@ -1,5 +1,8 @@
 """Working space for kernels."""
 
+import threading
+from collections.abc import Callable
+
 import numpy as np
 
 from roadtag.engine.jit import helper
@@ -24,6 +27,13 @@ def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scrat
         recalled=np.empty(MEMORY_SLOTS, NEARBY),
         rows=np.empty((num_agents, features), np.float32),
     )
+
+
+class PerThread(threading.local):
+    """Gives each thread a `scratch` of its own."""
+
+    def __init__(self, make: Callable[[], Scratch]) -> None:
+        self.scratch = make()
 
 
 @helper

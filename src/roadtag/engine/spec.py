@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,9 @@ from roadtag.engine.observations.slices import EXTENSIBLE, Slice, standard_slice
 from roadtag.engine.packed_maps import pack_maps
 from roadtag.engine.part_files import reference
 from roadtag.engine.parts import HOOKS, INLINE_HOOKS, Inline, hook_of
-from roadtag.engine.records import MAX_EVENTS, MIN_MOVES, TEAM_SPEC, Array, PackedMaps, Scratch
+from roadtag.engine.records import MAX_EVENTS, MIN_MOVES, TEAM_SPEC, Array, PackedMaps
 from roadtag.engine.scenario import Scenario
-from roadtag.engine.scratch import new_scratch
+from roadtag.engine.scratch import PerThread, new_scratch
 from roadtag.engine.sensors.arc_tables import ArcTables, build_arc_tables
 from roadtag.engine.sensors.sensing import sense_untabulated
 from roadtag.engine.state import StateLayout
@@ -104,7 +104,9 @@ class EnvSpec:
         self.action_numbers = {name: n for n, name in enumerate(actions, self.num_moves)}
         self.layout, self.fields = self._layout(), self._fields()
 
-        self._most_moves = max(city.num_nodes + city.num_edges for city in maps)
+        most_moves = max(city.num_nodes + city.num_edges for city in maps)
+        self.new_scratch = partial(new_scratch, most_moves, len(self.agents), self.layout.size)
+        self.this_thread = PerThread(self.new_scratch)
         self._maps_key = _MapsKey.of(self.maps, scenario.sight_range())
         for city in maps if self._maps_key.sight_range else ():
             if not len(city.buildings):
@@ -196,10 +198,6 @@ class EnvSpec:
         after = [*[(ENGINE, sense_untabulated)] * (not all_tabulated), *inlined["remember"]]
         slices = [each for each in self._slices(all_tabulated) if isinstance(each[2], Slice)]
         return plan_sensing(self.layout, inlined["sense"], after + inlined["allow"], slices)
-
-    def new_scratch(self) -> Scratch:
-        """Return working space for one thread."""
-        return new_scratch(self._most_moves, len(self.agents), self.layout.size)
 
     def compiled(self, key: Any, kernel: Kernel, *examples: Any) -> Compiled:
         """A kernel's entry point for arguments like these. Working out their types is slow, so it

@@ -1,7 +1,7 @@
 """The state of a batch: one block of memory, viewed as arrays. So saving it is a single copy."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -55,8 +55,9 @@ class EnvInfo(Protocol):
     def hops(self) -> Hops:
         """The table that `hops_to` takes."""
 
-    def new_scratch(self) -> Scratch:
-        """Return working space for one thread."""
+    @property
+    def new_scratch(self) -> Callable[[], Scratch]:
+        """Call it for working space, such as a policy needs."""
 
 
 class StateLayout:

@@ -29,7 +29,14 @@ from roadtag.engine.rng import randint, uniform
 from roadtag.engine.scenario import MAX_CYCLES, Cycles, Scenario
 from roadtag.engine.sensors.arcs import in_sight
 from roadtag.engine.sensors.nearest import HALF_WAY_METRES, keep_nearest
-from roadtag.engine.sensors.sensing import AGENT_SLOTS, OPPONENT, knows, reveal, step_length
+from roadtag.engine.sensors.sensing import (
+    AGENT_SLOTS,
+    OPPONENT,
+    knows,
+    prefetch_neighbours,
+    reveal,
+    step_length,
+)
 from roadtag.engine.state import EnvInfo
 from roadtag.engine.team_view import TeamView, is_allowed
 from roadtag.engine.teams import Arc, ArcSettings, Range, TeamArc, TeamSizes, arc_records
@@ -152,6 +159,7 @@ __all__ = [
     "plain_numbers",
     "points_of",
     "prefetch",
+    "prefetch_neighbours",
     "randint",
     "record",
     "reveal",

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.np.arrayobj import reshape_unchecked
 
-from roadtag.engine.cache_hints import LINE_FLOATS, stream_line
+from roadtag.engine.cache_hints import LINE_FLOATS, prefetch, stream_line
 from roadtag.engine.jit import Kernel, as_index, as_int64, helper, inline_jit
 from roadtag.engine.movement import lead_of, open_actions, open_exits, time_left
 from roadtag.engine.observations.layout import Layout
@@ -163,7 +163,7 @@ def sensing_kernel(
                 for member in range(size):
                     number = as_index(first + member)
                     agent, mask = state.agents[number], masks[number]
-                    if large:
+                    if next_game != game:
                         fetch_ahead(next_state, known, tables, next_pose, next_state.agents[number])
                     _write_mask(open_exits(state, agent), legal[game, number], mask)
                     in_view = world.state.in_view[game, number, : as_index(agent.in_view)]
@@ -172,10 +172,12 @@ def sensing_kernel(
                     ]
                     view = AgentView(
                         world, scratch, state, game, number, agent, in_view, recalled, mask,
-                        large, next_game, next_state, tables, first_pose, left, lead,
+                        next_game, next_state, tables, first_pose, left, lead,
                     )  # fmt: skip
                     encode(view, owns, places, rows[member])
                 if large:
+                    # The line that two teams' rows share is not streamed, and so must be loaded.
+                    prefetch(outputs[0][next_game], (first + size) * rows.shape[1])
                     _stream(rows, observations[first : first + size])
 
     # Both the cache and the linker tell kernels apart by name, so each build needs its own.

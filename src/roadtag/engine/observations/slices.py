@@ -42,10 +42,8 @@ class AgentView(NamedTuple):
     """The nearest of its team's recent sightings. `detail` is a sighting's age in steps."""
     mask: Array
     """1 for each legal action."""
-    large_batch: bool
-    """Whether the batch is larger than the processor's cache, so that `prefetch` pays."""
     next_game: int
-    """A game that will be encoded soon."""
+    """A game that will be encoded soon, for which `prefetch` can start loading."""
     next_state: GameState
     tables: ArcTables
     first_pose: int

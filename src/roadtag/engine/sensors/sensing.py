@@ -13,6 +13,7 @@ from roadtag.engine.sensors.nearest import keep_nearest
 AGENT_SLOTS = 4
 OPPONENT, TEAMMATE = 0, 1
 _WORTH_SORTING = 48
+_USUAL_MOVES = 5
 
 
 @helper
@@ -165,13 +166,21 @@ def reveal(world: World, game: int, number: int) -> None:
 
 
 @helper
+def prefetch_neighbours(state: GameState, agent: Record, by_node: Array) -> None:
+    """Start loading the entries of the array `by_node` for the node of `agent` in the game `state`
+    and for the nodes next to it. It changes no result."""
+    here = state.nodes[agent.node]
+    for action in range(_USUAL_MOVES):  # A loop of fixed length has no branch to mispredict.
+        prefetch(by_node, state.moves[as_index(here.stay + min(action, here.exits))].target)
+
+
+@helper
 def fetch_ahead(
     state: GameState, known: Array, tables: ArcTables, start: int, agent: Record
 ) -> None:
     """Start loading what an agent of the next game will need. A batch is far larger than the
     processor's cache, and waiting for each piece in turn would take a third of a step."""
-    prefetch(state.visited_at[agent.team], agent.node)
-    prefetch(state.moves, state.nodes[agent.node].stay + 1)
+    prefetch_neighbours(state, agent, state.visited_at[agent.team])
     prefetch(known, state.nodes[agent.node].stay >> 6)
     prefetch(tables.words, tables.poses[start + agent.pose].first)
     prefetch(tables.features, (start + agent.pose) * tables.features.shape[1])

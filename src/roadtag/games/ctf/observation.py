@@ -30,8 +30,9 @@ def slices(moves: int, roads_known: bool) -> dict[str, Slice]:
 @helper
 def _encode_self(view: AgentView, ctf: Ctf, out: Array) -> None:
     team = view.agent.team
-    if view.large_batch:
-        kit.prefetch(ctf.sites[view.next_game, team], view.next_state.agents[view.number].node)
+    if view.next_game != view.game:
+        soon = view.next_state.agents[view.number]
+        kit.prefetch_neighbours(view.next_state, soon, ctf.sites[view.next_game, team])
     here = ctf.sites[view.game, team, view.agent.node]
     out[0, 0], out[0, 1] = ground(here), kit.squashed(way_left(here), kit.HALF_WAY_STEPS)
 

@@ -50,9 +50,11 @@ def guess_way_left(nodes: Array, sites: Array, flags: Array) -> None:
 
 @helper
 def _by_best_exit(nodes: Array, moves: Array, sites: Array, node: int) -> int:
-    best, first = FARTHEST - STEP, nodes[node].stay + 1
-    for move in range(first, first + nodes[node].exits):
-        best = min(best, eighths_left(sites[moves[kit.as_index(move)].target]))
+    best, stay, exits, action = FARTHEST - STEP, nodes[node].stay, nodes[node].exits, 0
+    while action < exits:
+        for _ in range(4):  # Four at a time leaves most nodes with no branch to mispredict.
+            action = min(action + 1, kit.as_int64(exits))
+            best = min(best, eighths_left(sites[moves[kit.as_index(stay + action)].target]))
     return best + STEP
 
 

@@ -43,7 +43,7 @@ def start(world: World, course: Course, scratch: Scratch, games: Array) -> None:
             obstacles[number] = _free_node(state, course, game)
 
 
-@routine
+@helper
 def _drifted(state: GameState, course: Course, game: int, node: int) -> int:
     """A random adjacent node that is free; or this one, if there is none."""
     here, chosen, options = state.nodes[node], node, 0

@@ -98,6 +98,7 @@ class SiegeScenario(kit.Scenario):
     setup = rules.set_up
     rule = rules.apply_rules
     sense = rules.watch
+    remember = observation.find_targets
 
     @pydantic.model_validator(mode="after")
     def _enough_candidates(self) -> Self:
@@ -112,6 +113,7 @@ class SiegeScenario(kit.Scenario):
             "candidates": Field(each, np.int32, "all", "once"),
             "real": Field(each, np.bool_, ["blue"], "once"),
             "status": Field(each, np.int8, "all"),
+            "targets": Field((sizes.agents, 3), np.int32, replayed="never", internal=True),
             "costs": Field((defenders, attackers), np.float64, replayed="never"),
             "ledger": Field((attackers,), kit.LEDGER, replayed="never"),
             "partners": Field((defenders,), np.int64, replayed="never"),

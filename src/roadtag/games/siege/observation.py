@@ -5,7 +5,7 @@ from typing import Any
 
 from roadtag import kit
 from roadtag.games.siege.state import BLUE, DISCOVERED, RED, UNCHECKED, Siege
-from roadtag.kit import AgentView, Array, GameState, Record, Slice, helper
+from roadtag.kit import AgentView, Array, GameState, Inline, Record, Scratch, Slice, World, helper
 
 _TARGETS = "flag", "candidate", "opponent"
 _NONE = -1
@@ -13,7 +13,7 @@ _HALF_WAY_HOPS, _RECENT_STEPS = 5.0, 2
 
 
 def slices(moves: int) -> dict[str, Slice]:
-    """Both describe the agent's three targets; see `_targets_of`."""
+    """Both describe the agent's three targets; see `find_targets`."""
     own = [f"{target}_{feature}" for target in _TARGETS for feature in ("near", "east", "north")]
     return {
         "siege": Slice(1, ("attacking", *own), _encode_siege),
@@ -24,34 +24,39 @@ def slices(moves: int) -> dict[str, Slice]:
 @helper
 def _nearer(state: GameState, agent: Record, wanted: bool, node: int, best: Any) -> Any:
     """The nearer of a node, if it is wanted, and the `best` so far, as (squared metres, node)."""
+    if not wanted:
+        return best
     squared = kit.squared_distance(agent, state.nodes[node])
-    wins = wanted & ((squared < best[0]) | ((squared == best[0]) & (node < best[1])))
+    wins = (squared < best[0]) | ((squared == best[0]) & (node < best[1]))
     return (squared, kit.as_int64(node)) if wins else best
 
 
-@helper
-def _targets_of(view: AgentView, siege: Siege) -> tuple[int, int, int]:
-    """The nearest in a straight line of the flags that the team knows to be real, of the
-    candidates that red has not checked, and of the opponents just seen."""
-    state, agent, game = view.state, view.agent, view.game
-    flag = candidate = opponent = math.inf, kit.as_int64(_NONE)
-    if agent.alive:
-        for number, node in enumerate(siege.candidates[game]):
-            status = siege.status[game, number]
-            is_flag = siege.real[game, number] if agent.team == BLUE else status == DISCOVERED
-            flag = _nearer(state, agent, is_flag, node, flag)
-            candidate = _nearer(state, agent, status == UNCHECKED, node, candidate)
-        others = view.world.team_specs[1 - agent.team]
-        for seen in view.world.state.sightings[game, others.first : others.first + others.size]:
-            fresh = state.game.step - seen.step <= _RECENT_STEPS * (agent.team == BLUE)
-            opponent = _nearer(state, agent, fresh, seen.node, opponent)
-    return flag[1], candidate[1], opponent[1]
+@Inline
+def find_targets(world: World, siege: Siege, scratch: Scratch, game: int) -> None:
+    """Find each agent's three targets. They are the nearest in a straight line of the flags that
+    its team knows to be real, of the candidates that red has not checked, and of the opponents
+    that were just seen."""
+    state = kit.scene_of(world, game)
+    for index, agent in enumerate(state.agents):
+        flag = candidate = opponent = math.inf, kit.as_int64(_NONE)
+        if agent.alive:
+            for number, node in enumerate(siege.candidates[game]):
+                status = siege.status[game, number]
+                is_flag = siege.real[game, number] if agent.team == BLUE else status == DISCOVERED
+                flag = _nearer(state, agent, is_flag, node, flag)
+                candidate = _nearer(state, agent, status == UNCHECKED, node, candidate)
+            others = world.team_specs[1 - agent.team]
+            for seen in world.state.sightings[game, others.first : others.first + others.size]:
+                fresh = state.game.step - seen.step <= _RECENT_STEPS * (agent.team == BLUE)
+                opponent = _nearer(state, agent, fresh, seen.node, opponent)
+        targets = siege.targets[game, index]
+        targets[0], targets[1], targets[2] = flag[1], candidate[1], opponent[1]
 
 
 @helper
 def _encode_siege(view: AgentView, siege: Siege, out: Array) -> None:
     out[0, 0] = view.agent.team == RED
-    for kind, node in enumerate(_targets_of(view, siege)):
+    for kind, node in enumerate(siege.targets[view.game, view.number]):
         if node != _NONE:
             hops = kit.hops_to(siege.hops, view.state.game.map, node, view.scratch)[view.agent.node]
             out[0, 1 + 3 * kind] = _HALF_WAY_HOPS / (hops + _HALF_WAY_HOPS)
@@ -61,7 +66,7 @@ def _encode_siege(view: AgentView, siege: Siege, out: Array) -> None:
 @helper
 def _encode_approach(view: AgentView, siege: Siege, out: Array) -> None:
     state, here = view.state, view.state.nodes[view.agent.node]
-    for kind, node in enumerate(_targets_of(view, siege)):
+    for kind, node in enumerate(siege.targets[view.game, view.number]):
         if node != _NONE:
             hops = kit.hops_to(siege.hops, state.game.map, node, view.scratch)
             for action in range(here.exits + 1):

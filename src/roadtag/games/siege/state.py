@@ -18,6 +18,8 @@ class Siege(NamedTuple):
     real: Array
     status: Array
     """What red has found each candidate to be."""
+    targets: Array
+    """(games, agents, 3): see `find_targets`."""
     costs: Array
     ledger: Array
     partners: Array
