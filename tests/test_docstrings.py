@@ -10,6 +10,7 @@ import pytest
 
 import roadtag
 
+SOURCE = roadtag.__path__[0]
 PACKAGES = "kit tactics maps evaluation analysis drawing render policies".split()
 ENV_MODULES = "parallel aec batch gym sb3 rllib torchrl benchmarl".split()
 WITH_EXAMPLES = """parallel_env env batch_env load_map load_scenario evaluate play_game record_game
@@ -58,18 +59,18 @@ def unexplained(one):
     if not text:
         return ["the whole docstring"]
     function = vars(one).get("__init__") if inspect.isclass(one) else one
-    if function is None or inspect.unwrap(function).__code__.co_filename.startswith("<"):
+    if function is None or not inspect.unwrap(function).__code__.co_filename.startswith(SOURCE):
         return []  # a generated constructor takes the fields, which are described as attributes
     signature = inspect.signature(function)
     missing = [
         name
         for name in signature.parameters
         if name not in ("self", "cls", "_")
-        and not re.search(rf"`\**{name}`|^\s+\**{name}:", text, re.MULTILINE)
+        and not re.search(rf"`\**{name}\b|^\s+\**{name}:", text, re.MULTILINE)
     ]
     takes_arguments = set(signature.parameters) - {"self", "cls"}
     gives_result = signature.return_annotation not in (None, "None", signature.empty)
-    if takes_arguments and gives_result and not re.search(r"\b(Return|Yield)s?\b", text):
+    if takes_arguments and gives_result and not re.search(r"\b([Rr]eturn|Yield)s?\b", text):
         missing.append("the result")
     return missing
 

@@ -13,6 +13,7 @@ import networkx as nx
 import pytest
 
 import roadtag
+from roadtag.engine import records
 from roadtag.games import GAMES, PresetName
 from roadtag.games.presets import PRESETS
 
@@ -73,3 +74,12 @@ def test_a_game_works_when_the_others_are_deleted(kept, tmp_path):
         [sys.executable, "-c", program], env=environment, capture_output=True, text=True
     )
     assert done.stdout == "5\n", done.stderr
+
+
+def test_the_page_on_kernels_has_all_that_they_work_with():
+    page = (Path(__file__).parent.parent / "docs" / "kernels.md").read_text()
+    types = "GAME TEAM AGENT NODE MOVE TEAM_SPEC SIGHTING NEARBY".split()
+    names = [name for each in types for name in getattr(records, each).names]
+    for kind in (records.World, records.BatchState, records.GameState, records.Scratch):
+        names += kind._fields
+    assert [name for name in names if not re.search(rf"[`.]{name}`", page)] == []

@@ -20,7 +20,7 @@ class Sizes(NamedTuple):
 
 
 class Field(NamedTuple):
-    """An array of state. The engine allocates it, zeroes it at a reset, copies it and records it."""
+    """An array of state, which the engine allocates, zeroes at a reset, copies and records."""
 
     shape: tuple[int, ...]
     """Its shape in one game. The engine adds a first axis over games."""

@@ -18,11 +18,15 @@ from roadtag.maps import RoadMap
 
 
 class Games(BatchView):
-    """Some games of a batch, with every agent of both teams. Each array has a first axis over games.
+    """Some games of a batch, with every agent of both teams, as a NumPy hook gets them.
 
-    `games["name"]` is one of the parts' fields, which may be assigned or changed in place. Give
-    arrays with all their axes (some may have length 1), or plain numbers. A wrong node, shape or
-    name raises `GameError`, as does an action in a hook where it would be lost.
+    Each array has a first axis over the games. `games["name"]` is one of the parts' fields, which
+    may be assigned or changed in place. Give arrays with all their axes (some may have length 1),
+    or plain numbers. A wrong node, shape or name raises `GameError`, as does an action in a hook
+    where it would be lost.
+
+    The engine makes this view of the `batch`'s games with the indices `numbers`, for the `hook`
+    that it is about to call.
     """
 
     def __init__(self, batch: Batch, numbers: Array, hook: str = "rule") -> None:
@@ -156,7 +160,7 @@ class Games(BatchView):
         self._state.teams["event_counts"][self.numbers, :, number] += self._by_team(who)
 
     def score(self, points: ArrayLike) -> None:
-        """Give (games, agents) `points` to the agents' teams, and to their own credit. For `rule`."""
+        """Give (games, agents) `points` to the agents' teams and their own credit. For `rule`."""
         self._only_in("score", "rule")
         points = self._by_agent(finite(points)).astype(np.float64)
         self._state.agents["credit"][self.numbers] += points

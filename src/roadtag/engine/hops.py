@@ -66,5 +66,15 @@ def _filled_row(hops: Hops, map_number: int, target: int, scratch: Scratch) -> t
 
 @inline_jit
 def hops_to(hops: Hops, map_number: int, target: int, scratch: Scratch) -> Array:
-    """The fewest steps from each node to `target`. It may use `scratch.nodes` and `.moves`."""
+    """Look up the fewest steps from each node to one node.
+
+    Args:
+        hops: The env's table, which `Part.bind` finds in `spec.hops`.
+        map_number: The game's map, `state.game.map`.
+        target: The node to reach. One that is not on the map raises IndexError.
+        scratch: The first call for a target overwrites its `nodes` and `moves`.
+
+    Returns:
+        A (nodes,) uint16 array, which must not be changed.
+    """
     return _filled_row(hops, as_int64(map_number), as_int64(target), scratch)[0]

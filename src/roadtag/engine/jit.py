@@ -129,7 +129,7 @@ class Kernel:
         self._entry: Compiled | None = None
 
     def entry(self, *examples: Any) -> Compiled:
-        """Return the entry point of a kernel whose arguments always have the types of `examples`."""
+        """Return the entry point of a kernel that always takes the types of `examples`."""
         self._entry = self._entry or self.compiled(*map(type_of, examples))
         return self._entry
 

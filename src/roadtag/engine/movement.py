@@ -46,7 +46,8 @@ def _take_pose(state: GameState, agent: Record, pose: int) -> None:
 
 @helper
 def place(state: GameState, agent: Record, node: int) -> None:
-    """Put `agent` of the game `state` on `node`, with no heading. A wrong node raises IndexError."""
+    """Put `agent` of the game `state` on `node`, with no heading. A node that is not on the map
+    raises IndexError."""
     if not 0 <= node < len(state.nodes):
         raise IndexError("place() was given a number that is not a node of the map.")
     _take_pose(state, agent, state.nodes[node].stay)
@@ -69,7 +70,7 @@ def end(state: GameState) -> None:
 
 @helper
 def open_exits(state: GameState, agent: Record) -> int:
-    """Return how many exits `agent` of the game `state` can take: none once it is out of the game."""
+    """Return how many exits `agent` of the game `state` can take: none once it is removed."""
     return int(state.nodes[agent.node].exits * agent.alive)
 
 

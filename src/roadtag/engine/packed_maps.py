@@ -116,10 +116,8 @@ def scene_of(world: World, game: int) -> GameState:
     """Return the part of the `world` that belongs to the game with the index `game`."""
     state, maps, record = world.state, world.maps, world.state.games[game]
     nodes, moves = roads_of(maps, record.map)
-    entries, hidden = (
-        entries_of(maps, record.map),
-        maps.hidden[maps.info[record.map].first_hidden :],
-    )
+    entries = entries_of(maps, record.map)
+    hidden = maps.hidden[maps.info[record.map].first_hidden :]
     teams, agents, visited_at = state.teams[game], state.agents[game], state.visited_at[game]
     return GameState(record, teams, agents, visited_at, nodes, moves, entries, hidden)
 

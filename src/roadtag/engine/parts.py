@@ -120,7 +120,7 @@ class Part(Settings):
         return {}
 
     def arcs(self) -> Sequence[Arc]:
-        """Return its own sensors that `in_sight` tests, so that line of sight covers their range."""
+        """Return its own sensors that `in_sight` tests, so that line of sight covers them."""
         return ()
 
     def homes(self, games: Games) -> ArrayLike:

@@ -156,10 +156,8 @@ class Recorder:
         (world, fields, *_), given = self._sources, dict(zip(games, seeds or (), strict=False))
         for game in self.among(games):
             if self._lengths[self._slots[game]] > 1:
-                self._earlier[game], self._slots[game] = (
-                    self._episodes[game],
-                    self._other_slot(game),
-                )
+                self._earlier[game] = self._episodes[game]
+                self._slots[game] = self._other_slot(game)
             self._lengths[self._slots[game]], header = 0, world.state.games[game]
             self._episodes[game] = Episode(
                 lineage=secrets.randbits(62),
@@ -177,10 +175,8 @@ class Recorder:
 
     def _filled(self, episode: Episode, slot: int) -> Episode:
         rows = slice(self._lengths[slot])
-        episode.agent_steps, episode.scores = (
-            self._agent_steps[rows, slot],
-            self._scores[rows, slot],
-        )
+        episode.agent_steps = self._agent_steps[rows, slot]
+        episode.scores = self._scores[rows, slot]
         episode.state = episode.state | {
             name: each[rows, slot] for name, each in self._changing.items()
         }
@@ -216,7 +212,8 @@ class Recorder:
         }
 
     def rewind(self, bookmarks: dict[int, tuple[int, int]]) -> None:
-        """Follow a restored state. An episode goes back to it, or begins there if it never held it."""
+        """Follow a restored state. An episode is cut back to that state, or begins anew there if it
+        never passed through it."""
         lost = []
         for game in self.games:
             slot, (rows, serial) = self._slots[game], bookmarks.get(game, (0, 0))

@@ -168,10 +168,8 @@ class EnvSpec:
     @cached_property
     def team_records(self) -> Array:
         """The teams and their sensors, as kernels take them."""
-        arcs, poses = (
-            list(dict.fromkeys(t.arc_map for t in self.teams)),
-            len(self.packed_maps.moves),
-        )
+        arcs = list(dict.fromkeys(t.arc_map for t in self.teams))
+        poses = len(self.packed_maps.moves)
         knowledge = self.scenario.shared_memory, self.roads_known
         rows = [
             (

@@ -39,7 +39,7 @@ class Arc(NamedTuple):
 
 
 def arc_records(*arcs: Arc) -> Array:
-    """Turn the sensors `arcs` into an array of the records that `in_sight` takes."""
+    """Return the sensors `arcs` as an array of the records that `in_sight` takes."""
     rows = [(arc.range, arc.fov / 2, math.cos(arc.fov / 2), arc.line_of_sight) for arc in arcs]
     return np.array(rows, ARC)
 

@@ -84,7 +84,7 @@ class Agent:
 
 
 def plain_numbers(array: Array) -> Any:
-    """Return a live view of `array` whose items are Python numbers, several times quicker to read."""
+    """Return a live view of `array` whose items are Python numbers, which are quicker to read."""
     return memoryview(np.asarray(array))  # type: ignore[arg-type]
 
 
@@ -263,12 +263,12 @@ class Memory:
         return previous
 
     def reachable(self, source: int) -> list[int]:
-        """Return the nodes that sensed edges lead to from the known node `source`, nearest first."""
+        """Return the nodes that sensed edges reach from the known node `source`, nearest first."""
         return list(self._search(source, None))
 
     def path(self, source: int, target: int) -> list[int] | None:
-        """Return a path of fewest steps over sensed edges from `source` to `target`, with both ends,
-        or None if there is none. An unknown node raises `PolicyError`."""
+        """Return a path of fewest steps over sensed edges from `source` to `target`, with both
+        ends, or None if there is none. An unknown node raises `PolicyError`."""
         self._require(source)
         self._require(target)
         if self._view.roads_known:

@@ -33,6 +33,14 @@ def tactical(strategy: _Function) -> _Function:
 
     Returns:
         The same function, which now goes wherever a policy does.
+
+    Example:
+        >>> import roadtag
+        >>> @roadtag.tactical
+        ... def go_home(team):
+        ...     return team.steer(team.home - team.position)
+        >>> roadtag.play_game(go_home, "idle", map="kotka", max_cycles=5).steps
+        5
     """
     strategy.roadtag_kind = "tactical"  # type: ignore[attr-defined]
     return strategy
@@ -79,7 +87,8 @@ class Situation:
 
     Each array has a first axis over the games. A point or a vector is a complex number: metres
     east, plus 1j times metres north. NaN stands for nobody and nowhere. A game may add questions
-    of its own in a subclass; see `Scenario.situation_class`.
+    of its own in a subclass; see `Scenario.situation_class`. The team's `tracker` makes one at each
+    step, for the games with the indices `games`.
 
     Attributes:
         position: Where each agent stands, shape (games, agents).
@@ -94,11 +103,8 @@ class Situation:
         self._tracker, self._context, self._games = tracker, tracker.context, games
         self._view = view = tracker.context.view
         self._batch = BatchView(view, games, tracker.context.spec.num_actions)
-        self._agents, self._draws, self.step = (
-            view.agents[games],
-            tracker.draw(games),
-            view.step[games],
-        )
+        self._agents, self.step = view.agents[games], view.step[games]
+        self._draws = tracker.draw(games)
         self.position, self.draws = points_of(self._agents), self._draws[..., 0]
 
     def _places(self, nodes: Array) -> Array:
@@ -112,9 +118,8 @@ class Situation:
     @cached_property
     def speed(self) -> Array:
         """The metres of a usual step, shape (games, 1)."""
-        return np.array([step_length(t) for t in self._view.record[self._games].view(np.recarray)])[
-            :, None
-        ]
+        teams = self._view.record[self._games].view(np.recarray)
+        return np.array([step_length(team) for team in teams])[:, None]
 
     @cached_property
     def home(self) -> Array:
@@ -123,7 +128,7 @@ class Situation:
 
     @cached_property
     def _options(self) -> tuple[Array, Array]:
-        """(games, agents, actions): the node that each action leads to, and if it is a legal move."""
+        """Where each action leads, and whether it is a legal move: (games, agents, actions)."""
         nodes, legal = self._batch.exits()
         legal[..., 1:] &= self._batch.alive[..., None]
         if self._view.legal.shape[2]:
@@ -175,12 +180,12 @@ class Situation:
 
     @cached_property
     def opponents_seen(self) -> Array:
-        """Where the opponents are that each agent sees itself, nearest first: (games, agents, 4)."""
+        """The places of the opponents in each agent's sight, nearest first: (games, agents, 4)."""
         return self._seen(OPPONENT)
 
     @cached_property
     def teammates_seen(self) -> Array:
-        """Where the teammates are that each agent sees itself, nearest first: (games, agents, 4)."""
+        """The places of the teammates in each agent's sight, nearest first: (games, agents, 4)."""
         return self._seen(TEAMMATE)
 
     @cached_property
@@ -210,9 +215,8 @@ class Situation:
         this step. Ask it once at every step."""
         tracker, spec = self._tracker, self._context.spec
         if policy.label not in tracker.advisers:
-            tracker.advisers[policy.label] = playing(policy, spec, self._view.team).join(
-                self._context
-            )
+            team_policy = playing(policy, spec, self._view.team)
+            tracker.advisers[policy.label] = team_policy.join(self._context)
         adviser, actions = tracker.advisers[policy.label], np.zeros(tracker.wanted.shape, np.int64)
         adviser(self._games, actions)
         return adviser, actions[self._games]

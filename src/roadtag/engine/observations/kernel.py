@@ -49,10 +49,8 @@ class Call(NamedTuple):
 def _slots(row: Array, place: Array, features: int, slot_width: int) -> Array:
     """An encoder's floats of an observation, as (slots, features). `place` is (start, slots)."""
     # This is what `as_strided` calls, which itself cannot return a view in a kernel.
-    shape, strides = (
-        (as_index(place[1]), as_int64(features)),
-        (as_int64(4 * slot_width), as_int64(4)),
-    )
+    shape = (as_index(place[1]), as_int64(features))
+    strides = (as_int64(4 * slot_width), as_int64(4))
     return reshape_unchecked(row[as_index(place[0]) :], shape, strides)  # type: ignore[no-any-return]
 
 
@@ -127,12 +125,10 @@ def sensing_kernel(
         sensing: bool,
         outputs: tuple[Array, Array] | None,
     ) -> None:
+        """Sense if `sensing` is true, and then encode into `outputs` unless that is None."""
         ahead = 1 + _AGENTS_AHEAD // world.state.agents.shape[1]
         for turn in range(len(games)):
-            game, next_game = (
-                as_index(games[turn]),
-                as_index(games[min(turn + ahead, len(games) - 1)]),
-            )
+            game = as_index(games[turn])
             state = scene_of(world, game)
             if sensing:
                 run_before(world, owns, scratch, game)
@@ -141,23 +137,19 @@ def sensing_kernel(
                 run_after(world, owns, scratch, game)
             if outputs is None:
                 continue
-            observations, masks, next_state = (
-                outputs[0][game],
-                outputs[1][game],
-                scene_of(world, next_game),
-            )
-            large = len(games) * observations.size > _CACHED_FLOATS
+
+            observations, masks = outputs[0][game], outputs[1][game]
+            streaming = len(games) * observations.size > _CACHED_FLOATS
+            next_game = as_index(games[min(turn + ahead, len(games) - 1)])
+            next_state = scene_of(world, next_game)
             for team, spec in enumerate(world.team_specs):
+                # What the team's agents have in common is worked out once.
                 first, size = as_index(spec.first), as_index(spec.size)
-                rows = scratch.rows[:size] if large else observations[first : first + size]
+                rows = scratch.rows[:size] if streaming else observations[first : first + size]
                 clear(rows)
-                recent = scratch.recent[
-                    : recent_sightings(world, state, game, team, scratch.recent)
-                ]
-                first_pose, next_pose = (
-                    first_row(world, state, team),
-                    first_row(world, next_state, team),
-                )
+                sighted = recent_sightings(world, state, game, team, scratch.recent)
+                first_pose = first_row(world, state, team)
+                next_pose = first_row(world, next_state, team)
                 left, lead = time_left(state.game), squashed(lead_of(state, team), HALF_WAY_POINTS)
                 known = world.state.known[next_game, team]
                 for member in range(size):
@@ -167,15 +159,14 @@ def sensing_kernel(
                         fetch_ahead(next_state, known, tables, next_pose, next_state.agents[number])
                     _write_mask(open_exits(state, agent), legal[game, number], mask)
                     in_view = world.state.in_view[game, number, : as_index(agent.in_view)]
-                    recalled = scratch.recalled[
-                        : as_index(recall(state, agent, recent, scratch.recalled))
-                    ]
+                    count = recall(state, agent, scratch.recent[:sighted], scratch.recalled)
+                    recalled = scratch.recalled[: as_index(count)]
                     view = AgentView(
                         world, scratch, state, game, number, agent, in_view, recalled, mask,
                         next_game, next_state, tables, first_pose, left, lead,
                     )  # fmt: skip
                     encode(view, owns, places, rows[member])
-                if large:
+                if streaming:
                     # The line that two teams' rows share is not streamed, and so must be loaded.
                     prefetch(outputs[0][next_game], (first + size) * rows.shape[1])
                     _stream(rows, observations[first : first + size])

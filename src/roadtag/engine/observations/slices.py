@@ -81,8 +81,8 @@ def squashed(value: float, half_way: float) -> float:
 
 @helper
 def encode_offset(origin: Record, place: Record, out: Array, at: int) -> None:
-    """Write the way from `origin` to `place`, records with an x and a y, to `out[at]` as east and
-    `out[at + 1]` as north. Its length is squashed, with 250 m at 0.5."""
+    """Write the way from `origin` to `place`, records with an x and a y, to the row `out`: east at
+    the index `at`, and north after it. Its length is squashed, with 250 m at 0.5."""
     east, north = as_float32(place.x - origin.x), as_float32(place.y - origin.y)
     scale = as_float32(1) / (math.sqrt(east * east + north * north) + as_float32(HALF_WAY_METRES))
     out[at], out[at + 1] = east * scale, north * scale
@@ -158,11 +158,9 @@ def _opponent_near(recalled: Array, move: Record) -> float:
 def _encode_neighbours(view: AgentView, own: Any, out: Array) -> None:
     state, agent = view.state, view.agent
     shared, half_way = view.world.team_specs[agent.team].shared_memory, as_float32(HALF_WAY_STEPS)
-    first, step, visits = (
-        state.nodes[agent.node].stay + 1,
-        state.game.step,
-        state.visited_at[agent.team],
-    )
+    first = state.nodes[agent.node].stay + 1
+    step = state.game.step
+    visits = state.visited_at[agent.team]
     for slot in range(open_exits(state, agent)):
         move = state.moves[as_index(first + slot)]
         visited_at = visits[move.target]

@@ -86,11 +86,9 @@ def encode_arc(
         features[index] = 0
     for slot in range(filled):
         at, (east, north) = slot * ARC_WIDTH, squashed_offset(slots[slot])
-        features[at], features[at + 1], features[at + 2] = (
-            ARC_UNIT,
-            east * ARC_UNIT,
-            north * ARC_UNIT,
-        )
+        features[at] = ARC_UNIT
+        features[at + 1] = east * ARC_UNIT
+        features[at + 2] = north * ARC_UNIT
         features[at + 3] = min(slots[slot].detail, 8) * (ARC_UNIT // 8)
 
 

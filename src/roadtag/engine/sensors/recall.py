@@ -76,7 +76,7 @@ def _recall_in_a_crowd(state: GameState, agent: Record, recent: Array, slots: Ar
 
 @helper
 def recall(state: GameState, agent: Record, recent: Array, slots: Array) -> int:
-    """Fill `spots` with the recent sightings that are nearest to the agent. Returns how many."""
+    """Fill `slots` with the recent sightings that are nearest to the agent. Returns how many."""
     if not agent.alive:
         return 0
     if len(recent) >= _WORTH_SORTING:

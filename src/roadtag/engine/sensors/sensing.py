@@ -18,13 +18,14 @@ _USUAL_MOVES = 5
 
 @helper
 def knows(known: Array, move: int) -> bool:
-    """Return whether a team's bit set `known` has the edge of this `move` or, for a stay, its node."""
+    """Return whether a team's bit set `known` has the edge of this `move`. The move that stays on a
+    node stands for that node."""
     return bool((known[move >> 6] >> (move & 63)) & 1)
 
 
 @helper
 def step_length(team: Record) -> float:
-    """Return the metres of a usual step, going by the roads that the `TEAM` record `team` has met."""
+    """Return the mean metres of the edges that a team has met. `team` is its `TEAM` record."""
     return float(max(team.exit_centimetres, 1) / (100 * max(team.exits_met, 1)))
 
 

@@ -65,11 +65,9 @@ def _encode_flag(agent: Record, flag: Record, out: Array) -> None:
     east, north = kit.as_float32(flag.x - agent.x), kit.as_float32(flag.y - agent.y)
     distance = math.sqrt(east * east + north * north)
     divisor = distance + kit.as_float32(1e-9)  # An agent may stand on its home.
-    out[0], out[1], out[2] = (
-        east / divisor,
-        north / divisor,
-        kit.squashed(distance, kit.HALF_WAY_METRES),
-    )
+    out[0] = east / divisor
+    out[1] = north / divisor
+    out[2] = kit.squashed(distance, kit.HALF_WAY_METRES)
 
 
 @helper

@@ -57,7 +57,7 @@ class CtfMemory(Memory):
 
 
 class CtfSituation(Situation):
-    """A tactical strategy's `team` in capture the flag. It has all that `Situation` has, and these."""
+    """What a tactical strategy may ask in capture the flag, besides all of `Situation`."""
 
     def _by_result(self, read: Callable[[Any], Any]) -> Array:
         nodes, legal = self._options

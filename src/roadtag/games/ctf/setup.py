@@ -87,10 +87,8 @@ def set_up(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
         _claim_ground(world, state, ctf.sites[game], ctf.territory_radius, scratch)
         state.game.deadline = ctf.min_cycles
         for team, spec in enumerate(world.team_specs):
-            flags, theirs = (
-                ctf.flags[game, spec.first : spec.first + spec.size],
-                ctf.sites[game, 1 - team],
-            )
+            flags = ctf.flags[game, spec.first : spec.first + spec.size]
+            theirs = ctf.sites[game, 1 - team]
             for count in range(spec.size):
                 _plant_flag(state, flags, count, state.agents[spec.first + count].home)
             if ctf.roads_known:

@@ -130,9 +130,7 @@ def learn_way_left(world: World, ctf: Ctf, scratch: Scratch, game: int) -> None:
     state = kit.scene_of(world, game)
     for team, spec in enumerate(world.team_specs):
         if spec.shared_memory and not ctf.roads_known:
-            others, agents = (
-                world.team_specs[1 - team],
-                state.agents[spec.first : spec.first + spec.size],
-            )
+            others = world.team_specs[1 - team]
+            agents = state.agents[spec.first : spec.first + spec.size]
             flags = ctf.flags[game, others.first : others.first + others.size]
             _learn(state, team, agents, ctf.sites[game, team], flags, scratch)

@@ -73,7 +73,7 @@ class ForageScenario(kit.Scenario):
     Attributes:
         density: The stones on the map at the start, for each node.
         regrowth: The chance in each step, for each stone missing from the ground, that one grows.
-        broadcast: The `range` of a message in metres, and its `loss`, the chance that one is missed.
+        broadcast: The `range` of a message in metres, and its `loss`, the chance of missing it.
     """
 
     density: Annotated[kit.Finite, pydantic.Field(ge=0, le=20)] = 0.1
