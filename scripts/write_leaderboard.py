@@ -1,4 +1,7 @@
-"""Play the suite, and put its tables into docs/leaderboard.md. `make leaderboard` runs this."""
+"""Play the suite, and put its tables into docs/leaderboard.md. `make leaderboard` runs this.
+
+The page's text above the heading "Results" is kept, so edit that in the page itself.
+"""
 
 from pathlib import Path
 
