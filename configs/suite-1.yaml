@@ -1,7 +1,9 @@
-# A leaderboard suite. It never changes: a new suite gets a new number.
+# A fixed tournament for comparing policies. It is suite-2.yaml without gliders, guard and flock.
+# Do not edit it, or results could no longer be compared: a new suite gets a new number.
+# To play it with a strategy of your own added:
 #   roadtag evaluate configs/suite-1.yaml mine.py:raid
 policies: [ppo, astar, potential, random, idle]
 scenarios: [ctf, ctf-open]
 maps: [la-serena, las-companias, coquimbo, tierras-blancas, la-florida, nauru, helsinki, kotka]
-games: 100
+games: 100  # For every two policies, in each scenario and on each map.
 seed: 1

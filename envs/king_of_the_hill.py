@@ -1,6 +1,7 @@
-"""A team scores while it alone has agents on the hill, which moves now and then.
+"""An example game: a team scores while it alone has agents on a hill that moves now and then.
 
-roadtag play random random --scenario envs/king_of_the_hill.py
+docs/extending.md explains the hooks. Each works on many games at once. To watch a game:
+    roadtag play random random --scenario envs/king_of_the_hill.py
 """
 
 import numpy as np
@@ -14,35 +15,41 @@ def draw_hill(canvas, frame):
 
 
 class KingOfTheHill(kit.Scenario):
-    radius: float = 150
-    moves_every: int = 60
+    # Annotated attributes are settings. Two are new, and the rest give other defaults.
+    radius: float = 150  # The hill's radius, in metres.
+    moves_every: int = 60  # The steps between two moves of the hill.
     map: object = "kotka"
     roads_known: bool = True
     max_cycles: int = 200
 
-    events = ("holding",)
+    events = ("holding",)  # What the rule counts for each agent.
     layers = (kit.Layer("hill", draw_hill, order=28),)
-    recipe = {"early_bonuses": {"progress": 0.1}}
+    recipe = {"early_bonuses": {"progress": 0.1}}  # Defaults for `roadtag train`.
 
     def fields(self, sizes):
+        """Declare the game's state: the node at the hill's centre, which everyone knows."""
         return {"hill": kit.Field((), int, known_to="all")}
 
     def start(self, games):
+        """Put the hill on a random node when a game begins."""
         games["hill"] = games.random_nodes()
 
     def rule(self, games):
+        """After each move, give a point to a team that holds the hill, and move the hill if due."""
         apart = games.xy(games.nodes) - games.xy(games["hill"])[:, None]
-        on_hill = np.linalg.norm(apart, axis=-1) <= self.radius
+        on_hill = np.linalg.norm(apart, axis=-1) <= self.radius  # (games, agents)
         reds, blues = (on_hill[:, games.teams == team].sum(axis=1) for team in (0, 1))
         holding = on_hill & ((reds == 0) | (blues == 0))[:, None]
         games.emit("holding", holding)
-        games.score(holding / np.maximum(reds + blues, 1)[:, None])
+        games.score(holding / np.maximum(reds + blues, 1)[:, None])  # The holders share the point.
         moving = games.step % self.moves_every == 0
         games["hill"] = np.where(moving, games.random_nodes(), games["hill"])
 
     def slices(self, moves):
+        """Add a slice to the observation, with a slot for each move. Slot 0 is for staying."""
         return {"to_hill": kit.Block(moves, ("progress", "hops"))}
 
     def observe(self, games):
+        """Fill that slice: the steps to the hill that each move saves, and the steps left then."""
         hops = games.hops(games.results, games["hill"][:, None, None])
         return np.stack([(hops[..., :1] - hops).clip(-1, 1), kit.squashed(hops, 10)], axis=-1)

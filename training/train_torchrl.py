@@ -1,7 +1,8 @@
 """Train a team against a scripted opponent with TorchRL's PPO. It needs the package torchrl.
 
-python training/train_torchrl.py --steps 2000000 --out torchrl.onnx
-roadtag evaluate torchrl.onnx potential
+The first command writes a policy file, and the second plays it against `potential`:
+    python training/train_torchrl.py --steps 2000000 --out torchrl.onnx
+    roadtag evaluate torchrl.onnx potential
 """
 
 import argparse
@@ -15,17 +16,21 @@ import roadtag
 from roadtag.envs.torchrl import RoadtagTorchEnv
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=2_000_000, help="agent-steps")
-parser.add_argument("--out", default="torchrl.onnx")
+parser.add_argument("--steps", type=int, default=2_000_000, help="agent-steps to train for")
+parser.add_argument("--out", default="torchrl.onnx", help="the policy file to write")
 options = parser.parse_args()
 
+# Games played at once, steps between two updates, and minibatches in each pass over a rollout.
 GAMES, ROLLOUT, BATCHES = 128, 16, 10
+# Flags are far away, so pay each agent for its own captures, and for each step towards a flag.
 env = RoadtagTorchEnv(
     "ctf", num_envs=GAMES, opponent="potential", team_spirit=0, bonuses={"progress": 1.0}
 )
 layout = env.layout
+# The learning team is the group "red", so its keys in a TensorDict are ("red", name).
 observation, logits, value = (("red", name) for name in ("observation", "logits", "state_value"))
 
+# All the agents share one actor and one critic.
 network = MLP(layout.size, layout.num_actions, num_cells=[64, 64])
 actor = ProbabilisticActor(
     TensorDictModule(network, [observation], [logits]),
@@ -48,6 +53,7 @@ optimiser = torch.optim.Adam(loss.parameters(), 2e-3)
 
 state, steps = env.reset(), 0
 while steps < options.steps:
+    # Play a rollout, and estimate its advantages.
     with torch.no_grad():
         frames = []
         for _ in range(ROLLOUT):
@@ -55,9 +61,11 @@ while steps < options.steps:
             frames.append(frame)
         rollout = torch.stack(frames, dim=1).refine_names(None, "time")
         rewards = rollout["next", "red", "reward"]
-        for flag in ("done", "terminated"):  # A game's flags hold for each of its agents.
+        # The env has done flags for each game, and the loss needs them for each agent.
+        for flag in ("done", "terminated"):
             rollout["next", "red", flag] = rollout["next", flag][..., None].expand_as(rewards)
         loss.value_estimator(rollout)
+    # Learn from it, in two epochs.
     samples = rollout.reshape(-1)
     for _ in range(2):
         for rows in torch.randperm(len(samples)).chunk(BATCHES):
@@ -68,5 +76,6 @@ while steps < options.steps:
     steps += rewards.numel()
     print(f"{steps:,} steps, mean reward {rewards.mean():.3f}")
 
+# Only the actor's network is exported. roadtag applies the action masks when the file plays.
 roadtag.export_policy(network, options.out, layout, recipe={"library": "TorchRL", "steps": steps})
 print(f"Wrote {options.out}")
