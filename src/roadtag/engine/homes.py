@@ -1,4 +1,8 @@
-"""Draw homes that are far enough apart."""
+"""Draw homes that are far enough apart.
+
+Random nodes are tried first. If the map is too crowded for that, each home goes to the node with
+most clearance, which is the squared distance to the nearest home so far.
+"""
 
 import math
 
@@ -9,44 +13,44 @@ from roadtag.engine.records import Array, GameState, Scratch
 from roadtag.engine.rng import randint
 
 UNPLACED = -1
-_BLIND_DRAWS = 40
+_REJECTION_DRAWS = 40
 _SPREADING_ROUNDS = 8
 
 
 @routine
-def _room_at(state: GameState, node: int) -> float:
+def _clearance(state: GameState, node: int) -> float:
     """The squared distance from a node to the nearest home; negative if it is one."""
-    room = math.inf
+    least = math.inf
     for agent in state.agents:
         if agent.home == node:
             return -1.0
         if agent.home != UNPLACED:
-            room = min(room, squared_distance(state.nodes[node], state.nodes[agent.home]))
-    return room
+            least = min(least, squared_distance(state.nodes[node], state.nodes[agent.home]))
+    return least
 
 
 @routine
-def _settle_at(state: GameState, number: int, home: int, room: Array) -> None:
+def _add_home(state: GameState, number: int, home: int, clearances: Array) -> None:
     state.agents[number].home = home
-    for node in range(len(state.nodes)):
-        room[node] = min(room[node], squared_distance(state.nodes[node], state.nodes[home]))
-    room[home] = -1.0
+    for node, place in enumerate(state.nodes):
+        clearances[node] = min(clearances[node], squared_distance(place, state.nodes[home]))
+    clearances[home] = -1.0
 
 
 @helper
-def _uproot(state: GameState, number: int, room: Array) -> None:
+def _remove_home(state: GameState, number: int, clearances: Array) -> None:
     home, state.agents[number].home = state.agents[number].home, UNPLACED
-    for node in range(len(state.nodes)):
-        if node == home or room[node] == squared_distance(state.nodes[node], state.nodes[home]):
-            room[node] = _room_at(state, node)
+    for node, place in enumerate(state.nodes):
+        if node == home or clearances[node] == squared_distance(place, state.nodes[home]):
+            clearances[node] = _clearance(state, node)
 
 
 @routine
-def _roomiest(state: GameState, room: Array, enough: float) -> int:
-    """A random node among those with enough room or, if none has, among those with most."""
+def _clearest_node(state: GameState, clearances: Array, enough: float) -> int:
+    """A random node among those with enough clearance or, if none has, among those with most."""
     chosen, most, ties = 0, -math.inf, 0
     for node in range(len(state.nodes)):
-        offered = min(room[node], enough)
+        offered = min(clearances[node], enough)
         if offered > most:
             chosen, most, ties = node, offered, 1
         elif offered == most:
@@ -69,36 +73,36 @@ def _teammates_home(state: GameState, team: int, otherwise: int) -> int:
 
 
 @routine
-def _crowd_in(state: GameState, free: Array, enough: float, room: Array) -> None:
+def _spread_out(state: GameState, free: Array, enough: float, clearances: Array) -> None:
     """Place the rest where there is most room, then move homes apart while some are too close."""
     for node in range(len(state.nodes)):
-        room[node] = _room_at(state, node)
+        clearances[node] = _clearance(state, node)
     for number in free:
         if state.agents[number].home == UNPLACED:
-            home = _roomiest(state, room, enough)
-            if room[home] < 0:  # Every node is taken, and an opponent's home is a flag to score on.
+            home = _clearest_node(state, clearances, enough)
+            if clearances[home] < 0:  # Every node is taken, and opponents must not share one.
                 home = _teammates_home(state, state.agents[number].team, home)
-            _settle_at(state, number, home, room)
+            _add_home(state, number, home, clearances)
     if len(state.agents) >= len(state.nodes):
         return
     for _ in range(_SPREADING_ROUNDS):
         cramped = False
         for number in free:
-            _uproot(state, number, room)
-            home = _roomiest(state, room, math.inf)
-            cramped |= room[home] < enough
-            _settle_at(state, number, home, room)
+            _remove_home(state, number, clearances)
+            home = _clearest_node(state, clearances, math.inf)
+            cramped |= clearances[home] < enough
+            _add_home(state, number, home, clearances)
         if not cramped:
             return
 
 
 @helper
-def _draw_blindly(state: GameState, free: Array, enough: float) -> bool:
+def _draw_by_rejection(state: GameState, free: Array, enough: float) -> bool:
     """The usual case, whose cost does not grow with the map. Returns whether it worked."""
     for number in free:
-        for _ in range(_BLIND_DRAWS):
+        for _ in range(_REJECTION_DRAWS):
             node = randint(state.game, len(state.nodes))
-            if _room_at(state, node) >= enough:
+            if _clearance(state, node) >= enough:
                 state.agents[number].home = node
                 break
         else:
@@ -133,7 +137,7 @@ def draw_homes(state: GameState, apart: float, scratch: Scratch) -> None:
             count += 1
     if len(state.agents) > len(state.nodes):
         _one_of_each_team_first(state.agents, order[:count])
-    if not _draw_blindly(state, order[:count], apart * apart):
-        _crowd_in(state, order[:count], apart * apart, scratch.distances)
+    if not _draw_by_rejection(state, order[:count], apart * apart):
+        _spread_out(state, order[:count], apart * apart, scratch.distances)
     for agent in state.agents:
         start_at(state, agent, agent.home)

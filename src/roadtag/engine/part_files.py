@@ -24,12 +24,12 @@ class Origin(NamedTuple):
     name: str
     text: bytes
     digest: str
-    """Of the text, and of the user's modules that it imports."""
+    """A hash of the text, and of the user's modules that it imports."""
     files: dict[str, str]
     """The hash of each file that it read as it was imported, by absolute path."""
 
     def rebuild(self, state: Any) -> Part:
-        """An instance, in whatever process this is."""
+        """Unpickle an instance, by running the file's text in this process."""
         part: Part = object.__new__(getattr(_module(self.path, self.text), self.name))
         part.__setstate__(state)
         return part
@@ -44,7 +44,7 @@ _loaded: dict[tuple[str, bytes], tuple[LoadedFile, str, dict[str, str]]] = {}
 
 
 def _module(path: str, text: bytes) -> ModuleType:
-    """It is run once, and again only if it, or a file that it imports or reads, has changed."""
+    """Run a file once, and again only if it, or a file that it imports or reads, has changed."""
     if held := _loaded.get((path, text)):
         loaded, digest, files = held
         same_data = all(file_digest(Path(name)) == each for name, each in files.items())
@@ -85,7 +85,8 @@ def load_class(source: str | Path, wanted: Any) -> Any:
 
 
 def reference(kind: type, whole: bool = False) -> str:
-    """What names a class. Results and replays are shared, so by default without its folders."""
+    """Name a class as a scenario would. Results and replays get shared, so the folders of its file
+    are left out unless `whole` is true."""
     origin = vars(kind).get("origin")
     return (
         f"{origin.path if whole else Path(origin.path).name}:{origin.name}"

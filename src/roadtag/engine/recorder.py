@@ -58,9 +58,11 @@ class Episode:
 
 
 class Recorder:
-    """Keeps the course of some games of a batch. The engine tells it of each reset and step.
+    """Records some games of a batch, for replays. The engine tells it of each reset and step.
 
-    Each recorded game has two slots, used in turn, so that the game before is still there.
+    Its tables have a row for each step, and a column, or slot, for each episode. A recorded game of
+    the batch has two slots, which it uses in turn, so that its last episode outlives an autoreset.
+    Each row also gets a serial number, by which `rewind` knows a saved state again.
     """
 
     def __init__(
@@ -94,11 +96,8 @@ class Recorder:
         self._bind()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            key: value
-            for key, value in self.__dict__.items()
-            if key not in ("_sources", "_arguments", "_copies")
-        }
+        attached = "_sources", "_arguments", "_copies"
+        return {key: value for key, value in self.__dict__.items() if key not in attached}
 
     def copy(self) -> "Recorder":
         """An independent recorder, to be attached."""
@@ -110,7 +109,7 @@ class Recorder:
         return twin
 
     def _forked(self, game: int) -> Episode:
-        """The episode so far, as the start of another course."""
+        """A copy of the episode so far, which may go on differently from here."""
         episode, rows = self._episodes[game], self._lengths[self._slots[game]]
         drawings = {
             key: {row: drawing for row, drawing in by_row.items() if row < rows}
@@ -183,7 +182,7 @@ class Recorder:
         return episode
 
     def present(self, game: int) -> Episode:
-        """The game under way. It is good until the next step."""
+        """The episode under way. Its arrays are views, which the next step may change."""
         return self._filled(self._episodes[game], self._slots.item(game))
 
     def latest(self, game: int) -> Episode:
@@ -254,7 +253,7 @@ def _write(
     serial: int,
     games: Array,
 ) -> bool:
-    """Returns whether any slot is now full."""
+    """Add a row to each recorded game. Returns whether any slot is now full."""
     full = False
     for game in games:
         slot = slots[game]

@@ -43,7 +43,8 @@ def known_roads(view: TeamView, game: int, step_length: float, sites: Array) -> 
 
 
 class SearchSpace(NamedTuple):
-    """Arrays that searches reuse. A label counts only if it bears the latest search's number."""
+    """Arrays that searches reuse. A node's label has the number of the search that wrote it, so
+    that the labels need no clearing."""
 
     labels: Array
     heap: Array

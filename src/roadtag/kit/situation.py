@@ -185,7 +185,8 @@ class Situation:
 
     @cached_property
     def teammates_seen(self) -> Array:
-        """The places of the teammates in each agent's sight, nearest first: (games, agents, 4)."""
+        """The places of the teammates in each agent's sight, shape (games, agents, 4). The slots
+        are shared with `opponents_seen`, so the nearest teammate follows the last opponent."""
         return self._seen(TEAMMATE)
 
     @cached_property

@@ -48,7 +48,8 @@ class Layout(Mapping[str, slice]):
         return len(self._slices)
 
     def unpack(self, observation: Array) -> dict[str, dict[str, Array]]:
-        """Views by slice and feature, with slots on the last axis. Leading axes are kept."""
+        """Split an `observation` of shape (..., size). Returns a dict by slice of dicts by feature,
+        each of which is a view of shape (..., slots)."""
         return {
             name: {
                 feature: observation[..., self[name]][..., index :: len(features)]
@@ -58,8 +59,11 @@ class Layout(Mapping[str, slice]):
         }
 
     def move_columns(self) -> dict[str, Array]:
-        """Where each move has each of its features: those of `neighbours`, for which staying has
-        the index `size`, and those of any slice with a slot for each move."""
+        """Return, for each feature of a move, its (moves,) indices in the observation.
+
+        These are the features of `neighbours`, and of any slice with a slot for each move.
+        `neighbours` has no slot for staying, so there the index is `size`, one past the end.
+        """
         at, moves = self.unpack(np.arange(self.size)), self.blocks["neighbours"].slots + 1
         columns = {name: np.append(self.size, places) for name, places in at["neighbours"].items()}
         for name, (slots, _) in self.blocks.items():

@@ -28,9 +28,8 @@ class CtfMemory(Memory):
         self.own_flags = tuple(info.own_flags[game]["node"].tolist())
         self._spotted.update(self.flags, self.own_flags)
         self._sites = info.sites[game, : self._city.num_nodes]
-        self._facts, self._eighths = (
-            plain_numbers(self._sites[n]) for n in ("facts", "eighths_left")
-        )
+        self._facts = plain_numbers(self._sites["facts"])
+        self._eighths = plain_numbers(self._sites["eighths_left"])
 
     def ground(self, node: int) -> int:
         """Return 1 if the known `node` is the team's own ground, -1 if it is the opponents', and 0
@@ -51,9 +50,8 @@ class CtfMemory(Memory):
     def _territories(self) -> list[set[int]]:
         """The nodes of the team's ground and of the opponents', which a GAMMS strategy is told."""
         grounds = sites.ground(sites.as_numbers(self._sites))
-        return [
-            set(np.flatnonzero(grounds == side).tolist()) for side in (sites.OURS, sites.THEIRS)
-        ]
+        owners = sites.OURS, sites.THEIRS
+        return [set(np.flatnonzero(grounds == owner).tolist()) for owner in owners]
 
 
 class CtfSituation(Situation):

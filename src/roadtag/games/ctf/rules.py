@@ -47,7 +47,8 @@ def _takes_part(agent: Record) -> bool:
 
 @helper
 def _meet(state: GameState, sites: Array, marks: Array, crossing_tags: bool) -> None:
-    """Each team marks its nodes and edges, so that no pairs of agents need comparing."""
+    """Find and judge all meetings. Each team sets its bit in `marks` for the nodes that it is on
+    and the edges that it came along, so that no pairs of agents need comparing."""
     any_meeting = 0
     for agent in state.agents:
         if _takes_part(agent):

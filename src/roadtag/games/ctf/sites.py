@@ -1,4 +1,5 @@
-"""What a team holds about a node in capture the flag.
+"""A site is what one team knows about one node in capture the flag: whose ground it is, whether an
+opposing flag stands on it, and how far it is from such a flag.
 
 Sites are most of a game's memory, and a step waits for them to load, so they are packed into
 four bytes. These helpers are the only code that knows how.
@@ -13,6 +14,7 @@ OURS, NEUTRAL, THEIRS = 1, 0, -1
 
 STEP, FARTHEST = 8, NO_ESTIMATE - 1
 """The way left is kept in eighths of a step."""
+# From its lowest bit up, `facts` has the ground, these two flags, and the nearest opposing flag.
 _GROUND_BITS, _FLAG_BIT, _EXPLORED_BIT, _NEAREST_SHIFT = 0b11, 0b100, 0b1000, 4
 
 

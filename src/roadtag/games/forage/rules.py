@@ -24,7 +24,7 @@ from roadtag.games.forage.state import (
 from roadtag.kit import Array, GameState, Kernel, Record, Scratch, World, helper, routine
 
 _FEWEST = 3
-"""Of each kind, which is what the dearest ritual needs."""
+"""A map has at least this many stones of each kind, which is the most that any ritual needs."""
 
 
 @helper
@@ -62,7 +62,7 @@ def _carry(heap: Array, forager: Record, stock: Array, kind: int, count: int) ->
 
 @helper
 def _in_random_order(state: GameState, chosen: Array, first: int, order: Array) -> int:
-    """List the agents who chose one of six actions. Where they compete, the lot decides."""
+    """List the agents who chose one of six actions. They are shuffled, since they may compete."""
     count = 0
     for number in range(len(chosen)):
         if first <= chosen[number] < first + KINDS:
@@ -117,40 +117,43 @@ def _rituals(state: GameState, forage: Forage, game: int) -> None:
                 _hold_ritual(state, forage, game, agent.node, level)
 
 
+@helper
+def _recruit(state: GameState) -> None:
+    """Bring the next helper into the game, on the coordinator's node."""
+    for agent in state.agents[PLAYERS:]:
+        if not agent.alive:
+            agent.alive = True
+            kit.place(state, agent, state.agents[0].node)
+            kit.emit(state, state.agents[0], RECRUITED)
+            return
+
+
 @Kernel
 def apply_rules(world: World, forage: Forage, scratch: Scratch, games: Array) -> None:
     """Drops, takes, rituals, recruiting and growth, in that order."""
     for game in games:
         state = kit.scene_of(world, game)
-        chosen = forage.chosen[game]
-        foragers = forage.foragers[game]
+        chosen, foragers = forage.chosen[game], forage.foragers[game]
         heaps, stock = forage.heaps[game], forage.stock[game]
         for verb, count, event in ((DROP, -1, DROPPED), (TAKE, 1, TOOK)):
             first = forage.first_action + verb
             for number in scratch.nodes[: _in_random_order(state, chosen, first, scratch.nodes)]:
-                agent = state.agents[number]
-                if _carry(
-                    heaps[agent.node], foragers[number], stock, chosen[number] - first, count
-                ):
+                agent, kind = state.agents[number], chosen[number] - first
+                if _carry(heaps[agent.node], foragers[number], stock, kind, count):
                     kit.emit(state, agent, event)
         any_ritual, lowest = False, TOP_LEVEL
         for action in chosen[:PLAYERS]:
             any_ritual |= action == forage.first_action + RITUAL
         if any_ritual:
             _rituals(state, forage, game)
-        for number in range(
-            PLAYERS, len(chosen) if chosen[0] == forage.first_action + RECRUIT else 0
-        ):
-            if not state.agents[number].alive:
-                state.agents[number].alive = True
-                kit.place(state, state.agents[number], state.agents[0].node)
-                kit.emit(state, state.agents[0], RECRUITED)
-                break
+        if chosen[0] == forage.first_action + RECRUIT:
+            _recruit(state)
         for kind in range(KINDS):
             if kit.uniform(state.game) < forage.regrowth * (stock[kind].usual - stock[kind].lying):
                 _grow(state, heaps, stock[kind], kind)
         for number, forager in enumerate(foragers):
             lowest = min(lowest, forager.level) if number < PLAYERS else lowest
+            # Whatever an agent says next begins with its stones and its level.
             for kind in range(KINDS):
                 forage.drafts[game, number, kind] = forager.stones[kind]
             forage.drafts[game, number, KINDS] = forager.level

@@ -10,7 +10,7 @@ STONES = "linemate", "deraumere", "sibur", "mendiane", "phiras", "thystame"
 KINDS, PLAYERS, TOP_LEVEL, MOST_IN_A_HEAP = len(STONES), 6, 8, 255
 """The first six agents can level up. Agent 0 is the coordinator, and the rest are helpers."""
 SHARES = np.array([30, 15, 10, 10, 8, 5]) / 78
-"""Of each kind among the stones."""
+"""Each kind's share of the stones."""
 # By the level that a ritual starts from. Nobody is at 0, and none starts from the top.
 AGENTS_NEEDED = np.array([0, 1, 2, 2, 4, 4, 6, 6, 0])
 STONES_NEEDED = np.array(
@@ -35,7 +35,7 @@ STAMPED = KINDS + 1
 """Each draft begins with the agent's stones and its level."""
 
 STOCK = record(usual="i4", lying="i4", grown="i4", used="i4")
-"""Of one kind. `grown` includes those that the game began with."""
+"""The counts of one kind of stone. `grown` includes those that the game began with."""
 FORAGER = record(
     level="i2",
     company="i2",  # the agents on its node who can level up, itself included
@@ -49,7 +49,8 @@ class Forage(NamedTuple):
     """What the game's kernels get as `own`."""
 
     heaps: Array
-    """(games, nodes, 8): the stones of each kind on each node. Two spare make a word of it."""
+    """(games, nodes, 8): the stones of each kind on each node. Two spare bytes fill it up to
+    64 bits, so that `any_stones` can test all kinds at once."""
     stock: Array
     foragers: Array
     drafts: Array
