@@ -18,6 +18,7 @@ from scipy.spatial import KDTree
 import roadtag
 from roadtag.maps import map_files
 from roadtag.maps.geography import project
+from roadtag.maps.osm import read_osm
 from roadtag.maps.routes import sparse_graph
 from roadtag.maps.settings import MapSettings
 
@@ -27,7 +28,7 @@ SOURCES, TARGETS = 40, 50
 def measure(path: Path) -> str:
     city = roadtag.load_map(path, cache=False)
     settings = MapSettings()
-    raw = map_files.read_survey(path, map_files.file_format(path, settings), settings)
+    raw = read_osm(path, map_files.file_format(path, settings), settings)
     xy = project(raw.points, raw.crs, city.crs)
     segments = np.unique(np.sort(raw.segments, axis=1), axis=0)
     segments = segments[np.isfinite(xy[segments]).all(axis=(1, 2))]

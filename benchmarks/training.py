@@ -14,7 +14,7 @@ import numpy as np
 import supersuit
 
 import roadtag
-from roadtag.training.arenas import Arenas
+from roadtag.training.envs import TrainingEnvs
 
 ROUNDS = 5
 
@@ -41,15 +41,15 @@ def compare_with_supersuit(games: int) -> None:
 
 def share_of_training() -> None:
     """With scripted opponents only, as past versions are calls of the network."""
-    spent, real = [], Arenas.step
+    spent, real = [], TrainingEnvs.step
 
-    def timed(arenas, actions):
+    def timed(envs, actions):
         start = time.perf_counter()
-        step = real(arenas, actions)
+        step = real(envs, actions)
         spent.append(time.perf_counter() - start)
         return step
 
-    with tempfile.TemporaryDirectory() as out, patch.object(Arenas, "step", timed):
+    with tempfile.TemporaryDirectory() as out, patch.object(TrainingEnvs, "step", timed):
         run = roadtag.train(out=out, minutes=1.5, self_play=0)
     print(f"\n`roadtag train`: {run.steps / run.seconds:,.0f} agent-steps/s. The games and their")
     print(f"scripted opponents take {sum(spent) / run.seconds:.1%} of the time.")

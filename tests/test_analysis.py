@@ -96,7 +96,7 @@ def test_no_sample_spans_a_game_a_gap_or_a_new_life():
     assert np.isnan(transfer_entropy([1], [1]).bits)
 
 
-def test_what_a_layout_gives_both_agents_is_no_link(random):
+def test_what_a_start_gives_both_agents_is_no_link(random):
     leaning = random.choice([0.15, 0.85], (60, 1))
     flagged = [
         transfer_entropy(*(random.random((2, 60, 200)) < leaning)).p_value <= 0.05

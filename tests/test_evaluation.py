@@ -12,7 +12,7 @@ QUICK = {"maps": ["kotka"], "games": 12, "max_cycles": 80}
 ROOT = Path(__file__).parent.parent
 
 
-def test_every_layout_is_played_from_both_sides_by_every_pairing():
+def test_every_start_is_played_from_both_sides_by_every_pairing():
     results = roadtag.evaluate(["astar", "potential", "idle"], **QUICK)
     assert len(results.games) == 36
     assert len({game.seed for game in results.games}) == 6
@@ -58,14 +58,14 @@ def test_a_process_pool_gives_the_same_results(method):
     assert elsewhere == roadtag.evaluate(policies, **QUICK)
 
 
-def test_scenarios_share_layouts_and_are_told_apart():
+def test_scenarios_share_starts_and_are_told_apart():
     results = roadtag.evaluate(
         {"planner": "astar", "field": "potential"},
         ["ctf", "ctf-open", ROOT / "configs/scenarios/night-raid.yaml"],
         games=4,
         max_cycles=60,
     )
-    assert results.places == (
+    assert results.scenario_maps == (
         ("ctf", "la-serena"),
         ("ctf-open", "la-serena"),
         ("night-raid", "coquimbo"),

@@ -23,7 +23,7 @@ def play(agent, memory, random):
 
 @pytest.fixture(scope="module")
 def flag():
-    """A node that is red's first flag in the second layout alone."""
+    """A node that is red's first flag in the second start alone."""
     env, firsts = roadtag.parallel_env(map="grid:6", team_size=2), []
     for game in roadtag.evaluate(["idle", "idle"], **SMALL).games[:3]:
         env.reset(seed=game.seed)

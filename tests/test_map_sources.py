@@ -219,7 +219,7 @@ def test_size_limits(tmp_path, monkeypatch):
         file.truncate(map_files.KINDS[".pbf"].max_megabytes * 10**6 + 1)
     with pytest.raises(MapError, match=r"limit is 200 MB\. Crop it"):
         load_map(tmp_path / "state.osm.pbf")
-    monkeypatch.setattr(osm, "MAX_SURVEY_POINTS", 20)
+    monkeypatch.setattr(osm, "MAX_ROAD_POINTS", 20)
     with pytest.raises(MapError, match="more than 20 road points"):
         load_map(TOWN.save(tmp_path), cache=False)
     assert (

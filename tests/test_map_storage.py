@@ -11,7 +11,7 @@ from osm_files import Drawing
 
 from roadtag import MapError, load_map
 from roadtag.files import atomic_write
-from roadtag.maps import map_files
+from roadtag.maps import osm
 
 
 @pytest.fixture
@@ -70,8 +70,8 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 
 def test_the_cache_is_keyed_on_content_and_settings(tmp_path, cache, monkeypatch):
-    reads, real = [], map_files.read_survey
-    monkeypatch.setattr(map_files, "read_survey", lambda *a: reads.append(a) or real(*a))
+    reads, real = [], osm.read_osm
+    monkeypatch.setattr(osm, "read_osm", lambda *a: reads.append(a) or real(*a))
     path = Drawing().grid().save(tmp_path)
     np.testing.assert_equal(contents(load_map(path)), contents(load_map(path, resolution=100.0)))
     assert len(reads) == 1

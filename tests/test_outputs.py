@@ -58,7 +58,7 @@ def test_results_of_format_1_open():
         (lambda text: text.replace('"version": 2', '"version": 3'), "format 3.*Upgrade"),
         (lambda text: re.sub(r'\n  \{"scenario".*', "", text, count=1), "once from each side"),
         (lambda text: text.replace('"layout": 0', '"layout": "first"'), "layout"),
-        (lambda text: text.replace('"layout": 0', '"layout": 99999999999'), "layouts"),
+        (lambda text: text.replace('"layout": 0', '"layout": 99999999999'), "starts"),
     ],
 )
 def test_a_spoilt_file_is_named(results, tmp_path, spoil, message):

@@ -13,7 +13,7 @@ import roadtag
 from roadtag import kit
 from roadtag.cli import app
 from roadtag.engine.observations.layout import Layout
-from roadtag.evaluation.commands import command
+from roadtag.evaluation.rerun_commands import rerun_command
 from roadtag.policies.learned import Learned
 
 SMALL = {"maps": "grid:4", "games": 2, "max_cycles": 3}
@@ -94,7 +94,7 @@ def test_a_command_rebuilds_the_same_scenario():
         "weights": {"a": 1, "b": 3},
     }
     scenario = roadtag.load_scenario(Uneven, **given)
-    line = command([("idle", "idle")] * 2, scenario, "kotka", 0)
+    line = rerun_command([("idle", "idle")] * 2, scenario, "kotka", 0)
     settings = eval(line.replace("roadtag.play_game('idle', 'idle', ", "dict("))
     assert settings["map_settings"]["resolution"] == 100
     assert settings["agent_arc"] == given["agent_arc"]

@@ -7,7 +7,7 @@ from scipy.special import log_expit
 from scipy.stats import beta
 from simulated import coverage, game, tournament
 
-from roadtag.evaluation import Forfeit, Game, Results
+from roadtag.evaluation import Forfeit, GameResult, Results
 from roadtag.evaluation.ratings import ELO, bradley_terry, nash_mixture
 
 
@@ -15,8 +15,8 @@ def sweep(wins, losses, city="m"):
     """`a` wins this many pairs against `b`, and then loses this many."""
     return [
         each
-        for layout, lead in enumerate([1] * wins + [-1] * losses)
-        for each in (game(layout, "a", "b", lead, 0, city), game(layout, "b", "a", 0, 0, city))
+        for start, lead in enumerate([1] * wins + [-1] * losses)
+        for each in (game(start, "a", "b", lead, 0, city), game(start, "b", "a", 0, 0, city))
     ]
 
 
@@ -30,13 +30,16 @@ def test_a_pair_goes_to_the_higher_total_and_a_draw_counts_half():
     results = Results(("a", "b"), tuple(games))
     summary, mirrored = results.summary("a", "b"), results.summary("b", "a")
     assert (summary[:4], mirrored[:4]) == ((1, 1, 0, 0.75), (0, 1, 1, 0.25))
-    assert (summary.margin, summary.points, summary.captures, summary.tags) == (1.75, 4.25, 3.25, 1)
+    assert (summary.margin, summary.points) == (1.75, 4.25)
+    assert summary.events == {"captures": 3.25, "times_tagged": 1}
     assert mirrored.interval == pytest.approx((1 - summary.interval[1], 1 - summary.interval[0]))
 
 
 def test_a_forfeit_loses_the_pair_whatever_the_other_game_and_stays_out_of_the_means():
-    def forfeited(layout, red, blue):
-        return Game("ctf", "m", layout, layout, red, blue, {}, {}, Forfeit("red", "error", 0, ""))
+    def forfeited(start, red, blue):
+        return GameResult(
+            "ctf", "m", start, start, red, blue, {}, {}, Forfeit("red", "error", 0, "")
+        )
 
     games = [
         *(forfeited(0, "a", "b"), game(0, "b", "a", 0, 100)),
@@ -70,13 +73,13 @@ def test_one_pair_claims_nothing():
 
 
 def test_intervals_cover_the_truth():
-    shares = coverage(500, [120, 0, -80], maps=2, layouts=20, luck=0.5)
+    shares = coverage(500, [120, 0, -80], maps=2, starts=20, luck=0.5)
     for name in ("win rate", "margin", "rating"):
         assert 0.93 <= shares[name] <= 0.97, shares
 
 
 def test_equals_are_seldom_told_apart():
-    assert coverage(600, [0, 0], maps=2, layouts=25, draw_width=0.3)["verdict"] <= 0.05
+    assert coverage(600, [0, 0], maps=2, starts=25, draw_width=0.3)["verdict"] <= 0.05
 
 
 def test_bradley_terry_is_the_most_likely_strengths():

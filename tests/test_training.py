@@ -15,8 +15,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import roadtag
 from roadtag import kit
 from roadtag.games.ctf.game import CtfScenario
-from roadtag.training.arenas import Arenas
 from roadtag.training.checkpoints import load_checkpoint, save_checkpoint
+from roadtag.training.envs import TrainingEnvs
 from roadtag.training.recipe import POOL, load_recipe
 
 CONFIGS = Path(__file__).parent.parent / "configs"
@@ -169,8 +169,8 @@ def test_a_bad_checkpoint_is_named(folder, damage):
 def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
     def learners(**settings):
         recipe = load_recipe(maps="kotka", agents=60, **settings)
-        arenas = Arenas(recipe.training_scenario(), recipe, seed=0)
-        return [(env.wrapper.agents[-1], env.num_envs) for env in arenas.envs]
+        training = TrainingEnvs(recipe.training_scenario(), recipe, seed=0)
+        return [(env.wrapper.agents[-1], env.num_envs) for env in training.envs]
 
     assert learners() == [("red_4", 60)]
     assert learners(team_sizes=[3, 10]) == [("red_2", 30), ("red_9", 30)]

@@ -17,7 +17,7 @@ class MapError(RoadtagError, ValueError):
 
 
 class PolicyError(RoadtagError, ValueError):
-    """A policy cannot be read, does not fit the game, or answers with nonsense."""
+    """A policy cannot be read, does not fit the game, or gives an invalid answer."""
 
 
 class ResultsError(RoadtagError, ValueError):
@@ -25,7 +25,7 @@ class ResultsError(RoadtagError, ValueError):
 
 
 class GameError(RoadtagError, ValueError):
-    """A game or a part of your own cannot be loaded, or breaks the engine's terms."""
+    """A game or a part of your own cannot be loaded, or uses the engine wrongly."""
 
 
 class ReplayError(RoadtagError, ValueError):
@@ -37,7 +37,7 @@ class ActionError(RoadtagError, ValueError):
 
 
 class OrderError(RoadtagError, RuntimeError):
-    """A call needs a running game, and there is none."""
+    """A call came at the wrong time, such as a step before a reset or from a second thread."""
 
 
 class MissingExtraError(RoadtagError, ImportError):
@@ -45,7 +45,7 @@ class MissingExtraError(RoadtagError, ImportError):
 
 
 def too_new(path: object, kind: str, version: object, readable: int) -> str:
-    """Word the complaint about a file that a later roadtag wrote."""
+    """Return the message for a file that a later roadtag wrote."""
     return (
         f"{path} has {kind} format {version}, and this roadtag reads up to {readable}. "
         "Upgrade roadtag."
@@ -53,7 +53,7 @@ def too_new(path: object, kind: str, version: object, readable: int) -> str:
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
-    """Word the complaint about a name that is not among `choices`."""
+    """Return the message for a name that is not among `choices`, with the closest one as a hint."""
     choices = list(choices)
     closest = get_close_matches(str(name), choices, n=1)
     hint = f" Did you mean {closest[0]!r}?" if closest else ""

@@ -33,8 +33,8 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def alone_in(folder: Path) -> Iterator[None]:
-    """Make a run's folder, and keep other runs out of it. The lock dies with the process."""
+def lock_folder(folder: Path) -> Iterator[None]:
+    """Make a run's folder, and keep other runs out of it. A killed process releases the lock."""
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +53,7 @@ def cache_folder() -> Path:
 
 @cache
 def source_digest(*packages: str) -> str:
-    """Hash the source of these subpackages, so that no cache outlives the code that filled it."""
+    """Hash the source of these subpackages, so that editing them invalidates what they cached."""
     digest = hashlib.sha256()
     for package in packages:
         for path in sorted((Path(__file__).parent / package).rglob("*.py")):

@@ -1,52 +1,82 @@
-"""Active information storage and transfer entropy of symbol series, in bits.
+"""Active information storage and transfer entropy of series of symbols, in bits.
 
-Both are one count of a table. The estimators are our own because the libraries' take no gaps in
-a series; the tests compare them with infomeasure's.
+Both are plug-in estimates from a table of counts. We have our own estimators because those of
+the libraries allow no gaps in a series. The tests compare them with infomeasure's.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 from scipy.special import xlogy
 
 from roadtag.engine.jit import Kernel, as_index, helper
 from roadtag.engine.records import Array
 from roadtag.engine.scratch import clear
 from roadtag.errors import SettingsError
-from roadtag.settings import whole_number
+from roadtag.settings import Settings, Whole
 
-MAX_HISTORY, MAX_SYMBOLS, MAX_SURROGATES = 16, 256, 100_000
+MAX_SYMBOLS = 256
 SURROGATES = 199
 GAP = -1
 
 
+class EstimatorOptions(Settings):
+    """The arguments that both estimators take, checked."""
+
+    k: Annotated[Whole, Field(ge=1, le=16)]
+    surrogates: Annotated[Whole, Field(ge=0, le=100_000)]
+    seed: Annotated[Whole, Field(ge=0, le=2**64 - 1)]
+    lag: Annotated[Whole, Field(ge=1, le=1000)] = 1
+
+
 class Measure(NamedTuple):
-    """An estimate. With no samples, the figures are NaN."""
+    """An estimate of information. If there are no samples, its figures are NaN.
+
+    Attributes:
+        bits: `raw_bits` less the mean of the surrogates, which removes the estimator's bias. It is
+            about 0, or a little below, where there is no dependence.
+        raw_bits: The plug-in estimate, which is the mean of `local`.
+        p_value: The share of the surrogates, and of the data themselves, that reach `raw_bits`.
+        samples: How many symbols it was estimated from.
+        local: The bits of each symbol, shape (games, steps). It is NaN where there is no sample.
+    """
 
     bits: float
-    """`raw_bits` less the surrogates' mean: about 0, or a little under, where there is nothing."""
     raw_bits: float
-    """The plug-in estimate, which is the mean of `local`."""
     p_value: float
-    """The share of the surrogates, and of the data themselves, that have at least `raw_bits`."""
     samples: int
     local: Array
-    """(games, steps): what each symbol adds, or NaN where it is no sample."""
 
 
 class Series(NamedTuple):
-    """One process in some games. Each array is (games, steps)."""
+    """The symbols of one process, such as an agent's moves, in some games.
+
+    Attributes:
+        symbols: The symbols numbered from 0, with -1 in a gap, shape (games, steps).
+        ages: How many symbols of the same life come before each one, with -1 in a gap, shape
+            (games, steps). A life is a stretch with no gap or restart.
+    """
 
     symbols: Array
-    """From 0, or GAP."""
     ages: Array
-    """How many symbols of the same life come before each one; -1 in a gap."""
 
     @staticmethod
     def of(symbols: Any, restarts: Any = None) -> "Series":
-        """From one series, or a list of one a game. A negative symbol is a gap. `restarts` is true
-        at each symbol that begins a new life."""
+        """Make a `Series` of whole numbers.
+
+        Args:
+            symbols: One series, or a list with one for each game. A negative symbol is a gap.
+            restarts: Bools of the same shape, true at each symbol that begins a new life.
+
+        Returns:
+            The series, with shorter games padded by gaps.
+
+        Raises:
+            SettingsError: The symbols are not whole numbers, there are more than 256 different
+                ones, or the shapes differ.
+        """
         if isinstance(symbols, Series):
             return symbols
         values = _padded(symbols, GAP)
@@ -68,7 +98,7 @@ class Series(NamedTuple):
         return Series(codes, np.where(there, ages, -1))
 
     def before(self, lag: int) -> Array:
-        """At each step, the symbol `lag` steps earlier in the same life, or GAP."""
+        """Return the symbol `lag` steps earlier in the same life, or -1, shape (games, steps)."""
         return np.where(self.ages >= lag, _shifted(self.symbols, lag, GAP), GAP)
 
 
@@ -92,7 +122,7 @@ def _shifted(values: Array, lag: int, fill: Any) -> Array:
 
 
 def _joined(*columns: Array) -> Array:
-    """One number, from 0 up, for each combination that occurs; GAP where any has a gap."""
+    """Number each combination of symbols that occurs, from 0. It is GAP where any has a gap."""
     there = np.all([column >= 0 for column in columns], axis=0)
     codes = np.zeros(there.sum(), np.int64)
     for column in columns:
@@ -105,33 +135,34 @@ def _joined(*columns: Array) -> Array:
 
 
 class Target:
-    """The next symbols of one process, with what they are conditioned on."""
+    """A process whose next symbol is to be predicted, from its last `k` and from `given`.
 
-    def __init__(self, series: Series, k: int, given: Series | None = None, lag: int = 1) -> None:
-        k = whole_number("k", k, 1, MAX_HISTORY)
-        self._next = series.symbols
-        self._lengths = (series.ages.shape[1] - (series.ages[:, ::-1] >= 0).argmax(axis=1)).astype(
-            np.int64
-        )
-        conditions = [series.before(back) for back in range(1, k + 1)]
+    A *past* is a combination of those conditions, and a *future* is a past with the next symbol.
+    """
+
+    def __init__(self, series: Series, options: EstimatorOptions, given: Series | None) -> None:
+        self._next, self._surrogates = series.symbols, options.surrogates
+        self._lag = lag = options.lag
+        padding = (series.ages[:, ::-1] >= 0).argmax(axis=1)
+        self._lengths = (series.ages.shape[1] - padding).astype(np.int64)
+        conditions = [series.before(back) for back in range(1, options.k + 1)]
         self._past = _joined(*conditions, *([aligned(given, series).before(lag)] if given else []))
         self._futures = _joined(self._past, series.symbols)
         # Futures are numbered in the order of their pasts, so those of one past lie together.
         self._past_of = np.zeros(self._futures.max(initial=GAP) + 1, np.int64)
         self._past_of[self._futures[self._futures >= 0]] = self._past[self._futures >= 0]
 
-    def storage(self, surrogates: int, random: np.random.Generator) -> Measure:
-        """Surrogates pair pasts and next symbols at random."""
+    def storage(self, random: np.random.Generator) -> Measure:
+        """Estimate active information storage. Surrogates pair pasts and next symbols at random."""
         there = self._futures >= 0
         pasts, symbols = self._past[there], self._next[there]
         table = np.zeros((pasts.max(initial=0) + 1, symbols.max(initial=0) + 1), np.int64)
         np.add.at(table, (pasts, symbols), 1)
         rows, columns, total = table.sum(axis=1), table.sum(axis=0), len(pasts)
         local = np.full(there.shape, np.nan)
-        local[there] = np.log2(
-            table[pasts, symbols] * float(total) / rows[pasts] / columns[symbols]
-        )
-        nulls = np.zeros(surrogates)
+        odds = table[pasts, symbols] * float(total) / rows[pasts] / columns[symbols]
+        local[there] = np.log2(odds)
+        nulls = np.zeros(self._surrogates)
         if min(np.count_nonzero(rows), np.count_nonzero(columns)) > 1:
             from scipy.stats import random_table
 
@@ -140,22 +171,20 @@ class Target:
             nulls = np.array([(_xlogx(draw()).sum() + margins) / total for _ in nulls])
         return _measure(local, nulls)
 
-    def transfer(
-        self, source: Series, lag: int, surrogates: int, random: np.random.Generator
-    ) -> Measure:
-        """Surrogates turn the source round in time within each game. That keeps its own memory,
-        and what both owe to the layout, which a shuffle would mistake for influence."""
-        sources, futures = np.ascontiguousarray(source.before(lag), np.int16), self._futures
-        shifts = 1 + (random.random((surrogates + 1, len(futures))) * (self._lengths - 1)).astype(
-            np.int64
-        )
-        shifts[0] = 0
-        # Row and column 0 collect the gaps, which spares the count a test.
+    def transfer(self, source: Series, random: np.random.Generator) -> Measure:
+        """Estimate the transfer entropy from a source.
+
+        Surrogates shift the source circularly in time within each game. That keeps its own memory,
+        and what both processes owe to the game's start, which a shuffle would take for influence.
+        """
+        sources, futures = np.ascontiguousarray(source.before(self._lag), np.int16), self._futures
+        draws = random.random((self._surrogates + 1, len(futures)))[::-1]
+        shifts = 1 + np.ascontiguousarray(draws * (self._lengths - 1), np.int64)
+        shifts[-1] = 0  # The real data go last, so that `table` ends up with their counts.
+        # Row and column 0 collect the gaps, so that counting needs no branch.
         table = np.empty((len(self._past_of) + 1, sources.max(initial=0) + 2), np.int64)
-        bits, work = np.empty(surrogates + 1), np.empty(table.shape[1], np.int64)
-        _transfers(
-            futures, self._past_of, sources, self._lengths, shifts[::-1].copy(), table, work, bits
-        )
+        bits, work = np.empty(len(shifts)), np.empty(table.shape[1], np.int64)
+        _transfers(futures, self._past_of, sources, self._lengths, shifts, table, work, bits)
         there, table = (futures >= 0) & (sources >= 0), table[1:, 1:]
         by_past = np.zeros((self._past_of.max(initial=0) + 1, table.shape[1]))
         np.add.at(by_past, self._past_of, table)
@@ -168,7 +197,7 @@ class Target:
 
 
 def aligned(series: Series, target: Series) -> Series:
-    """The series, if it has the games and steps of the target."""
+    """Return the series, or raise `SettingsError` if its shape is not the target's."""
     if series.symbols.shape != target.symbols.shape:
         shapes = f"{series.symbols.shape} and {target.symbols.shape}"
         raise SettingsError(f"All series should have the same games and steps, not {shapes}.")
@@ -185,9 +214,8 @@ def _measure(local: Array, nulls: Array) -> Measure:
         return Measure(np.nan, np.nan, np.nan, 0, local)
     raw = float(values.mean())
     p_value = (1 + int((nulls >= raw - 1e-9).sum())) / (1 + len(nulls))
-    return Measure(
-        raw - (float(nulls.mean()) if len(nulls) else 0), raw, p_value, len(values), local
-    )
+    bias = float(nulls.mean()) if len(nulls) else 0
+    return Measure(raw - bias, raw, p_value, len(values), local)
 
 
 @Kernel
@@ -220,45 +248,42 @@ def _transfers(
             count = 0
             for symbol in range(1, width):
                 cell = table[future + 1, symbol]
-                total, count = total + _weighed(cell), count + cell
+                total, count = total + _n_log_n(cell), count + cell
                 by_past[symbol] += cell
-            total, samples = total - _weighed(count), samples + count
+            total, samples = total - _n_log_n(count), samples + count
             by_past[0] += count
             if future + 1 == len(past_of) or past_of[future + 1] != past_of[future]:
                 for symbol in range(width):
-                    total += _weighed(by_past[symbol]) * (-1 if symbol else 1)
+                    total += _n_log_n(by_past[symbol]) * (-1 if symbol else 1)
                     by_past[symbol] = 0
         bits[turn] = total / max(samples, 1)
 
 
 @helper
-def _weighed(count: int) -> float:
+def _n_log_n(count: int) -> float:
     return count * math.log2(count) if count > 1 else 0.0
-
-
-def checked_options(surrogates: int, seed: int, lag: int = 1) -> tuple[int, int, int]:
-    """As whole numbers in range."""
-    return (
-        whole_number("surrogates", surrogates, 0, MAX_SURROGATES),
-        whole_number("seed", seed, 0, 2**64 - 1),
-        whole_number("lag", lag, 1, 1000),
-    )
 
 
 def active_information_storage(
     series: Any, k: int = 1, *, surrogates: int = SURROGATES, seed: int = 0
 ) -> Measure:
-    """How much a process's last `k` symbols tell of its next one.
+    """Estimate how much a process's last `k` symbols tell about its next one.
 
     Args:
-        series: Whole numbers: one series, or a list with one for each game; or a `Series`. No
+        series: Whole numbers, as one series or a list with one for each game; or a `Series`. No
             sample spans two games, a negative symbol, or the start of a new life.
-        k: The history length.
-        surrogates: For the bias and the p-value.
-        seed: For the surrogates.
+        k: How many past symbols count as the history, from 1 to 16.
+        surrogates: How many randomised data sets give the bias and the p-value.
+        seed: Decides the surrogates.
+
+    Returns:
+        The `Measure`, in bits for each symbol.
+
+    Raises:
+        SettingsError: The series is not one of whole numbers, or an argument is out of range.
     """
-    surrogates, seed, _ = checked_options(surrogates, seed)
-    return Target(Series.of(series), k).storage(surrogates, np.random.default_rng(seed))
+    options = EstimatorOptions.parse({"k": k, "surrogates": surrogates, "seed": seed})
+    return Target(Series.of(series), options, None).storage(np.random.default_rng(options.seed))
 
 
 def transfer_entropy(
@@ -271,12 +296,24 @@ def transfer_entropy(
     surrogates: int = SURROGATES,
     seed: int = 0,
 ) -> Measure:
-    """How much the source's symbol `lag` steps ago tells of the target's next one, beyond the
-    target's own last `k`, and beyond the symbol that the process `given` had as long ago.
+    """Estimate how much a source's symbol tells about a target's next, beyond the target's past.
 
-    The other arguments are those of `active_information_storage`.
+    Args:
+        source: Whole numbers, as one series or a list with one for each game; or a `Series`.
+        target: The same, with the same games and steps.
+        k: How many of the target's past symbols count as its history, from 1 to 16.
+        given: A third process. Only what the source adds to its symbol, `lag` steps back, counts.
+        lag: The steps from the source's symbol to the target's.
+        surrogates: How many randomised data sets give the bias and the p-value.
+        seed: Decides the surrogates.
+
+    Returns:
+        The `Measure`, in bits for each symbol.
+
+    Raises:
+        SettingsError: The series' shapes differ, or an argument is out of range.
     """
-    surrogates, seed, lag = checked_options(surrogates, seed, lag)
+    options = EstimatorOptions.parse({"k": k, "surrogates": surrogates, "seed": seed, "lag": lag})
     target, third = Series.of(target), None if given is None else Series.of(given)
-    source, random = aligned(Series.of(source), target), np.random.default_rng(seed)
-    return Target(target, k, third, lag).transfer(source, lag, surrogates, random)
+    source, random = aligned(Series.of(source), target), np.random.default_rng(options.seed)
+    return Target(target, options, third).transfer(source, random)

@@ -11,46 +11,44 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument, Exit, Option
 
-from roadtag.cli.options import NAMES, SCENARIOS, Blue, Changes, Map, Scenario, given
+from roadtag.cli import options
+from roadtag.cli.options import MAPS, NAMES, SCENARIOS, Blue, Changes, Map, Scenario, given
 from roadtag.errors import MissingExtraError, SettingsError
 from roadtag.evaluation import check_game, check_policy, evaluate, load_tournament, play_game
-from roadtag.evaluation.highlights import FOLDER
-from roadtag.evaluation.journal import OUTPUTS
-from roadtag.evaluation.tournament import distinct, named_scenarios
+from roadtag.evaluation.run_folder import OUTPUTS
+from roadtag.evaluation.saved_replays import FOLDER
+from roadtag.evaluation.tournament import named_scenarios, unique_names
 from roadtag.evaluation.tournament_files import ARGUMENTS
 from roadtag.games.presets import load_scenario
 
 
 def evaluate_command(
-    policies: Annotated[list[str], Argument(help=f"{NAMES}. Or first a tournament's YAML file.")],
-    maps: Annotated[
-        list[str] | None,
-        Option("--map", help="A bundled name, a file or a place. Repeat it for several maps."),
-    ] = None,
+    policies: Annotated[list[str], Argument(help=f"{NAMES}. The first may be a tournament file.")],
+    maps: Annotated[list[str] | None, Option("--map", help=f"{MAPS} Repeatable.")] = None,
     scenario: Annotated[list[str] | None, Option(help=f"{SCENARIOS} By default ctf.")] = None,
-    games: Annotated[int | None, Option(help="For each pairing and map; 200 by default.")] = None,
-    team_size: Annotated[int | None, Option(help="Agents a team.")] = None,
-    max_cycles: Annotated[int | None, Option(help="Steps a game.")] = None,
+    games: Annotated[int | None, Option(help="Games per pairing and map; 200 by default.")] = None,
+    team_size: options.TeamSize = None,
+    max_cycles: options.MaxCycles = None,
     changes: Changes = None,
-    seed: Annotated[int | None, Option(help="Decides the layouts; 0 by default.")] = None,
-    workers: Annotated[int | None, Option(help="Jobs at once. Results do not change.")] = None,
+    seed: Annotated[int | None, Option(help="Decides the starts; 0 by default.")] = None,
+    workers: Annotated[int | None, Option(help="How many jobs to run at once.")] = None,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
     turn_limit: Annotated[
-        float | None, Option(help="Seconds for a Python strategy's turn; 10 by default.")
+        float | None, Option(help="Seconds allowed for a Python strategy's turn; 10 by default.")
     ] = None,
     out: Annotated[
-        Path | None, Option("--out", "-o", help="A folder for the results; a stopped run goes on.")
+        Path | None, Option("--out", "-o", help="The results' folder. A stopped run resumes.")
     ] = None,
     replays: Annotated[
-        int, Option(help="Save so many layouts of each pairing and map, in --out, as replays.")
+        int, Option(help="Save replays in --out, of this many starts for each pairing and map.")
     ] = 0,
 ) -> None:
-    """Play policies against each other, each layout from both sides."""
+    """Play a tournament between policies. Each start is played twice, with the sides swapped."""
     arguments: dict[str, Any] = {"policies": policies}
     if policies[0].lower().endswith((".yaml", ".yml")) and not re.search(r":\w+=", policies[0]):
         arguments = load_tournament(policies[0])
         listed, more = arguments.get("policies", {}), policies[1:]
-        names = distinct([*map(str, listed), *more])
+        names = unique_names([*map(str, listed), *more])
         arguments["policies"] = dict(zip(names, [*listed.values(), *more], strict=True))
     arguments |= given(None, scenario=scenario, games=games, turn_limit=turn_limit)
     # The file's nested settings are a layer of their own, so --set merges with them key by key.
@@ -82,16 +80,15 @@ def evaluate_command(
         raise Exit(130) from None
     console.print(results, crop=False)
     if out:
-        console.print(
-            f"\nIn {out}: {', '.join([*OUTPUTS, *[FOLDER] * bool(replays)])}", soft_wrap=True
-        )
+        written = [*OUTPUTS, FOLDER] if replays else OUTPUTS
+        console.print(f"\nIn {out}: {', '.join(written)}", soft_wrap=True)
 
 
-def _settings(changes: str | None, **options: Any) -> dict[str, Any]:
-    """`given`, but --set may not hold what an option would silently replace."""
+def _settings(changes: str | None, **chosen: Any) -> dict[str, Any]:
+    """Like `given`, but refuse a key in --set that is an argument of `evaluate`."""
     for key in given(changes).keys() & ARGUMENTS:
         raise SettingsError(f"--set takes a scenario's settings, and {key} is none. See --help.")
-    return given(changes, **options)
+    return given(changes, **chosen)
 
 
 @contextmanager
@@ -116,14 +113,14 @@ def _cluster(address: str | None) -> Iterator[Any]:
 
 
 def game_command(
-    red: Annotated[str, Argument(help=NAMES)],
+    red: Annotated[str, Argument(help=f"Red's policy: {NAMES}.")],
     blue: Blue = None,
     scenario: Scenario = "ctf",
     city: Map = None,
-    seed: Annotated[int, Option(help="A game's seed, from the results.")] = 0,
+    seed: options.GameSeed = 0,
     changes: Changes = None,
 ) -> None:
-    """Play one game in this process, with no time limit: for errors, print() and breakpoint()."""
+    """Play one game in this process with no time limit, so that a policy can be debugged."""
     game = play_game(red, blue, scenario, **_settings(changes, map=city, seed=seed))
     for side, name, totals in (("red", red, game.red_totals), ("blue", blue, game.blue_totals)):
         if name:
@@ -131,12 +128,12 @@ def game_command(
 
 
 def check_command(
-    policy: Annotated[str | None, Argument(help=f"{NAMES}. With none, the game.")] = None,
+    policy: Annotated[str | None, Argument(help=f"{NAMES}. Omit it to check the game.")] = None,
     scenario: Scenario = "ctf",
     city: Map = None,
     changes: Changes = None,
 ) -> None:
-    """Say what is wrong with a policy, or a game. The exit status is 1 if anything is."""
+    """Look for mistakes in a policy or in a game. The exit status is 1 if there are any."""
     print("Playing a few short games...", file=sys.stderr)
     settings = given(changes, map=city)
     findings = (

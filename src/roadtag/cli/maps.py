@@ -2,19 +2,21 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 from typer import Argument, Context, Option, Typer
 
+from roadtag.cli.options import MAPS
 from roadtag.errors import SettingsError
 from roadtag.maps import RoadMap, load_map
 from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP
-from roadtag.maps.figures import map_figures
+from roadtag.maps.description import describe_map
+from roadtag.maps.raw_roads import OSM_CREDIT
+from roadtag.maps.settings import MapSettings
 from roadtag.maps.storage import SUFFIX
-from roadtag.maps.survey import OSM_CREDIT
 
 app = Typer(help="List, build and look at maps.", no_args_is_help=True)
 
@@ -32,9 +34,7 @@ def list_maps() -> None:
 
 def _build_or_show(
     context: Context,
-    source: Annotated[
-        str | None, Argument(help="A bundled name, a file or a place. Omit it to download a crop.")
-    ] = None,
+    source: Annotated[str | None, Argument(help=f"{MAPS} Omit it to download the crop.")] = None,
     out: Annotated[Path | None, Option("--out", "-o", help="The file to write.")] = None,
     resolution: Annotated[
         float | None, Option(help="Metres between nodes.", show_default="100")
@@ -45,29 +45,21 @@ def _build_or_show(
     bidirectional: Annotated[
         bool | None,
         Option(
-            "--bidirectional/--one-way", help="Open or keep one-way streets.", show_default="open"
+            "--bidirectional/--one-way", help="Make all streets two-way.", show_default="two-way"
         ),
     ] = None,
     network: Annotated[
-        str | None, Option(help="drive, walk, bike or all.", show_default="drive")
+        str | None, Option(help="Which roads: drive, walk, bike or all.", show_default="drive")
     ] = None,
-    centre: Annotated[str | None, Option(metavar="LON,LAT", help="Crop round here.")] = None,
+    centre: Annotated[str | None, Option(metavar="LON,LAT", help="Crop around this point.")] = None,
     radius: Annotated[float | None, Option(help="The round crop's radius, in metres.")] = None,
     box: Annotated[str | None, Option(metavar="W,S,E,N", help="Crop to this box.")] = None,
 ) -> None:
-    settings: dict[str, Any] = {
-        "network": network,
-        "centre": _numbers("--centre", centre, "LON,LAT"),
-        "box": _numbers("--box", box, "W,S,E,N"),
-    }
-    city = load_map(
-        source,
-        resolution=resolution,
-        tolerance=tolerance,
-        bidirectional=bidirectional,
-        radius=radius,
-        **settings,
-    )
+    # Each of the map's settings is an option of the same name.
+    settings = {key: context.params[key] for key in MapSettings.model_fields}
+    settings["centre"] = _numbers("--centre", centre, "LON,LAT")
+    settings["box"] = _numbers("--box", box, "W,S,E,N")
+    city = load_map(source, **settings)
     if context.info_name == "build":
         city.save(out := out or _unused_name(city, SUFFIX))
     else:
@@ -75,7 +67,7 @@ def _build_or_show(
 
         draw_map(city, out := out or _unused_name(city, ".png"))
     table = Table(box=None, show_header=False, pad_edge=False)
-    for label, figure in {"Map": city.name, **map_figures(city), "Written": str(out)}.items():
+    for label, figure in {"Map": city.name, **describe_map(city), "Written": str(out)}.items():
         table.add_row(label, Text(figure, overflow="fold"))
     Console().print(table)
 
@@ -93,7 +85,7 @@ def _numbers(option: str, text: str | None, form: str) -> list[str] | None:
 
 
 def _unused_name(city: RoadMap, suffix: str) -> Path:
-    """A file that was not asked for by name never replaces another."""
+    """Make up a file name from the map's, numbered so that no file is overwritten."""
     stem = re.sub(r"\W+", "-", city.name).strip("-")[:100] or "map"
     path, copies = Path(stem + suffix), 1
     while path.exists():

@@ -7,36 +7,37 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from roadtag.cli import options
 from roadtag.cli.options import NAMES, Blue, Changes, Map, Scenario, given
 from roadtag.errors import SettingsError
-from roadtag.evaluation.exhibition import Exhibition
+from roadtag.evaluation.single_game import LiveGame
 from roadtag.render import Replay, Scene
 from roadtag.render.scene import DEFAULT_SPEED, Speed
 from roadtag.settings import checked
 
 Out = Annotated[
     list[Path] | None,
-    Option("--out", "-o", help="A .gif, .mp4, .png, .html or .replay, not a window. Repeat it."),
+    Option("--out", "-o", help="Write a .gif, .mp4, .png, .html or .replay instead. Repeatable."),
 ]
 View = Annotated[str | None, Option(help="Show only what this team has sensed.")]
-Hide = Annotated[list[str] | None, Option(help="Layers to switch off: trails,arc_map:blue.")]
-Show = Annotated[list[str] | None, Option(help="Layers to switch on: names.")]
-Theme = Annotated[str, Option(help="dark or light.")]
-Size = Annotated[str, Option(metavar="WxH", help="In pixels.")]
-Pace = Annotated[float, Option("--speed", help="Steps a second.")]
+Hide = Annotated[list[str] | None, Option(help="Layers to hide, as in trails,arc_map:blue.")]
+Show = Annotated[list[str] | None, Option(help="Layers to show, such as names.")]
+Theme = Annotated[str, Option(help="The colours: dark or light.")]
+Size = Annotated[str, Option(metavar="WxH", help="The picture's size in pixels.")]
+Pace = Annotated[float, Option("--speed", help="How many steps to show in a second.")]
 Steps = Annotated[
-    str | None, Option(metavar="FIRST:LAST", help="Write only these; a PNG, the last.")
+    str | None, Option(metavar="FIRST:LAST", help="Write only these steps. A PNG shows the last.")
 ]
 
 
 def play_command(
-    red: Annotated[str, Argument(help=f"human, {NAMES}")],
+    red: Annotated[str, Argument(help=f"Red's policy: human (you), {NAMES}.")],
     blue: Blue = None,
     scenario: Scenario = "ctf",
     city: Map = None,
-    team_size: Annotated[int | None, Option(help="Agents a team.")] = None,
-    max_cycles: Annotated[int | None, Option(help="Steps a game.")] = None,
-    seed: Annotated[int, Option(help="Decides the layout; or a game's, from results.")] = 0,
+    team_size: options.TeamSize = None,
+    max_cycles: options.MaxCycles = None,
+    seed: options.GameSeed = 0,
     changes: Changes = None,
     out: Out = None,
     view: View = None,
@@ -47,10 +48,10 @@ def play_command(
     speed: Pace = DEFAULT_SPEED,
     steps: Steps = None,
 ) -> None:
-    """Watch a game in a window, play it yourself, or film it."""
+    """Watch a game in a window, play it yourself, or save it as a video."""
     _check(out, speed, steps)
     settings = given(changes, map=city, team_size=team_size, max_cycles=max_cycles)
-    game = Exhibition([red, blue], scenario, seed, settings)
+    game = LiveGame([red, blue], scenario, seed, settings)
     scene = Scene(game.present, size=_size(size), viewer=view, theme=theme)
     # A policy's layers are not known until it has drawn.
     _switch(scene, hide, show, later=True)
@@ -81,7 +82,7 @@ def replay_command(
     speed: Pace = DEFAULT_SPEED,
     steps: Steps = None,
 ) -> None:
-    """Watch a recorded game in a window, or film it."""
+    """Watch a recorded game in a window, or save it as a video."""
     _check(out, speed, steps)
     scene = Scene(Replay.load(file), size=_size(size), viewer=view, theme=theme)
     _switch(scene, hide, show)
@@ -93,7 +94,7 @@ def replay_command(
 
 
 def _check(out: list[Path] | None, speed: float, steps: str | None) -> None:
-    """Before a game is played, so that none is played in vain."""
+    """Refuse wrong options before the game is played, so that it is not played in vain."""
     from roadtag.render.outputs import writer_for
 
     checked("speed", speed, Speed)

@@ -3,10 +3,9 @@
 import logging
 import math
 import uuid
-from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Generator, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,28 +14,29 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from roadtag.envs.seeds import checked_seed
 from roadtag.errors import RoadtagError, SettingsError
-from roadtag.evaluation.games import Game
-from roadtag.evaluation.highlights import Choice, chooser, missing_replays
-from roadtag.evaluation.inputs import Files, played_otherwise, require_same_files, with_files
-from roadtag.evaluation.jobs import Job, close_sandboxes, run_job
-from roadtag.evaluation.journal import Journal
-from roadtag.evaluation.matches import Filming, Match, Outcome, play
-from roadtag.evaluation.payloads import CachedPayload
+from roadtag.evaluation.game_results import GameResult
+from roadtag.evaluation.input_hashes import (
+    Files,
+    changed_game_error,
+    merge_files,
+    require_same_files,
+)
+from roadtag.evaluation.jobs import Job
+from roadtag.evaluation.matches import Outcome
 from roadtag.evaluation.results import Results
-from roadtag.evaluation.sandbox import Limits
-from roadtag.evaluation.tournament import Slot, Tournament, plays_singly
-from roadtag.files import StrPath, alone_in, atomic_write
-from roadtag.policies.naming import PolicySource
+from roadtag.evaluation.run_folder import RunFolder
+from roadtag.evaluation.saved_replays import Choice, chooser, missing_replays
+from roadtag.evaluation.tournament import JobPlan, Tournament
+from roadtag.evaluation.workers import close_sandboxes, run_job
+from roadtag.files import StrPath, atomic_write, lock_folder
 from roadtag.policies.strategies.strategy import Strategy
-from roadtag.policies.strategies.streams import global_streams
 from roadtag.settings import Finite, checked, whole_number
 
+_Keys = Container[tuple[Any, ...]]
 _JOBS_ON_AN_EXECUTOR = 128
 _RECHECK_PATIENCE = 6
 """A stored game is played again with this many times the turn limit: the machine may be busier."""
-_NOBODY: CachedPayload[Any] = CachedPayload(None)
 
 
 def evaluate(
@@ -54,31 +54,47 @@ def evaluate(
     progress: Callable[[int, int, int], None] | None = None,
     **settings: Any,
 ) -> Results:
-    """Play every policy against every other.
+    """Play a tournament in which every policy meets every other.
 
-    A random layout often favours one side, so each is played twice, with the sides swapped. All
-    pairings play the same layouts. Results do not depend on the workers or the executor.
+    A random start often favours one team, so each start is played twice, with the sides swapped,
+    and that pair of games is what is won or lost. All pairings play the same starts. Results are
+    identical for any number of workers and any executor, apart from timings.
 
     Args:
-        policies: Two or more, or in a game for one team just one: a list, or `{name: policy}`.
-        scenario: A preset's name, a YAML file or a settings object; or a list or dict of them.
-        maps: The maps to play on; by default each scenario's.
-        games: Games for each pairing, scenario and map. It is even, as games come in pairs.
-        seed: Decides the layouts.
-        workers: Jobs at once: by default 1, or 128 on an executor.
-        executor: Any `concurrent.futures` executor, or a Dask `Client`.
-        turn_limit: A Python strategy forfeits a game if its team's turn takes more seconds.
-        out: A folder for the results. Games are kept there as they end, and a run that was
-            stopped goes on from them, once a game of each policy has gone the same way again.
-        replays: Save games in `out`/replays: so many layouts of each pairing on each map, or
-            those for which `replays(game)` is true.
-        progress: Called with the games done, the games in all, and the forfeits.
-        **settings: Override the scenarios: `team_size`, `max_cycles` and so on.
+        policies: A list of policies, or a `{name: policy}` dict. A policy is a name such as "astar"
+            or "mine.py:raid", a policy file, a strategy or an SB3 model. It takes two or more, but
+            one is enough in a game for one team.
+        scenario: A preset's name, a YAML file or a scenario; or a list or a dict of them.
+        maps: A map or a list of maps to play on. By default each scenario plays on its own.
+        games: The number of games for each pairing, scenario and map. It must be even.
+        seed: Decides the starts.
+        workers: How many jobs run at once. The default is 1, or 128 on an executor.
+        executor: Any `concurrent.futures` executor, or a Dask `Client`, to run the jobs on.
+        turn_limit: The seconds that a Python strategy may take for its team's turn before it
+            forfeits the game. None means no limit.
+        out: A folder for the results. Games are stored there as they end, so a run that was stopped
+            resumes. It first plays a few stored games again, to check that nothing has changed.
+        replays: Which games to save in `out`/replays. A number saves the games of that many starts
+            for each pairing and map. A function saves each game for which it returns true.
+        progress: Called after each job with the games done, the games in all, and the forfeits.
+        **settings: Override the scenarios' settings, such as `team_size` or `max_cycles`.
+
+    Returns:
+        The `Results`. Print them for tables, or ask them for win rates and ratings.
 
     Raises:
         SettingsError: An argument is wrong, or `out` holds a run whose settings, maps, code or
             files differ. The folder is then left as it was.
         PolicyError: A policy cannot be loaded, or does not fit the game.
+        ResultsError: `out` holds damaged results, or files that would be overwritten.
+
+    Example:
+        >>> import roadtag
+        >>> results = roadtag.evaluate(["astar", "idle"], maps="kotka", games=10, max_cycles=100)
+        >>> len(results.games)
+        10
+        >>> results.win_rate("astar", "idle")
+        1.0
     """
     if "team_spirit" in settings:
         raise SettingsError(
@@ -95,43 +111,43 @@ def evaluate(
     tournament = Tournament(policies, scenario, maps, games, seed, settings)
     about = tournament.about()
     about["settings"]["turn_limit"] = turn_limit
-    about["files"] = with_files({}, tournament.read_at_import())
+    about["files"] = merge_files({}, tournament.read_at_import())
     run = partial(_play, tournament, executor=executor, workers=workers, turn_limit=turn_limit)
 
     with ExitStack() as stack:
-        journal = None
+        store = None
         if out is not None:
-            stack.enter_context(alone_in(folder := Path(out).expanduser()))
-            journal = Journal(folder, about)
-            about = journal.about
-        played = {_key(game): game for game in (journal.earlier if journal else ())}
+            stack.enter_context(lock_folder(folder := Path(out).expanduser()))
+            store = RunFolder(folder, about)
+            about = store.about
+        played = {_key(game): game for game in (store.earlier if store else ())}
         if reused := len(played):
             patient = partial(run, turn_limit=turn_limit and _RECHECK_PATIENCE * turn_limit)
             _recheck(tournament, patient, played, folder, about["files"])
-            played = {key: _with_command(tournament, game) for key, game in played.items()}
+            played = {key: tournament.with_command(game) for key, game in played.items()}
         forfeits = sum(bool(game.forfeit) for game in played.values())
         if progress and reused:
             progress(reused, tournament.total, forfeits)
-        to_play = (slot for slot in tournament.slots() if _keys(slot)[0] not in played)
+        to_play = (plan for plan in tournament.plans() if _keys(plan)[0] not in played)
         for batch, outcomes in stack.enter_context(closing(run(to_play))):
-            files = with_files(about["files"], (outcome.files for outcome in outcomes))
-            if journal:
-                journal.add(batch, files)
+            files = merge_files(about["files"], (outcome.files for outcome in outcomes))
+            if store:
+                store.add(batch, files)
             about["files"] = files
             played |= {_key(game): game for game in batch}
             forfeits += sum(bool(game.forfeit) for game in batch)
             if progress:
                 progress(len(played), tournament.total, forfeits)
-        in_order = tuple(played[key] for slot in tournament.slots() for key in _keys(slot))
+        in_order = tuple(played[key] for plan in tournament.plans() for key in _keys(plan))
         results = Results(tuple(tournament.players), in_order, about, reused)
-        if journal:
-            journal.finish(results)
-            _film(tournament, run, missing_replays(in_order, wanted, folder))
+        if store:
+            store.finish(results)
+            _save_replays(tournament, run, missing_replays(in_order, wanted, folder))
     return results
 
 
 def _recheck(
-    tournament: Tournament, run: Any, stored: Mapping[Any, Game], folder: Path, files: Files
+    tournament: Tournament, run: Any, stored: Mapping[Any, GameResult], folder: Path, files: Files
 ) -> None:
     """No hash covers everything, so play some stored games again, and raise if one differs."""
     require_same_files(folder, files, tournament.read_at_import())
@@ -141,42 +157,41 @@ def _recheck(
             for game in (game for game in games if game != stored[_key(game)]):
                 players = " against ".join(filter(None, (game.red, game.blue)))
                 name = f"{players} on {game.map}, with the seed {game.seed},"
-                raise played_otherwise(folder, name, _ending(stored[_key(game)]), _ending(game))
+                raise changed_game_error(folder, name, _ending(stored[_key(game)]), _ending(game))
 
 
-def _sample(tournament: Tournament, stored: Mapping[Any, Game]) -> Iterator[Slot]:
-    """Stored games in which each policy plays on each map of each scenario, and on each side.
+def _sample(tournament: Tournament, stored: Mapping[Any, GameResult]) -> Iterator[JobPlan]:
+    """Choose stored games that show each policy on each map of each scenario, and on each side.
 
     A batch is played whole, since a network's arithmetic may depend on it. A game that hung or
     crashed may not do so again, so it is never chosen, and one that raised is a last resort.
     """
     covered: set[tuple[str, ...]] = set()
     for reasons in ({None}, {None, "error"}):
-        for job in tournament.slots():
+        for job in tournament.plans():
             shows = {(*job[:2], name) for name in job[2:4]} | {("red", job.red), ("blue", job.blue)}
             if shows <= covered or _keys(job)[0] not in stored:
                 continue
-            singles = (job._replace(layouts=range(each, each + 1)) for each in job.layouts)
-            singly = any(map(plays_singly, tournament.seated(job.scenario, job[2:4])))
-            for slot in singles if singly else [job]:
-                forfeits = (stored[key].forfeit for key in _keys(slot))
+            singles = (job._replace(starts=range(each, each + 1)) for each in job.starts)
+            for plan in singles if tournament.plays_singly(job.scenario, job[2:4]) else [job]:
+                forfeits = (stored[key].forfeit for key in _keys(plan))
                 if {each.reason if each else None for each in forfeits} <= reasons:
                     covered |= shows
-                    yield slot
+                    yield plan
                     break
 
 
-def _ending(game: Game) -> str:
+def _ending(game: GameResult) -> str:
     if lost := game.forfeit:
         return f"a forfeit by {lost.side} ({lost.reason} at step {lost.step})"
     return " to ".join(str(totals) for totals in (game.red_totals, game.blue_totals) if totals)
 
 
-def _film(tournament: Tournament, run: Any, wanted: list[tuple[Game, Path]]) -> None:
-    """Play the chosen games' jobs again, whole, so that their arithmetic is the same."""
+def _save_replays(tournament: Tournament, run: Any, wanted: list[tuple[GameResult, Path]]) -> None:
+    """Record the chosen games. Their jobs are played whole, so that the arithmetic is the same."""
     files = {_key(game): (game, path) for game, path in wanted}
-    slots = (slot for slot in tournament.slots() if files.keys() & _keys(slot))
-    with closing(run(slots if files else iter(()), filmed=files)) as finished:
+    plans = (plan for plan in tournament.plans() if files.keys() & _keys(plan))
+    with closing(run(plans if files else iter(()), recorded=files)) as finished:
         for games, outcomes in finished:
             for game, outcome in zip(games, outcomes, strict=True):
                 first, path = files.get(_key(game), (None, None))
@@ -191,38 +206,38 @@ def _film(tournament: Tournament, run: Any, wanted: list[tuple[Game, Path]]) -> 
                     )
 
 
-def _key(game: Game) -> tuple[Any, ...]:
+def _key(game: GameResult) -> tuple[Any, ...]:
     return game.scenario, game.map, game.red, game.blue, game.layout
 
 
-def _keys(slot: Slot) -> list[tuple[Any, ...]]:
-    return [(*slot[:4], layout) for layout in slot.layouts]
+def _keys(plan: JobPlan) -> list[tuple[Any, ...]]:
+    return [(*plan[:4], start) for start in plan.starts]
 
 
 def _play(
     tournament: Tournament,
-    slots: Iterator[Slot],
+    plans: Iterator[JobPlan],
     executor: Executor | None,
     workers: int,
     turn_limit: float | None,
-    filmed: Container[tuple[Any, ...]] = (),
-) -> Generator[tuple[list[Game], list[Outcome]]]:
-    """Yields each job's games as it ends, and its outcomes, which hold the replays of `filmed`."""
+    recorded: _Keys = (),
+) -> Generator[tuple[list[GameResult], list[Outcome]]]:
+    """Yield each job's games and outcomes as it ends. The games in `recorded` get replays."""
     run, stop = uuid.uuid4().hex, Event()
     # Kernels release the GIL, and users' Python runs in child processes, so threads will do.
     pool, work = executor or ThreadPoolExecutor(workers), partial(run_job, stop=stop)
-    waiting: dict[Future[list[Outcome]], Slot] = {}
+    waiting: dict[Future[list[Outcome]], JobPlan] = {}
     try:
         while True:
             room = (workers if executor else 2 * workers) - len(waiting)
-            for slot in islice(slots, room):
-                job = _job(tournament, slot, run, turn_limit, filmed)
-                waiting[pool.submit(run_job if executor else work, job)] = slot
+            for plan in islice(plans, room):
+                job = _job(tournament, plan, run, turn_limit, recorded)
+                waiting[pool.submit(run_job if executor else work, job)] = plan
             if not waiting:
                 return
             for future in wait(waiting, return_when=FIRST_COMPLETED).done:
                 outcomes = _result(future) if executor else future.result()
-                yield _games(tournament, waiting.pop(future), outcomes), outcomes
+                yield tournament.results_of(waiting.pop(future), outcomes), outcomes
     finally:
         stop.set()
         for future in waiting:
@@ -245,61 +260,17 @@ def _result(future: "Future[list[Outcome]]") -> list[Outcome]:
 
 
 def _job(
-    tournament: Tournament, slot: Slot, run: str, turn_limit: float | None, filmed: Container[Any]
+    tournament: Tournament, plan: JobPlan, run: str, turn_limit: float | None, recorded: _Keys
 ) -> Job:
-    seated, players = tournament.seated(slot.scenario, slot[2:4]), tournament.players
-    digests = tuple(each.digest if isinstance(each, Strategy) else None for each in seated)
-    sides = players[slot.red], players.get(slot.blue) or _NOBODY
-    seeds = frozenset(tournament.seeds[key[-1]] for key in _keys(slot) if key in filmed)
+    names = [name for name in (plan.red, plan.blue) if name]
+    policies = tournament.team_policies(plan.scenario, names)
     return Job(
         run=run,
-        payloads=(tournament.places[slot[:2]].spec, *sides),
-        seeds=[tournament.seeds[layout] for layout in slot.layouts],
-        singly=any(map(plays_singly, seated)),
-        limits=Limits(turn_limit or math.inf, digests),
-        filming=Filming(seeds, (slot.red, slot.blue)),
+        payloads=(tournament.specs[plan[:2]], *(tournament.players[name] for name in names)),
+        names=(plan.red, plan.blue),
+        seeds=[tournament.seeds[start] for start in plan.starts],
+        replay_seeds=frozenset(tournament.seeds[key[-1]] for key in _keys(plan) if key in recorded),
+        singly=tournament.plays_singly(plan.scenario, names),
+        turn_limit=turn_limit or math.inf,
+        strategies=tuple(each.digest if isinstance(each, Strategy) else None for each in policies),
     )
-
-
-def _games(tournament: Tournament, slot: Slot, outcomes: Iterable[Outcome]) -> list[Game]:
-    games = []
-    for layout, outcome in zip(slot.layouts, outcomes, strict=True):
-        seed = tournament.seeds[layout]
-        game = Game(slot.scenario, slot.map, layout, seed, slot.red, slot.blue, *outcome[:4])
-        games.append(_with_command(tournament, game))
-    return games
-
-
-def _with_command(tournament: Tournament, game: Game) -> Game:
-    if not game.forfeit:
-        return game
-    return replace(game, forfeit=replace(game.forfeit, command=tournament.command(game)))
-
-
-def play_game(
-    red: PolicySource,
-    blue: PolicySource = None,
-    scenario: Any = "ctf",
-    *,
-    seed: int = 0,
-    **settings: Any,
-) -> Game:
-    """Play one game in this process, as `evaluate` would, but let a policy's error through.
-
-    Args:
-        red: A policy, or its name.
-        blue: Likewise; None in a game for one team.
-        scenario: A preset's name, a YAML file or a settings object.
-        seed: A game's `seed`, from the results.
-        **settings: Override the scenario: `map`, `team_size` and so on.
-    """
-    seed, sides = checked_seed(seed), [red] if blue is None else [red, blue]
-    tournament = Tournament(sides, scenario, None, 2, 0, settings)
-    if len(tournament.places) > 1:
-        raise SettingsError("One game needs one scenario and one map.")
-    (((name, city), place),), players = tournament.places.items(), tournament.players
-    match = Match(place.spec.content, *(each.content for each in players.values()))
-    with global_streams(seed):
-        (outcome,) = play(match, [seed], [0])
-    red_name, blue_name, *_ = *players, ""
-    return Game(name, city, 0, seed, red_name, blue_name, *outcome[:4])

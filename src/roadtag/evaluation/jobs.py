@@ -1,78 +1,61 @@
-"""A job: some games of one match, played wherever a worker happens to be."""
+"""A job is some games of one match, with all that a worker needs to play them."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from threading import Event, Lock
-from typing import NamedTuple
+from collections.abc import Sequence
+from contextlib import ExitStack
+from threading import Event
+from typing import Any, NamedTuple
 
-from roadtag.evaluation.games import Forfeit
-from roadtag.evaluation.matches import Filming, Match, Outcome, attempt
-from roadtag.evaluation.sandbox import Limits, Payloads, Sandbox
+from roadtag.evaluation.game_results import COLOURS, Forfeit
+from roadtag.evaluation.matches import Match, Outcome, Rollout
+from roadtag.evaluation.payloads import CachedPayload
+from roadtag.render.replay_files import replay_bytes
+from roadtag.usercode.dependencies import files_read
+from roadtag.usercode.loading import users_part
 
 
 class Job(NamedTuple):
-    """All that a worker needs."""
+    """What a worker is sent.
+
+    Attributes:
+        run: Identifies the call of `evaluate` that it belongs to.
+        payloads: The fields of its `Match`: the spec, and each team's policy.
+        names: What the results call those policies.
+        seeds: One for each game.
+        replay_seeds: The seeds of the games to record.
+        singly: Whether to play the games one at a time, since a batch would gain nothing.
+        turn_limit: The seconds that a strategy may take for a turn.
+        strategies: For each team, the digest of a user's strategy. It is None for a shipped policy
+            or a network, which has no time limit.
+    """
 
     run: str
-    payloads: Payloads
-    """The spec, red and blue."""
+    payloads: tuple[CachedPayload[Any], ...]
+    names: Sequence[str]
     seeds: Sequence[int]
+    replay_seeds: frozenset[int]
     singly: bool
-    limits: Limits
-    filming: Filming
+    turn_limit: float
+    strategies: tuple[str | None, ...]
 
 
-def run_job(job: Job, stop: Event | None = None) -> list[Outcome]:
-    """One outcome for each seed. A batch that fails is played again game by game, to find which
-    of them are forfeited."""
-    with _sandbox_of(job.run) if any(job.limits.strategies) else nullcontext() as sandbox:
-
-        def outcomes(seeds: Sequence[int]) -> list[Outcome]:
-            if len(seeds) == 1 or not job.singly:
-                if sandbox:
-                    played = sandbox.attempt(job.payloads, seeds, job.limits, stop, job.filming)
-                else:
-                    match = Match(*(payload.content for payload in job.payloads))
-                    played = attempt(match, seeds, [0], stop, job.filming)
-                if not isinstance(played, Forfeit):
-                    return played
-                if len(seeds) == 1:
-                    return [Outcome({}, {}, played)]
-            return [outcome for seed in seeds for outcome in outcomes([seed])]
-
-        return outcomes(job.seeds)
-
-
-# Starting a child takes a second, so a process keeps its idle ones for the run's next jobs.
-_idle: list[tuple[str, Sandbox]] = []
-_lock = Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
-
-
-@contextmanager
-def _sandbox_of(run: str) -> Iterator[Sandbox]:
-    """Another run's child will not do: it may hold modules that have since been edited."""
-    with _lock:
-        entry = next((each for each in _idle if each[0] == run), None)
-        if entry:
-            _idle.remove(entry)
-        elif _idle:
-            _idle.pop(0)[1].close()
-    sandbox = entry[1] if entry else Sandbox()
+def play_job(job: Job, turn: Any, stop: Event | None = None) -> list[Outcome] | Forfeit:
+    """Play a job as one batch in this process. An error in a policy's turn is its forfeit."""
+    match = Match(*(payload.content for payload in job.payloads))
+    recorded = [game for game, seed in enumerate(job.seeds) if seed in job.replay_seeds]
     try:
-        yield sandbox
-    except BaseException:
-        sandbox.close()
-        raise
-    with _lock:
-        _idle.append((run, sandbox))
+        with ExitStack() as stack:
+            files = stack.enter_context(files_read()) if match.runs_users_code else {}
+            rollout = Rollout(match, job.seeds, recorded, turn=turn)
+            outcomes = rollout.finish(stop)
+            replays = {n: replay_bytes(rollout.replay(n).played_by(job.names)) for n in recorded}
+    except (Exception, SystemExit) as error:
+        if not turn[0]:
+            raise
+        return forfeit_at(turn[0], "error", users_part(error))
+    return [each._replace(replay=replays.get(n), files=files) for n, each in enumerate(outcomes)]
 
 
-def close_sandboxes(run: str) -> None:
-    """End this process's idle children of a run. Those of remote workers end by themselves."""
-    with _lock:
-        for entry in [each for each in _idle if each[0] == run]:
-            _idle.remove(entry)
-            entry[1].close()
+def forfeit_at(turn: int, reason: Any, traceback: str) -> Forfeit:
+    """Return the forfeit of the team that had this turn, numbered as in `Rollout`."""
+    step, team = divmod(turn - 1, 2)
+    return Forfeit(COLOURS[team], reason, step, traceback)

@@ -1,8 +1,7 @@
-"""Play a set of layouts to the end, noting whose turn it is."""
+"""Play a batch of games between two policies, keeping track of whose turn it is."""
 
 import copy
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from functools import lru_cache
 from threading import Event
 from time import perf_counter
@@ -17,16 +16,13 @@ from roadtag.engine.records import RUNNING
 from roadtag.engine.spec import EnvSpec
 from roadtag.envs.parallel import plain_score
 from roadtag.errors import SettingsError
-from roadtag.evaluation.games import COLOURS, Forfeit
+from roadtag.evaluation.game_results import Forfeit
 from roadtag.kit.policy import Policy
 from roadtag.policies.player import Player
 from roadtag.policies.strategies.strategy import Strategy
 from roadtag.render import Replay
-from roadtag.render.replay_files import replay_bytes
-from roadtag.usercode.dependencies import files_read
-from roadtag.usercode.loading import users_part
 
-# Enough agents in a batch to drown Python's share of a step, and few enough to stay in cache.
+# Enough agents to make Python's overhead in a step negligible, and few enough to stay in cache.
 _AGENTS_A_BATCH = 512
 
 
@@ -36,7 +32,7 @@ def batch_size(spec: EnvSpec) -> int:
 
 
 class Match(NamedTuple):
-    """Who plays whom, and where."""
+    """A scenario on its maps, and the policy of each team."""
 
     spec: EnvSpec
     red: Policy
@@ -52,51 +48,62 @@ class Match(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """The fields of a `Game` that playing it decides."""
+    """What playing a game decides. The first four fields are the last four of a `GameResult`.
+
+    Attributes:
+        replay: The content of the game's replay file, if that was asked for.
+        files: The hash of each file that users' code read in the game's batch, by absolute path.
+    """
 
     red_totals: dict[str, float]
     blue_totals: dict[str, float]
     forfeit: Forfeit | None = None
     microseconds: tuple[float, float] = (0.0, 0.0)
     replay: bytes | None = None
-    """The content of its file, if that was asked for. A `Game` has no such field."""
     files: Mapping[str, str] = {}
-    """The hash of each file that users' code read in its batch, by absolute path."""
 
 
 class Stopped(Exception):  # noqa: N818
     """The run is over, so this work is no longer wanted."""
 
 
-def layout_seeds(seed: int, count: int) -> list[int]:
-    """The seeds of a run's layouts. A longer run begins with a shorter one's."""
+def start_seeds(seed: int, count: int) -> list[int]:
+    """Return the seed of each start in a run. A longer run begins with a shorter one's seeds."""
     # 53 bits: no two are alike even among a million, and JavaScript and R read them exactly.
     return list((np.random.SeedSequence(seed).generate_state(count, np.uint64) >> 11).tolist())
 
 
+def seed_batches(spec: EnvSpec, seed: int, count: int) -> list[list[int]]:
+    """Return `start_seeds`, cut into batches."""
+    seeds, size = start_seeds(seed, count), batch_size(spec)
+    return [seeds[first : first + size] for first in range(0, count, size)]
+
+
 @lru_cache(maxsize=8)
 def _in_use(spec: EnvSpec) -> EnvSpec:
-    """A copy to build the tables on, so that a run over many maps keeps those of only a few."""
+    """Lookup tables are cached on this copy, so a run over many maps keeps only a few maps'."""
     return copy.copy(spec)
 
 
 class Rollout:
-    """One game for each seed, side by side.
+    """A batch of games of one match, one for each seed.
 
     Args:
-        turn: `turn[0]` is 1 + 2 * step + side while a policy works, or else 0.
         recorded: The games to keep for `replay`.
         keeps_drawings: Whether those keep what the policies draw.
+        turn: A one-item array that tells whom to blame for an error or a hang. `turn[0]` is
+            1 + 2 * step + team while a policy works, and 0 otherwise.
     """
 
     def __init__(
         self,
         match: Match,
         seeds: Sequence[int],
-        turn: Any,
         recorded: Sequence[int] = (),
         keeps_drawings: bool = True,
+        turn: Any = None,
     ) -> None:
+        turn = turn or [0]
         turn[0] = 0
         spec, games = _in_use(match.spec), len(seeds)
         if (given := 1 + (match.blue is not None)) != len(spec.members):
@@ -116,7 +123,7 @@ class Rollout:
         self._step, self._timed_turns, self._seconds = 0, 0, [0.0, 0.0]
 
     def step(self) -> bool:
-        """Returns whether there was a game left to step."""
+        """Step the games that are still running. Return whether there were any."""
         engine, running, step, turn = self._engine, self._running, self._step, self._turn
         if not len(running):
             return False
@@ -135,53 +142,28 @@ class Rollout:
         return True
 
     def replay(self, game: int) -> Replay:
-        """A recorded game so far, good until its next step."""
+        """Return a recorded game so far. It is valid until that game's next step."""
         assert self._engine.recorder
         return Replay.of(self._engine.spec, self._engine.recorder.present(game))
 
-    def outcomes(self) -> list[Outcome]:
-        """Of the games as they stand."""
-        totals, microseconds = [], []
+    def finish(self, stop: Event | None = None) -> list[Outcome]:
+        """Play all games to their end. Raises `Stopped` as soon as `stop` is set."""
+        while self.step():
+            if stop and stop.is_set():
+                raise Stopped
+        totals: list[list[dict[str, float]]] = [[], [{} for _ in self._engine.all_games]]
+        microseconds = [0.0, 0.0]
         for side, player in enumerate(self._players):
-            self._turn[0] = 1 + 2 * self._step + side
-            decisions = self._timed_turns * len(player.agents)
-            totals.append(_totals(self._engine, side, getattr(player.controller, "replans", None)))
-            microseconds.append(round(1e6 * self._seconds[side] / max(1, decisions), 3))
+            self._turn[0] = 1 + 2 * self._step + side  # Reading `replans` may run a user's code.
+            totals[side] = _totals(self._engine, side, getattr(player.controller, "replans", None))
+            decisions = max(1, self._timed_turns * len(player.agents))
+            microseconds[side] = round(1e6 * self._seconds[side] / decisions, 3)
         self._turn[0] = 0
-        if len(totals) == 1:
-            totals, microseconds = [*totals, [{} for _ in totals[0]]], [*microseconds, 0.0]
         if self._payoffs is not None:
             for red, payoff in zip(totals[0], self._payoffs, strict=True):
                 red["payoff"] = plain_score(payoff)
         timing = microseconds[0], microseconds[1]
         return [Outcome(red, blue, None, timing) for red, blue in zip(*totals, strict=True)]
-
-
-class Filming(NamedTuple):
-    """The replays that are wanted of some games."""
-
-    seeds: frozenset[int] = frozenset()
-    players: Sequence[str] = ()
-
-
-def play(
-    match: Match,
-    seeds: Sequence[int],
-    turn: Any,
-    stop: Event | None = None,
-    filming: Filming = Filming(),  # noqa: B008
-) -> list[Outcome]:
-    """Play a `Rollout` to its end."""
-    recorded = [game for game, seed in enumerate(seeds) if seed in filming.seeds]
-    rollout = Rollout(match, seeds, turn, recorded)
-    while rollout.step():
-        if stop and stop.is_set():
-            raise Stopped
-    outcomes = rollout.outcomes()
-    for game in recorded:
-        replay = rollout.replay(game).played_by(filming.players)
-        outcomes[game] = outcomes[game]._replace(replay=replay_bytes(replay))
-    return outcomes
 
 
 def _totals(engine: Engine, side: int, replans: Any) -> list[dict[str, float]]:
@@ -191,24 +173,3 @@ def _totals(engine: Engine, side: int, replans: Any) -> list[dict[str, float]]:
         | ({} if replans is None else {"replans": int(replans[game])})
         for game, team in enumerate(engine.world.state.teams[:, side])
     ]
-
-
-def forfeit_at(turn: int, reason: Any, traceback: str) -> Forfeit:
-    """The forfeit of whoever had this turn."""
-    step, side = divmod(turn - 1, 2)
-    return Forfeit(COLOURS[side], reason, step, traceback)
-
-
-def attempt(
-    match: Match, seeds: Sequence[int], turn: Any, stop: Event | None, filming: Filming
-) -> list[Outcome] | Forfeit:
-    """`play`, but an error in a policy's turn is its forfeit, and the files read are noted."""
-    try:
-        with ExitStack() as stack:
-            files = stack.enter_context(files_read()) if match.runs_users_code else {}
-            outcomes = play(match, seeds, turn, stop, filming)
-        return [outcome._replace(files=files) for outcome in outcomes]
-    except (Exception, SystemExit) as error:
-        if not turn[0]:
-            raise
-        return forfeit_at(turn[0], "error", users_part(error))

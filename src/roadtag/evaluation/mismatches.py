@@ -6,8 +6,8 @@ from typing import Any
 from roadtag.engine.scenario import Scenario
 from roadtag.engine.spec import EnvSpec
 from roadtag.engine.teams import ArcSettings, TeamArc
-from roadtag.evaluation.commands import default_scenario
-from roadtag.evaluation.sharing import without_folders
+from roadtag.evaluation.private_paths import without_folders
+from roadtag.evaluation.rerun_commands import default_scenario
 from roadtag.kit.policy import Policy
 from roadtag.policies.learned import Learned
 from roadtag.settings import as_json
@@ -34,9 +34,11 @@ def mismatches(players: Mapping[str, Policy], spec: EnvSpec, scenario_name: str)
 
 
 def _changes(trained: Mapping[str, Any], scenario: Scenario) -> list[str]:
+    """Describe each setting of the scenario that differs from those a network was trained with."""
     # An older file lacks the settings that were added since, which it had at their defaults.
     then = _flat(default_scenario(scenario).model_dump(exclude=_NO_RULES)) | _flat(trained)
     now = _flat(scenario.model_dump(exclude=_NO_RULES))
+    # Compare the value that each team's sensor ends up with, however the settings spell it.
     for sensor in (key for key, value in scenario if isinstance(value, ArcSettings)):
         for key in TeamArc.model_fields:
             for values in (then, now):
@@ -53,7 +55,7 @@ def _changes(trained: Mapping[str, Any], scenario: Scenario) -> list[str]:
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """By dotted names, such as `agent_arc.red.range` and `Broadcast.loss`."""
+    """Flatten settings to dotted names, such as `agent_arc.red.range` and `Broadcast.loss`."""
     flat: dict[str, Any] = {}
     for key, value in without_folders(as_json(dict(settings))).items():
         if prefix + key == "parts":

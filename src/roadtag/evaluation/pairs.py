@@ -1,4 +1,4 @@
-"""Games folded into side-swapped pairs, and the statistics of some of them."""
+"""Win rates, margins and ratings, from pairs of games with the same start and swapped sides."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,71 +8,89 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roadtag.engine.records import Array
-from roadtag.evaluation.bootstrap import Bootstrap, Interval, half_pairs
-from roadtag.evaluation.games import Game
+from roadtag.evaluation.bootstrap import Bootstrap, Interval, prior_weights
+from roadtag.evaluation.game_results import GameResult, mean_totals
 from roadtag.evaluation.ratings import bradley_terry, nash_mixture
 
 Pairing = tuple[str, str]
+# The columns of a pair's score. _CLEAN is 1 if neither of its games was forfeited.
 _WON, _PAIRS, _MARGIN, _CLEAN = range(4)
 _CELLS_AT_ONCE = 2_000_000
 
 
 class Summary(NamedTuple):
-    """How a policy fared. Wins are of pairs; the rest are means over games with no forfeit."""
+    """How a policy fared. Wins are of side-swapped pairs, and means leave out forfeited games.
+
+    Attributes:
+        wins: The pairs that it won.
+        draws: The pairs that it drew.
+        losses: The pairs that it lost.
+        win_rate: The share of pairs that it won, with a draw counting half.
+        interval: The 95% interval of `win_rate`, as (low, high).
+        margin: Its mean points in a game, less the opponent's.
+        margin_interval: The 95% interval of `margin`.
+        points: Its mean points in a game.
+        illegal_moves: How many masked actions it chose in a game, on average.
+        replans: How often it planned anew in a game, or NaN if it does not count that.
+        microseconds: The mean time of one agent's decision.
+        events: How often each of the game's other events happened to its team in a game, on
+            average, by the event's name.
+        forfeits: How many games it forfeited in all.
+    """
 
     wins: int
     draws: int
     losses: int
     win_rate: float
-    """A draw counts half."""
     interval: Interval
     margin: float
-    """Its points a game, less the opponent's."""
     margin_interval: Interval
     points: float
-    captures: float
-    tags: float
-    """Opponents that it tagged."""
     illegal_moves: float
     replans: float
-    """NaN if it does not count them."""
     microseconds: float
-    """For one agent's decision."""
+    events: dict[str, float]
     forfeits: int
-    """Games, in all."""
 
 
 class Rating(NamedTuple):
-    """A policy's place among all."""
+    """A policy's strength among all those in the tournament.
+
+    Attributes:
+        elo: Its Bradley-Terry rating on the Elo scale, where the mean is 0. A lead of 400 means
+            odds of ten to one of winning a pair.
+        interval: The 95% interval of `elo`, as (low, high).
+        nash_share: Its share of the Nash mixture, the mixture of policies that none beats.
+        nash_average: Its win rate against that mixture, which is 0.5 at best.
+    """
 
     elo: float
-    """Bradley-Terry, with a mean of 0: 400 more points is ten times the odds of winning a pair."""
     interval: Interval
     nash_share: float
-    """Its share of the mixture of policies that none beats."""
     nash_average: float
-    """Its win rate against that mixture: 50% at best."""
 
 
-def _judged(policy: str, pair: Sequence[Game]) -> tuple[float, float, float, float]:
-    """A pair goes to the side with fewer forfeits or, with none, to the higher total."""
+def _score_pair(policy: str, pair: Sequence[GameResult]) -> tuple[float, float, float, float]:
+    """A pair goes to the policy with fewer forfeits or, if there are none, with more points."""
     if losers := [game.loser_by_forfeit for game in pair if game.forfeit]:
         return (np.sign(len(losers) - 2 * losers.count(policy)) + 1) / 2, 1, 0, 0
-    leads = (game.red_totals["points"] - game.blue_totals["points"] for game in pair)
-    lead = sum(
-        each * (1 if game.red == policy else -1) for each, game in zip(leads, pair, strict=True)
-    )
+    leads = {game.red: game.red_totals["points"] - game.blue_totals["points"] for game in pair}
+    lead = leads.pop(policy) - sum(leads.values())
     return 0.5 if abs(lead) < 1e-9 else float(lead > 0), 1, lead / 2, 1
 
 
 class Pairs:
-    """The statistics of a set of games, in which every layout has been played from both sides."""
+    """The statistics of a set of games in which every start has been played from both sides.
 
-    def __init__(self, policies: Sequence[str], games: Sequence[Game]) -> None:
+    Attributes:
+        pairings: The column of each pairing. Its scores are those of the policy that comes first.
+    """
+
+    def __init__(self, policies: Sequence[str], games: Sequence[GameResult]) -> None:
         playing = {game.red for game in games}
         self._policies = [name for name in policies if name in playing]
         order = {name: n for n, name in enumerate(policies)}
-        self._games: dict[Pairing, list[Game]] = defaultdict(list)
+        self._games: dict[Pairing, list[GameResult]] = defaultdict(list)
         pairs = defaultdict(list)
         for game in games:
             one, other = sorted((game.red, game.blue), key=order.__getitem__)
@@ -83,23 +101,23 @@ class Pairs:
             return
         maps = {name: n for n, name in enumerate(dict.fromkeys(game.map for game in games))}
         numbers = {game.layout for game in games}
-        if numbers != set(range(layouts := len(numbers))):
-            raise ValueError("The layouts are not numbered from 0 without a gap")
-        values = np.zeros((len(maps), layouts, len(self.pairings), 4))
+        if numbers != set(range(starts := len(numbers))):
+            raise ValueError("The starts are not numbered from 0 without a gap")
+        values = np.zeros((len(maps), starts, len(self.pairings), 4))
         self._records: dict[Pairing, Counter[float]] = defaultdict(Counter)
-        for (pairing, _, city, layout), pair in pairs.items():
+        for (pairing, _, city, start), pair in pairs.items():
             if len(pair) != 2 or pair[0].red == pair[1].red:
-                raise ValueError(f"Layout {layout} of {city} was not played once from each side")
-            judged = _judged(pairing[0], pair)
-            values[maps[city], layout, self.pairings[pairing]] += judged
-            self._records[pairing][judged[_WON]] += 1
-        self._bootstrap = Bootstrap(values.reshape(len(maps), layouts, -1))
+                raise ValueError(f"Start {start} of {city} was not played once from each side")
+            score = _score_pair(pairing[0], pair)
+            values[maps[city], start, self.pairings[pairing]] += score
+            self._records[pairing][score[_WON]] += 1
+        self._bootstrap = Bootstrap(values.reshape(len(maps), starts, -1))
         self._totals = self._bootstrap.totals.reshape(-1, 4)
         self._sums = self._bootstrap.sums.reshape(-1, len(self.pairings), 4)
-        self._halves = half_pairs(len(self.pairings), 2)
+        self._halves = prior_weights(len(self.pairings), 2)
 
     def summary(self, policy: str, opponents: Sequence[str]) -> Summary | None:
-        """Against these opponents together. None if it played none of them."""
+        """Return a policy's figures against these opponents together, or None if it met none."""
         met = [p for p in self.pairings if policy in p and p[p[0] == policy] in opponents]
         if not met:
             return None
@@ -107,16 +125,11 @@ class Pairs:
 
         def own(values: Array) -> Any:
             won, pairs, margin, clean = np.moveaxis(values[..., columns, :], -1, 0)
-            parts = (
-                np.where(first, won, pairs - won),
-                pairs,
-                np.where(first, margin, -margin),
-                clean,
-            )
-            return np.sum(parts, axis=-1)
+            won, margin = np.where(first, won, pairs - won), np.where(first, margin, -margin)
+            return np.sum([won, pairs, margin, clean], axis=-1)
 
         totals, sums = own(self._totals), own(self._sums)
-        # Each record gets its half pairs, scaled to bear on the pool as they would on one record.
+        # Each pairing's prior is scaled down, so that pooling pairings does not multiply its noise.
         halves = self._halves[:, columns] / np.sqrt(len(met))
         for_it, against = np.where(first[:, None], halves, halves[..., ::-1]).sum(axis=1).T
         rate = totals[_WON] / totals[_PAIRS]
@@ -128,6 +141,9 @@ class Pairs:
             for share in (1, 0.5, 0)
         )
         games = [game for pairing in met for game in self._games[pairing]]
+        means = mean_totals(policy, (g for g in games if g.red_totals and g.blue_totals))
+        means.pop("payoff", None)
+        common = "points", "illegal_moves", "replans", "microseconds"
         return Summary(
             wins,
             draws,
@@ -136,7 +152,8 @@ class Pairs:
             self._bootstrap.interval(rates, float(rate), bounded=True),
             float(margin),
             self._bootstrap.interval(margins, float(margin)),
-            **_means(policy, games),
+            **{name: means.pop(name, np.nan) for name in common},
+            events=means,
             forfeits=sum(game.loser_by_forfeit == policy for game in games),
         )
 
@@ -148,7 +165,7 @@ class Pairs:
 
     @cached_property
     def ratings(self) -> dict[str, Rating]:
-        """Best first. The Nash figures are NaN unless everyone played everyone."""
+        """Each policy's rating, best first. The Nash figures are NaN unless all played all."""
         if not self.pairings:
             return {}
         size, won, pairs = len(self._policies), self._totals[:, _WON], self._totals[:, _PAIRS]
@@ -175,16 +192,3 @@ class Pairs:
             )
             for n in np.argsort(-elo.round(6), kind="stable").tolist()
         }
-
-
-def _means(policy: str, games: Sequence[Game]) -> dict[str, float]:
-    rows = []
-    for game in games:
-        if not game.forfeit and game.blue_totals:
-            side, totals = int(game.blue == policy), (game.red_totals, game.blue_totals)
-            own, tags = totals[side], totals[1 - side].get("times_tagged", np.nan)
-            counts = [own.get(key, np.nan) for key in ("points", "captures", "illegal_moves")]
-            rows.append([*counts, tags, own.get("replans", np.nan), game.microseconds[side]])
-    names = "points", "captures", "illegal_moves", "tags", "replans", "microseconds"
-    means = np.mean(rows, axis=0) if rows else np.full(len(names), np.nan)
-    return dict(zip(names, means.tolist(), strict=True))

@@ -8,14 +8,18 @@ from typing import Any, Generic, TypeVar
 import cloudpickle
 
 from roadtag.errors import RoadtagError
-from roadtag.evaluation.inputs import CODE_HASH
+from roadtag.evaluation.input_hashes import CODE_HASH
 
 _Content = TypeVar("_Content")
-_EDITION = f"{version('roadtag')} ({CODE_HASH})"
+_VERSION = f"{version('roadtag')} ({CODE_HASH})"
 
 
 class CachedPayload(Generic[_Content]):
-    """A process that receives the same parcel again gets the same object, with its caches."""
+    """Wraps an object that is sent to workers many times.
+
+    It is pickled only once. A process that receives it again gets the same object as before, with
+    the tables and the compiled code that the object has cached.
+    """
 
     def __init__(self, content: _Content) -> None:
         self.content = content
@@ -25,26 +29,26 @@ class CachedPayload(Generic[_Content]):
         return bytes(cloudpickle.dumps(self.content))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Received, (self._bytes, _EDITION)
+        return _Received, (self._bytes, _VERSION)
 
 
 class _Received(CachedPayload[Any]):
-    """Opened in the job, where an error reaches the user, and not while a worker reads its mail."""
+    """Unpickled only when the job uses it, since an error there reaches the user."""
 
-    def __init__(self, packed: bytes, edition: str) -> None:
-        self._bytes, self._edition = packed, edition
+    def __init__(self, packed: bytes, version: str) -> None:
+        self._bytes, self._version = packed, version
 
     @cached_property
     def content(self) -> Any:
-        if self._edition != _EDITION:
+        if self._version != _VERSION:
             raise RoadtagError(
-                f"A worker has roadtag {_EDITION}, but the run began with {self._edition}. "
+                f"A worker has roadtag {_VERSION}, but the run began with {self._version}. "
                 "Install the same on every machine, and restart the workers."
             )
         return _opened(self._bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Received, (self._bytes, self._edition)
+        return _Received, (self._bytes, self._version)
 
 
 _opened = lru_cache(maxsize=32)(pickle.loads)

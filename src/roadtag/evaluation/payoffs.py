@@ -1,4 +1,4 @@
-"""Games that are not a contest of equals: one team alone, or two with different tasks."""
+"""Statistics for games that are no contest of equals: one team alone, or teams that differ."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,11 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtag.evaluation.bootstrap import Bootstrap, Interval
-from roadtag.evaluation.games import Game
+from roadtag.evaluation.game_results import GameResult
 
 
 class Payoff(NamedTuple):
-    """Red's total reward in a game: for one team, its return. Forfeited games are left out."""
+    """Red's total reward in a game. In a game for one team, that is its return.
+
+    Attributes:
+        mean: The mean over the games that were not forfeited.
+        interval: The 95% interval of `mean`, as (low, high).
+        games: How many games were played, forfeited ones included.
+        forfeits: How many of them were forfeited.
+    """
 
     mean: float
     interval: Interval
@@ -21,8 +28,8 @@ class Payoff(NamedTuple):
     forfeits: int
 
 
-def payoff_of(games: Sequence[Game]) -> Payoff:
-    """Of some games."""
+def payoff_of(games: Sequence[GameResult]) -> Payoff:
+    """Return red's mean payoff in some games, with its interval."""
     maps = {name: n for n, name in enumerate(dict.fromkeys(game.map for game in games))}
     values = np.zeros((len(maps), 1 + max(game.layout for game in games), 2))
     for game in games:
@@ -35,15 +42,18 @@ def payoff_of(games: Sequence[Game]) -> Payoff:
     return Payoff(mean, bootstrap.interval(means, mean), len(games), forfeits)
 
 
-def _by_return(game: Game) -> dict[str, float]:
+def _by_return(game: GameResult) -> dict[str, float]:
     return game.red_totals and game.red_totals | {"points": game.payoff}
 
 
-def as_duels(games: Sequence[Game]) -> list[Game]:
-    """The games that make side-swapped pairs. Two policies that played a layout alone count as
-    having met there; a line-up that cannot be swapped makes no pairs."""
-    line_ups = {(game.scenario, game.red, game.blue) for game in games}
-    duels = [game for game in games if (game.scenario, game.blue, game.red) in line_ups]
+def pairable_games(games: Sequence[GameResult]) -> list[GameResult]:
+    """Return the games that make side-swapped pairs.
+
+    Two policies that each played the same start alone count as having met there, with their returns
+    as points. A matchup that cannot be swapped makes no pairs.
+    """
+    matchups = {(game.scenario, game.red, game.blue) for game in games}
+    duels = [game for game in games if (game.scenario, game.blue, game.red) in matchups]
     alone = defaultdict(list)
     for game in games:
         if not game.blue:

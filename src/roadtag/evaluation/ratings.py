@@ -1,4 +1,4 @@
-"""One number for each policy, from who beat whom."""
+"""Bradley-Terry ratings and the Nash mixture, from who beat whom."""
 
 from typing import Any
 
@@ -34,10 +34,10 @@ def bradley_terry(wins: Array) -> Array:
 
 
 def nash_mixture(win_rates: Array) -> Array:
-    """The mixture of policies that none beats, and of those the one with the most entropy.
+    """Return the mixture of policies that none beats, and of those the one with the most entropy.
 
-    Entering a policy twice splits its share and changes nobody's average (Balduzzi and others,
-    "Re-evaluating Evaluation", 2018).
+    `win_rates[i, j]` is i's against j. Entering a policy twice splits its share and changes
+    nobody's average (Balduzzi and others, "Re-evaluating Evaluation", 2018).
     """
     from scipy.linalg import null_space
     from scipy.optimize import linprog, minimize

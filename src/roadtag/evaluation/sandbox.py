@@ -13,17 +13,16 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from roadtag.errors import RoadtagError
-from roadtag.evaluation.games import Forfeit
-from roadtag.evaluation.matches import Filming, Match, Outcome, Stopped, attempt, forfeit_at
-from roadtag.evaluation.payloads import CachedPayload
+from roadtag.evaluation.game_results import Forfeit
+from roadtag.evaluation.jobs import Job, forfeit_at, play_job
+from roadtag.evaluation.matches import Outcome, Stopped
 from roadtag.policies.strategies.streams import global_streams
 from roadtag.usercode.loading import users_part
 from roadtag.usercode.neighbours import callers_path
@@ -33,20 +32,11 @@ _FIRST_TURNS, _FIRST_TURN_SECONDS = 6, 30.0
 _IDLE_SECONDS = 60.0
 _POLL_SECONDS = 0.05
 _TURN_BYTES = 8
-Payloads = tuple[CachedPayload[Any], CachedPayload[Any], CachedPayload[Any]]
 _Reply = list[Outcome] | Forfeit | Exception | None
 
 
-class Limits(NamedTuple):
-    """How long a turn may take."""
-
-    seconds: float
-    strategies: tuple[str | None, ...]
-    """For red and blue, a strategy's digest. A shipped policy or a network has no limit."""
-
-
 def _forward(pipe: IO[bytes], mailbox: "SimpleQueue[Any]") -> None:
-    """Pass on each message, and then None."""
+    """Put each message from a pipe on a queue, and None when the pipe closes."""
     try:
         with suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
@@ -61,11 +51,11 @@ def _send(pipe: IO[bytes], message: object) -> None:
 
 
 class Sandbox:
-    """The parent's side. Its child starts when needed, and again after each death."""
+    """The parent's end. The child process starts when it is needed, and again after it dies."""
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
-        self._hung_at_once: set[str | None] = set()
+        self._hung_in_first_turn: set[str | None] = set()
 
     def _start(self) -> "subprocess.Popen[bytes]":
         # One file holds whose turn it is, and after that the stack at the child's death.
@@ -75,76 +65,65 @@ class Sandbox:
         self._turn = mmap.mmap(self._notes.fileno(), _TURN_BYTES)
         # A fixed hash seed gives sets of names the same order in every process.
         environment = {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(callers_path())}
+        program = f"from {__name__} import serve; serve()"
         child = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-c",
-                f"from {__name__} import serve; serve()",
-                self._notes.name,
-            ],
+            [sys.executable, "-P", "-c", program, self._notes.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | environment,
             start_new_session=True,  # Ctrl-C must stop the run, and not count as a crash.
         )
         self._mailbox: SimpleQueue[_Reply] = SimpleQueue()
-        self._held: Payloads | None = None
+        self._held: object = None  # The payloads that the child has, and need not be sent again.
         Thread(target=_forward, args=(child.stdout, self._mailbox), daemon=True).start()
         return child
 
-    def attempt(
-        self,
-        payloads: Payloads,
-        seeds: Sequence[int],
-        limits: Limits,
-        stop: Event | None,
-        filming: Filming,
-    ) -> list[Outcome] | Forfeit:
-        """Play in the child. One death may be the machine's doing, so it takes two to forfeit."""
+    def play(self, job: Job, stop: Event | None) -> list[Outcome] | Forfeit:
+        """Play a job in the child. One crash may be the machine's fault, so two make a forfeit."""
         for _ in range(2):
-            reply = self._ask(payloads, (seeds, filming), limits, stop)
+            reply = self._ask(job, stop)
             if isinstance(reply, Exception):
                 raise reply
             if reply is not None:
                 return reply
-            turn, status, stack = self._present_turn(), *self._end()
+            turn, status, stack = self._current_turn(), *self._end()
         text = f"{stack}\nIts process ended with status {status}.".lstrip()
         if not turn:
             raise RoadtagError(f"Cannot play Python strategies here. {text}")
         return forfeit_at(turn, "crash", text)
 
-    def _ask(
-        self, payloads: Payloads, games: tuple[Any, ...], limits: Limits, stop: Event | None
-    ) -> _Reply:
+    def _ask(self, job: Job, stop: Event | None) -> _Reply:
+        """Send the job, and wait for the reply while timing each turn. None if the child died."""
         self._child = self._child or self._start()
         assert self._child.stdin
         with suppress(OSError):  # A dead child is noticed below.
-            _send(self._child.stdin, (None if payloads is self._held else payloads, *games))
+            _send(
+                self._child.stdin, job._replace(payloads=()) if job.payloads is self._held else job
+            )
         # Polls are counted, not the clock read, so that a suspended laptop forfeits nothing.
-        self._held, turn, waited = payloads, 0, 0.0
+        self._held, turn, waited = job.payloads, 0, 0.0
         while not (stop and stop.is_set()):
             with suppress(Empty):
                 return self._mailbox.get(timeout=_POLL_SECONDS)
-            before, turn = turn, self._present_turn()
+            before, turn = turn, self._current_turn()
             waited = waited + _POLL_SECONDS if turn and turn == before else 0.0
             step, side = divmod(turn - 1, 2)
-            if turn and waited >= (limit := self._limit(limits, step, side)):
+            if turn and waited >= (limit := self._limit(job, step, side)):
                 if step == 0:
-                    self._hung_at_once.add(limits.strategies[side])
+                    self._hung_in_first_turn.add(job.strategies[side])
                 text = f"{self._end()[1]}\nIts turn took over {limit:g} seconds."
                 return forfeit_at(turn, "hang", text.lstrip())
         raise Stopped
 
-    def _limit(self, limits: Limits, step: int, side: int) -> float:
+    def _limit(self, job: Job, step: int, side: int) -> float:
         """A strategy that has used up a first turn's extra time does not get it again."""
-        if limits.strategies[side] is None:
+        if job.strategies[side] is None:
             return math.inf
-        if step or limits.strategies[side] in self._hung_at_once:
-            return limits.seconds
-        return max(_FIRST_TURNS * limits.seconds, _FIRST_TURN_SECONDS)
+        if step or job.strategies[side] in self._hung_in_first_turn:
+            return job.turn_limit
+        return max(_FIRST_TURNS * job.turn_limit, _FIRST_TURN_SECONDS)
 
-    def _present_turn(self) -> int:
+    def _current_turn(self) -> int:
         return int.from_bytes(self._turn[:], sys.byteorder)
 
     def _end(self) -> tuple[int, str]:
@@ -171,7 +150,7 @@ class Sandbox:
 
 
 def _users_frames(stack: str) -> str:
-    """The fault handler lists the latest call first; roadtag's own come after the user's."""
+    """Cut roadtag's own frames off a stack that lists the latest call first."""
     ours, lines = f'File "{Path(__file__).parents[1]}', stack.strip().splitlines()
     theirs = [n for n, line in enumerate(lines) if 'File "' in line and ours not in line]
     last = max((n for n in theirs if '"<string>"' not in lines[n]), default=len(lines))
@@ -179,7 +158,7 @@ def _users_frames(stack: str) -> str:
 
 
 def serve() -> None:
-    """The child's side: play what it is sent, until its parent goes or leaves it idle."""
+    """The child's end: play each job that it is sent, until its parent goes or leaves it idle."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What a strategy prints must not land among the replies.
@@ -198,15 +177,13 @@ def serve() -> None:
         os._exit(0)
 
     Thread(target=listen, daemon=True).start()
-    held: Any = None
+    held = ()
     with suppress(Empty):
-        while request := mailbox.get(timeout=_IDLE_SECONDS):
-            held, (_, seeds, filming) = request[0] or held, request
-            reply: object
+        while job := mailbox.get(timeout=_IDLE_SECONDS):
+            held = job.payloads or held
             try:
-                with global_streams(seeds[0]):
-                    match = Match(*(payload.content for payload in held))
-                    reply = attempt(match, seeds, turn, None, filming)
+                with global_streams(job.seeds[0]):
+                    reply: _Reply = play_job(job._replace(payloads=held), turn)
             except RoadtagError as error:
                 reply = error
             except Exception as error:  # Such as a game's class that this process cannot import.

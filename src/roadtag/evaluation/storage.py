@@ -1,4 +1,4 @@
-"""The JSON of results, which the journal shares."""
+"""The JSON format of results. A run's journal uses the same header and rows."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from roadtag.errors import ResultsError, too_new
-from roadtag.evaluation.games import Game
+from roadtag.evaluation.game_results import GameResult
 
 VERSION = 2
 FILE = "results.json"
@@ -20,26 +20,26 @@ _PARTS = {"settings": dict, "hashes": dict, "versions": dict, "files": dict, "mi
 
 
 @cache
-def _adapter() -> TypeAdapter[list[Game]]:
-    return TypeAdapter(list[Game])
+def _adapter() -> TypeAdapter[list[GameResult]]:
+    return TypeAdapter(list[GameResult])
 
 
 def header(about: Mapping[str, Any]) -> dict[str, Any]:
-    """What comes before the games."""
+    """Return what comes before the games in a file."""
     return {"format": _FORMAT, "version": VERSION, **about}
 
 
-def as_rows(games: Sequence[Game]) -> Any:
+def as_rows(games: Sequence[GameResult]) -> Any:
     """Games as plain values."""
     return _adapter().dump_python(list(games), mode="json")
 
 
-def games_from(rows: Any) -> list[Game]:
+def games_from(rows: Any) -> list[GameResult]:
     """Checked games from plain values."""
     return _adapter().validate_python(rows)
 
 
-def as_text(policies: Sequence[str], games: Sequence[Game], about: Mapping[str, Any]) -> str:
+def as_text(policies: Sequence[str], games: Sequence[GameResult], about: Mapping[str, Any]) -> str:
     """The whole file: an indented header, and one game a line."""
     head = json.dumps(header(about) | {"policies": policies}, indent=1).removesuffix("\n}")
     rows = ",\n  ".join(map(json.dumps, as_rows(games)))
@@ -68,7 +68,7 @@ def about_in(path: Path, values: Mapping[str, Any]) -> dict[str, Any]:
     return {part: kind(values[part]) for part, kind in _PARTS.items() if part in values}
 
 
-def read(path: Path) -> tuple[tuple[str, ...], tuple[Game, ...], dict[str, Any]]:
+def read(path: Path) -> tuple[tuple[str, ...], tuple[GameResult, ...], dict[str, Any]]:
     """The policies, the games and the description."""
     if not path.is_file():
         raise ResultsError(f"There is no {path}. If the run was stopped, start it again to go on.")

@@ -1,24 +1,25 @@
-"""What a tournament will play, resolved from what the user gave."""
+"""What a tournament will play: the policies, scenarios and maps that the user named, loaded."""
 
 import platform
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
 from itertools import combinations
+from math import ceil
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from roadtag.engine.scenario import Scenario
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError
-from roadtag.evaluation.commands import command
-from roadtag.evaluation.games import Game
-from roadtag.evaluation.inputs import CODE_HASH, map_hashes, read_at_import
-from roadtag.evaluation.matches import batch_size, layout_seeds
+from roadtag.evaluation.game_results import GameResult
+from roadtag.evaluation.input_hashes import CODE_HASH, map_hashes, read_at_import
+from roadtag.evaluation.matches import Outcome, batch_size, start_seeds
 from roadtag.evaluation.mismatches import mismatches
 from roadtag.evaluation.payloads import CachedPayload
-from roadtag.evaluation.sharing import short_names, without_folders
+from roadtag.evaluation.private_paths import short_names, without_folders
+from roadtag.evaluation.rerun_commands import rerun_command
 from roadtag.games.presets import load_maps, load_scenario, scenario_name
 from roadtag.kit.policy import TeamPolicy
 from roadtag.policies.naming import load_policy
@@ -31,26 +32,18 @@ _SINGLE_GAMES_A_JOB = 8
 _LIBRARIES = "roadtag", "numba", "numpy", "onnxruntime"
 
 
-class Place(NamedTuple):
-    """One scenario on one map."""
-
-    scenario: Scenario
-    map_source: Any
-    spec: CachedPayload[EnvSpec]
-
-
-class Slot(NamedTuple):
-    """The games of one job."""
+class JobPlan(NamedTuple):
+    """Names the games of one job. `starts` are their numbers, and `blue` is empty for one team."""
 
     scenario: str
     map: str
     red: str
     blue: str
-    layouts: range
+    starts: range
 
 
-def distinct(names: Sequence[str]) -> list[str]:
-    """Number the repeats: astar, astar#2."""
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Return the names with each repeat numbered, as in astar, astar#2."""
     seen: Counter[str] = Counter()
     taken, numbered = set(names), []
     for name in names:
@@ -62,7 +55,15 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 class Tournament:
-    """Every policy against every other, on the same layouts, from both sides."""
+    """Every policy against every other, on the same starts, from both sides.
+
+    Attributes:
+        players: Each policy, by the name that the results give it.
+        scenarios: Each scenario, by name.
+        specs: The spec for each (scenario, map) pair of names.
+        seeds: The seed of each start.
+        total: The number of games in all.
+    """
 
     def __init__(
         self, policies: Any, scenarios: Any, maps: Any, games: int, seed: int, settings: Any
@@ -70,7 +71,7 @@ class Tournament:
         require_not_importing()
         games = whole_number("games", games, 2, MAX_GAMES)
         if games % 2:
-            raise SettingsError(f"games should be even: each layout is played twice (got {games}).")
+            raise SettingsError(f"games should be even: each start is played twice (got {games}).")
         if maps is not None and "map" in settings:
             raise SettingsError("Give maps or map, not both.")
         self.seed = whole_number("seed", seed, 0, 2**64 - 1)
@@ -80,35 +81,39 @@ class Tournament:
         teams = max((len(scenario.teams) for scenario in self.scenarios.values()), default=2)
         self._load_policies(policies, teams)
         self.games = games
-        self._load_places()
+        self._load_maps()
         # Any of a scenario's maps tells who can play in it.
-        self._specs = {name: place.spec.content for (name, _), place in self.places.items()}
-        self._line_ups = {name: self._line_ups_of(name) for name in self.scenarios}
-        self.total = games * sum(
-            len(self._line_ups[name]) * len(each.map_sources)
-            for name, each in self.scenarios.items()
-        )
+        self._any_spec = {name: spec.content for (name, _), spec in self.specs.items()}
+        self._matchups = {name: self._matchups_of(name) for name in self.scenarios}
+        self.total = games * sum(len(self._matchups[name]) for name, _ in self.specs)
         if not 0 < self.total <= MAX_GAMES:
             raise SettingsError(f"That is {self.total:,} games; a run has 2 to {MAX_GAMES:,}.")
-        self.seeds = layout_seeds(self.seed, games)
-        # This also refuses a network for another layout, which is no game's forfeit.
+        self.seeds = start_seeds(self.seed, games)
+        # This also raises for a network that cannot read the observations, before any game.
         policies = {name: each.content for name, each in self.players.items()}
-        specs = [(place.spec.content, name) for (name, _), place in self.places.items()]
+        specs = [(spec.content, name) for (name, _), spec in self.specs.items()]
         self._mismatches = [note for each in specs for note in mismatches(policies, *each)]
 
-    def seated(self, scenario: str, names: Sequence[str]) -> list[TeamPolicy | None]:
-        """What plays each team for these policies; None where one does not play that team."""
-        spec = self._specs[scenario]
+    def team_policies(self, scenario: str, names: Sequence[str]) -> list[TeamPolicy | None]:
+        """Return what plays each team for the named policies, or None where one cannot play it."""
+        spec = self._any_spec[scenario]
         sides = zip(names, spec.team_names, strict=False)
         return [self.players[name].content.for_team(spec, team) for name, team in sides]
 
-    def _line_ups_of(self, scenario: str) -> list[list[tuple[str, str]]]:
-        """For each pairing, the ways round that it can be played. They share its games."""
-        if len(self._specs[scenario].teams) == 1:
+    def plays_singly(self, scenario: str, names: Sequence[str]) -> bool:
+        """Return whether one of the named policies gains nothing from a batch of games."""
+        policies = self.team_policies(scenario, names)
+        return any(isinstance(each, Strategy) and each.plays_singly for each in policies)
+
+    def _matchups_of(self, scenario: str) -> list[list[tuple[str, str]]]:
+        """For each pairing, the (red, blue) orders that can be played. They share its games."""
+        if len(self._any_spec[scenario].teams) == 1:
             groups = [[(name, "")] for name in self.players]
         else:
             groups = [[pairing, pairing[::-1]] for pairing in combinations(self.players, 2)]
-        groups = [[each for each in group if all(self.seated(scenario, each))] for group in groups]
+        groups = [
+            [each for each in group if all(self.team_policies(scenario, each))] for group in groups
+        ]
         for name in self.players.keys() - {n for group in groups for each in group for n in each}:
             raise SettingsError(f"In {scenario}, nobody can play the other team against {name}.")
         return [group for group in groups if group]
@@ -123,42 +128,39 @@ class Tournament:
         sources = list(given.values() if isinstance(given, Mapping) else given)
         loaded = [load_policy(source) for source in sources]
         labels = map(str, given) if isinstance(given, Mapping) else (each.label for each in loaded)
-        names = distinct(short_names(list(labels)))
+        names = unique_names(short_names(list(labels)))
         if "" in names:
             raise SettingsError("A policy's name should not be empty.")
         self._sources = dict(zip(names, sources, strict=True))
         self.players = {name: CachedPayload(each) for name, each in zip(names, loaded, strict=True)}
 
-    def _load_places(self) -> None:
-        """A map has one name in all scenarios, since its layouts are resampled together."""
+    def _load_maps(self) -> None:
+        """A map has one name in all scenarios, since its starts are resampled together."""
         loaded = {name: load_maps(scenario) for name, scenario in self.scenarios.items()}
         self._sight = any(scenario.sight_range() for scenario in self.scenarios.values())
         digest = attrgetter("digest_with_buildings" if self._sight else "digest")
         cities = {digest(city): city for each in loaded.values() for city in each}
-        names = dict(zip(cities, distinct([city.name for city in cities.values()]), strict=True))
+        names = dict(
+            zip(cities, unique_names([city.name for city in cities.values()]), strict=True)
+        )
         self._maps = dict(zip(names.values(), cities.values(), strict=True))
-        self.places: dict[tuple[str, str], Place] = {}
+        self.specs: dict[tuple[str, str], CachedPayload[EnvSpec]] = {}
+        self._map_sources = {}
         for name, scenario in self.scenarios.items():
             for source, city in zip(scenario.map_sources, loaded[name], strict=True):
-                if (key := (name, names[digest(city)])) in self.places:
-                    raise SettingsError(
-                        f"The map {city.name} is listed twice; raise games instead."
-                    )
-                self.places[key] = Place(scenario, source, CachedPayload(EnvSpec(scenario, [city])))
+                if (key := (name, names[digest(city)])) in self.specs:
+                    raise SettingsError(f"The map {city.name} is listed twice. Play more games.")
+                self.specs[key] = CachedPayload(EnvSpec(scenario, [city]))
+                self._map_sources[key] = source
 
     def about(self) -> dict[str, Any]:
         """The settings, hashes and versions that results carry."""
-        scenarios = {
-            name: scenario.model_dump(exclude={"map"})
-            | {"maps": [city for each, city in self.places if each == name]}
-            # Those that each map was really built with, which a saved map brings along.
-            | {
-                "map_settings": {
-                    c: self._maps[c].built_with for each, c in self.places if each == name
-                }
-            }
-            for name, scenario in self.scenarios.items()
-        }
+        scenarios = {}
+        for name, scenario in self.scenarios.items():
+            # The settings that each map was really built with. A saved map brings its own.
+            built = {city: self._maps[city].built_with for each, city in self.specs if each == name}
+            maps = {"maps": list(built), "map_settings": built}
+            scenarios[name] = scenario.model_dump(exclude={"map"}) | maps
         code = {k: v for each in self.scenarios.values() for k, v in each.code_hashes().items()}
         # Results leave folders out, but a setting that names another folder is another run.
         paths = {
@@ -184,36 +186,45 @@ class Tournament:
 
     def read_at_import(self) -> list[dict[str, str]]:
         """The hashes of the files that users' games and parts read as they were loaded."""
-        return [read_at_import(spec) for spec in self._specs.values()]
+        return [read_at_import(spec) for spec in self._any_spec.values()]
 
-    def slots(self) -> Iterator[Slot]:
-        """All jobs. They do not depend on the workers, so neither does any batch's arithmetic."""
-        for (scenario, city), place in self.places.items():
-            for group in self._line_ups[scenario]:
-                layouts, size = range(self.games // len(group)), batch_size(place.spec.content)
-                if any(plays_singly(p) for each in group for p in self.seated(scenario, each)):
+    def plans(self) -> Iterator[JobPlan]:
+        """Yield all jobs. They are split the same way for any number of workers, so results are
+        identical too."""
+        for (scenario, city), spec in self.specs.items():
+            for group in self._matchups[scenario]:
+                starts, size = range(self.games // len(group)), batch_size(spec.content)
+                if any(self.plays_singly(scenario, each) for each in group):
                     size = min(size, _SINGLE_GAMES_A_JOB)
-                size = -(-len(layouts) // -(-len(layouts) // size))
-                for first in layouts[::size]:
+                size = ceil(len(starts) / ceil(len(starts) / size))  # Even out the jobs' sizes.
+                for first in starts[::size]:
                     for red, blue in group:
-                        yield Slot(scenario, city, red, blue, layouts[first : first + size])
+                        yield JobPlan(scenario, city, red, blue, starts[first : first + size])
 
-    def command(self, game: Game) -> str:
-        """A shell command that plays a game again or, if it has parts with no name, Python."""
-        place = self.places[game.scenario, game.map]
+    def results_of(self, plan: JobPlan, outcomes: Sequence[Outcome]) -> list[GameResult]:
+        """Return the result of each game of a job."""
+        scenario, city, red, blue, starts = plan
+        return [
+            self.with_command(GameResult(scenario, city, n, self.seeds[n], red, blue, *outcome[:4]))
+            for n, outcome in zip(starts, outcomes, strict=True)
+        ]
+
+    def with_command(self, game: GameResult) -> GameResult:
+        """Return the result with, if it is a forfeit, the command that plays that game again."""
+        if not game.forfeit:
+            return game
         players = [(name, self._sources[name]) for name in (game.red, game.blue) if name]
-        return command(players, place.scenario, place.map_source, game.seed)
-
-
-def plays_singly(policy: object) -> bool:
-    """Whether it gains nothing from a batch of games."""
-    return isinstance(policy, Strategy) and policy.plays_singly
+        source = self._map_sources[game.scenario, game.map]
+        command = rerun_command(players, self.scenarios[game.scenario], source, game.seed)
+        return replace(game, forfeit=replace(game.forfeit, command=command))
 
 
 def named_scenarios(given: Any) -> dict[str, Any]:
-    """One scenario, a list or a dict, by the names that results give them."""
+    """Return one scenario, a list or a dict of them as a dict, by the names that results use."""
     if isinstance(given, Mapping):
-        return dict(zip(distinct(short_names(list(map(str, given)))), given.values(), strict=True))
+        return dict(
+            zip(unique_names(short_names(list(map(str, given)))), given.values(), strict=True)
+        )
     listed = given if isinstance(given, list | tuple) else [given]
     names = [scenario_name(each) for each in listed]
-    return dict(zip(distinct(names), listed, strict=True))
+    return dict(zip(unique_names(names), listed, strict=True))

@@ -6,7 +6,7 @@ from typing import Any
 
 from roadtag.errors import SettingsError
 from roadtag.evaluation.harness import evaluate
-from roadtag.evaluation.tournament import distinct
+from roadtag.evaluation.tournament import unique_names
 from roadtag.files import StrPath
 from roadtag.games.presets import load_scenario, parts_beside, path_beside
 from roadtag.policies.naming import policy_beside
@@ -18,7 +18,7 @@ ARGUMENTS = frozenset(inspect.signature(evaluate).parameters)
 
 class _File(Settings):
     policies: Any = []
-    scenarios: Any = "ctf"
+    scenarios: Any = None
     maps: Any = None
     games: Whole = 200
     seed: Whole = 0
@@ -27,7 +27,18 @@ class _File(Settings):
 
 
 def load_tournament(path: StrPath) -> dict[str, Any]:
-    """The arguments of `evaluate` that a file gives. Its paths start from its own folder."""
+    """Read a tournament's YAML file.
+
+    Args:
+        path: A file with any of the keys `policies`, `scenarios`, `maps`, `games`, `seed`,
+            `turn_limit` and `settings`. Paths in it start from its own folder.
+
+    Returns:
+        The keyword arguments for `evaluate`, as in `evaluate(**load_tournament("cup.yaml"))`.
+
+    Raises:
+        SettingsError: The file cannot be read, or a key or a setting in it is wrong.
+    """
     path = Path(path).expanduser()
     given = _File.parse(read_yaml(path), path).model_dump(exclude_unset=True)
 
@@ -36,9 +47,9 @@ def load_tournament(path: StrPath) -> dict[str, Any]:
         return policy_beside(path, source) if key == "policies" else beside
 
     if not isinstance(listed := given.get("policies", {}), dict):
-        # ScriptedPolicy as they are typed, so that results do not depend on the working directory.
+        # Name them as they are typed, so that results do not depend on the working directory.
         listed = _as_list(listed)
-        given["policies"] = dict(zip(distinct(list(map(str, listed))), listed, strict=True))
+        given["policies"] = dict(zip(unique_names(list(map(str, listed))), listed, strict=True))
     for key in given.keys() & {"policies", "scenarios", "maps"}:
         if isinstance(listed := given[key], dict) and key != "maps":
             given[key] = {name: located(key, each) for name, each in listed.items()}
@@ -46,18 +57,18 @@ def load_tournament(path: StrPath) -> dict[str, Any]:
             given[key] = [located(key, each) for each in _as_list(listed)]
     if "scenarios" in given:
         given["scenario"] = given.pop("scenarios")
-    for key in given.get("settings", {}).keys() & {"map", *ARGUMENTS}:
+    settings: dict[str, Any] = given.pop("settings", {})
+    for key in settings.keys() & {"map", *ARGUMENTS}:
         raise SettingsError(f"{path}: Unknown setting under settings {key!r}. It is no scenario's.")
-    if "parts" in given.get("settings", {}):
-        given["settings"]["parts"] = parts_beside(path, given["settings"]["parts"])
+    if "parts" in settings:
+        settings["parts"] = parts_beside(path, settings["parts"])
     scenarios = given.get("scenario", ["ctf"])
     for each in scenarios.values() if isinstance(scenarios, dict) else scenarios:
         try:
-            load_scenario(each, **given.get("settings", {}))
+            load_scenario(each, **settings)
         except SettingsError as error:
             raise SettingsError(f"{path}: {error}") from None
-    overrides: dict[str, Any] = given.pop("settings", {})
-    return given | overrides
+    return given | settings
 
 
 def _as_list(given: object) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Any source to a `RoadMap`. Nothing here knows of games."""
+"""Load, build and generate road maps. Nothing here knows about games."""
 
 from roadtag.maps.generators import city_map, grid_map
 from roadtag.maps.loading import load_map

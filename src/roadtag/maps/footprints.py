@@ -31,8 +31,8 @@ def around_passages(rings: list[Floats], passages: list[Floats]) -> list[Floats]
         return rings
     metres_a_degree = np.radians(EARTH_RADIUS) * np.array([np.cos(np.radians(rings[0][0, 1])), 1])
     in_metres = shapely.transform(shapely.MultiLineString(lines), lambda at: at * metres_a_degree)
-    as_int64 = shapely.buffer(in_metres, PASSAGE_WIDTH_METRES / 2, quad_segs=1)
-    corridors = shapely.transform(as_int64, lambda at: at / metres_a_degree)
+    widened = shapely.buffer(in_metres, PASSAGE_WIDTH_METRES / 2, quad_segs=1)
+    corridors = shapely.transform(widened, lambda at: at / metres_a_degree)
     shapely.prepare(corridors)
     kept: list[Floats] = []
     for ring in rings:
@@ -49,8 +49,8 @@ def _located(ways: list[Floats]) -> list[Any]:
 
 def _enclosed(ways: list[Floats]) -> Any:
     """A filled polygon for each ring that these ways close."""
-    faces = shapely.get_parts(shapely.polygonize(_located(ways)))
-    return shapely.polygons(shapely.get_exterior_ring(faces))
+    areas = shapely.get_parts(shapely.polygonize(_located(ways)))
+    return shapely.polygons(shapely.get_exterior_ring(areas))
 
 
 def _pieces(area: Any) -> Iterator[Floats]:
@@ -62,6 +62,6 @@ def _pieces(area: Any) -> Iterator[Floats]:
         middles = [shapely.Polygon(hole).point_on_surface().x for hole in polygon.interiors]
         cuts = [shapely.LineString([(x, south), (x, north)]) for x in middles]
         borders = shapely.union_all([polygon.boundary, *cuts])
-        for face in shapely.polygonize([borders]).geoms:
-            if polygon.contains(face.point_on_surface()):
-                yield shapely.get_coordinates(shapely.get_exterior_ring(face))
+        for piece in shapely.polygonize([borders]).geoms:
+            if polygon.contains(piece.point_on_surface()):
+                yield shapely.get_coordinates(shapely.get_exterior_ring(piece))

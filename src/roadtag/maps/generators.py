@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from roadtag.errors import MapError
-from roadtag.maps.lattices import in_lightest_tree, lattice_links
+from roadtag.maps.lattices import in_spanning_tree, lattice_links
 from roadtag.maps.pipeline import build_map
 from roadtag.maps.roadmap import MAX_NODES, RoadMap
 from roadtag.maps.settings import MapSettings
@@ -25,15 +25,22 @@ def grid_map(
     jitter: float = 0.0,
     seed: int = 0,
 ) -> RoadMap:
-    """A four-neighbour grid of two-way roads. Node `row * columns + column` is at that crossing.
+    """Generate a grid of two-way roads, in which each node has up to four neighbours.
 
     Args:
-        columns: Nodes from west to east.
-        rows: Nodes from south to north; as many as `columns` by default.
-        spacing: Metres between neighbours.
+        columns: The number of nodes from west to east.
+        rows: The number of nodes from south to north. By default it equals `columns`.
+        spacing: The metres between neighbours.
         missing: The share of roads to remove, as far as the grid stays connected.
-        jitter: Shift each node by up to this share of `spacing` along each axis.
-        seed: Decides `missing` and `jitter`.
+        jitter: Shift each node by up to this share of `spacing` along each axis. It is below 0.5.
+        seed: Decides which roads are missing, and the shifts.
+
+    Returns:
+        The map. Node `row * columns + column` is at that crossing, counted from the south-west.
+
+    Raises:
+        SettingsError: An argument is out of range.
+        MapError: The grid would have fewer than 2 or more than 2 million nodes.
     """
     columns = whole_number("columns", columns, 1, MAX_NODES)
     rows = whole_number("rows", columns if rows is None else rows, 1, MAX_NODES)
@@ -48,7 +55,7 @@ def grid_map(
     xy = (np.column_stack([column, row]) + random.uniform(-jitter, jitter, (len(row), 2))) * spacing
     roads = lattice_links(rows, columns)
     if missing:
-        spare = np.flatnonzero(~in_lightest_tree(roads, random.random(len(roads))))
+        spare = np.flatnonzero(~in_spanning_tree(roads, random.random(len(roads))))
         roads = np.delete(roads, random.permutation(spare)[: round(missing * len(roads))], axis=0)
     return RoadMap(xy, np.concatenate([roads, roads[:, ::-1]]), name=f"grid:{columns}x{rows}")
 
@@ -56,13 +63,19 @@ def grid_map(
 def city_map(
     seed: int = 0, size: float = 4000.0, *, resolution: float = 100.0, tolerance: float = 30.0
 ) -> RoadMap:
-    """An invented city: districts of grids, old lanes and cul-de-sacs, with parks and a river.
+    """Generate a city, with districts of blocks, old lanes and cul-de-sacs, parks and a river.
 
     Args:
         seed: Each seed gives another city.
         size: The side of the square that it fills, in metres, from 1,000 to 20,000.
-        resolution: As in `load_map`.
-        tolerance: As in `load_map`.
+        resolution: Nodes stand about this many metres apart along the roads.
+        tolerance: Junctions closer than this many metres along the road become one node.
+
+    Returns:
+        The map, whose roads are all two-way.
+
+    Raises:
+        SettingsError: An argument is out of range.
     """
     return _city(seed, size, MapSettings.parse({"resolution": resolution, "tolerance": tolerance}))
 
@@ -73,16 +86,6 @@ def _city(seed: object, size: float, settings: MapSettings) -> RoadMap:
     settings.refuse_network("An invented city")
     size = checked("size", size, Annotated[Finite, Field(ge=1000, le=20_000)])
     return build_map(invent_city(whole_number("seed", seed, 0, MAX_SEED), size), settings)
-
-
-def names_grid(name: str) -> bool:
-    """Whether a map's name asks for a grid."""
-    return name.partition(":")[0] == "grid"
-
-
-def names_city(name: str) -> bool:
-    """Whether a map's name asks for an invented city."""
-    return name.partition(":")[0] == "city"
 
 
 def generate(name: str, settings: MapSettings) -> RoadMap:

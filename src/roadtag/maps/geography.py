@@ -109,7 +109,7 @@ def describe_extent(lonlat: Floats) -> str:
     return f"longitude {west:.4f} to {east:.4f}, latitude {south:.4f} to {north:.4f}"
 
 
-def crop_missed(name: str, lonlat: Floats) -> MapError:
+def empty_crop_error(name: str, lonlat: Floats) -> MapError:
     """The error for a crop that holds none of the roads at `lonlat`."""
     return MapError(
         f"The crop holds no road of {name}, whose roads span {describe_extent(lonlat)}. "

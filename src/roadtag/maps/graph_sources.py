@@ -8,9 +8,9 @@ import numpy as np
 
 from roadtag.errors import MapError
 from roadtag.maps import graphs, tags
-from roadtag.maps.geography import LONLAT, crop_missed, inside_crop, metric_crs, project
+from roadtag.maps.geography import empty_crop_error, inside_crop
 from roadtag.maps.lines import Flags, Floats, Ints, Lines
-from roadtag.maps.osmnx_graphs import from_osm, survey_graph
+from roadtag.maps.osmnx_graphs import from_osm, roads_of_graph
 from roadtag.maps.pipeline import build_map, largest_part
 from roadtag.maps.roadmap import RoadMap, checked_lengths
 from roadtag.maps.settings import MapSettings
@@ -19,30 +19,29 @@ _log = logging.getLogger("roadtag")
 
 
 def map_from_graph(graph: "nx.Graph[Any]", name: str, settings: MapSettings) -> RoadMap:
-    """OSMnx's graphs go through the pipeline. Others do so only for a resolution or tolerance."""
+    """Build a map from a graph.
+
+    An OSMnx graph goes through the whole pipeline. Any other keeps its own nodes, unless a
+    resolution or a tolerance is given.
+    """
     given = settings.given
     if all(source == target for source, target in graph.edges()):
         raise MapError(f"{name} has no edges between nodes, so no node can be left.")
     if from_osm(graph):
-        survey = survey_graph(graph, name, given.get("network"))
-        return build_map(survey, MapSettings.parse({"network": "all"} | given))
+        raw = roads_of_graph(graph, name, given.get("network"))
+        return build_map(raw, MapSettings.parse({"network": "all"} | given))
     settings.refuse_network(name)
     settings = MapSettings.parse({"tolerance": 0, "bidirectional": False} | given)
     if "resolution" in given or "tolerance" in given:
-        return build_map(survey_graph(graph, name, None), settings)
+        return build_map(roads_of_graph(graph, name, None), settings)
     return _with_own_nodes(graph, name, settings)
 
 
 def _with_own_nodes(graph: "nx.Graph[Any]", name: str, settings: MapSettings) -> RoadMap:
     """Project, crop and keep the largest part. The nodes that remain keep their order."""
-    xy, lonlat = graphs.node_points(graph), graphs.node_lonlat(graph)
-    edges, shapes = graphs.edge_courses(graph, xy)
-    if (crs := graphs.graph_crs(graph, xy)) is not None:
-        lonlat = project(xy, crs, LONLAT) if lonlat is None else lonlat
-        source_crs, crs = crs, metric_crs(xy, crs)
-        xy = project(xy, source_crs, crs)
-        shapes = Lines(project(shapes.points, source_crs, crs), shapes.starts)
-    lengths = checked_lengths(edges, graphs.edge_lengths(graph, shapes))
+    whole = graphs.map_arguments(graph, reproject=True)
+    xy, lonlat, edges, shapes = whole["xy"], whole["lonlat"], whole["edges"], whole["shapes"]
+    lengths = checked_lengths(edges, whole["lengths"])
     if settings.bidirectional:
         edges, lengths, shapes = _two_way(edges, lengths, shapes)
 
@@ -52,7 +51,7 @@ def _with_own_nodes(graph: "nx.Graph[Any]", name: str, settings: MapSettings) ->
             raise MapError(f"{name} has no longitude and latitude to crop by.")
         kept = kept[inside_crop(lonlat, settings)[edges[kept]].all(axis=1)]
         if not len(kept):
-            raise crop_missed(name, lonlat)
+            raise empty_crop_error(name, lonlat)
     # The two directions of a road count as one road.
     roads = np.where(_has_reverse(edges), lengths / 2, lengths)[kept]
     connected, dropped = largest_part(name, edges[kept], np.full(len(kept), tags.FORWARD), roads)
@@ -67,9 +66,9 @@ def _with_own_nodes(graph: "nx.Graph[Any]", name: str, settings: MapSettings) ->
         lengths[kept],
         shapes=shapes.take(kept),
         lonlat=None if lonlat is None else lonlat[nodes],
-        crs=crs,
+        crs=whole["crs"],
         name=name,
-        credit=str(graph.graph.get("credit", "")),
+        credit=whole["credit"],
         dropped=dropped,
         built_with=settings if settings.crops or settings.bidirectional else None,
     )

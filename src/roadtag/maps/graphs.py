@@ -1,4 +1,4 @@
-"""Convert between RoadMap and networkx, changing nothing."""
+"""Read the nodes and edges of a networkx graph as arrays."""
 
 import math
 from typing import Any
@@ -8,9 +8,8 @@ import numpy as np
 import shapely
 
 from roadtag.errors import MapError
-from roadtag.maps.geography import LONLAT, in_metres, project
-from roadtag.maps.lines import Floats, Ints, Lines
-from roadtag.maps.roadmap import RoadMap
+from roadtag.maps.geography import LONLAT, in_metres, metric_crs, project
+from roadtag.maps.lines import Floats, Lines
 
 
 def node_points(graph: "nx.Graph[Any]", first: str = "x", second: str = "y") -> Floats:
@@ -29,8 +28,8 @@ def node_points(graph: "nx.Graph[Any]", first: str = "x", second: str = "y") -> 
     return points
 
 
-def edge_course(data: dict[str, Any], start: Floats, end: Floats) -> Floats:
-    """An edge's points from `start` to `end`, along its geometry if it has one."""
+def edge_shape(data: dict[str, Any], start: Floats, end: Floats) -> Floats:
+    """Return an edge's polyline from `start` to `end`, along its geometry if it has one."""
     line = data.get("geometry", data.get("linestring"))
     if isinstance(line, str):
         line = shapely.from_wkt(line, on_invalid="ignore")
@@ -45,7 +44,7 @@ def edge_course(data: dict[str, Any], start: Floats, end: Floats) -> Floats:
 
 
 def graph_crs(graph: "nx.Graph[Any]", xy: Floats) -> str | None:
-    """The graph's coordinate system, or None for plain metres. Refuses one that belies `xy`."""
+    """Return the graph's coordinate system, or None for plain metres. It must agree with `xy`."""
     if (crs := graph.graph.get("crs")) is not None:
         if not (np.abs(project(xy, str(crs), LONLAT)) <= (360, 90)).all():
             raise MapError(
@@ -75,67 +74,33 @@ def _look_like_degrees(graph: "nx.Graph[Any]", xy: Floats) -> bool:
     return bool(0 < usual_edge < 0.5 and (from_origin > 4 or (high - low).max() < 0.05))
 
 
-def from_networkx(graph: "nx.Graph[Any]", name: str) -> RoadMap:
-    """See `RoadMap.from_networkx`."""
+def map_arguments(graph: "nx.Graph[Any]", *, reproject: bool = False) -> dict[str, Any]:
+    """Return the arguments of `RoadMap` that hold a graph's own nodes and edges.
+
+    Coordinates that are not metres are refused, unless `reproject` allows converting them.
+    """
     if not isinstance(graph, nx.Graph):
         raise MapError(f"Expected a networkx graph, not {type(graph).__name__}.")
-    xy = node_points(graph)
+    xy, lonlat = node_points(graph), None
     crs = graph_crs(graph, xy)
-    if crs is not None and not in_metres(crs):
+    if crs is not None and not reproject and not in_metres(crs):
         raise MapError(f"This graph's x and y are not metres (crs {crs}). Use load_map(graph).")
-    edges, shapes = edge_courses(graph, xy)
-    return RoadMap(
-        xy,
-        edges,
-        edge_lengths(graph, shapes),
-        shapes=shapes,
-        lonlat=node_lonlat(graph),
-        crs=crs,
-        name=name,
-        credit=str(graph.graph.get("credit", "")),
-    )
-
-
-def edge_courses(graph: "nx.Graph[Any]", xy: Floats) -> tuple[Ints, Lines]:
-    """The (edges, 2) node numbers and the shape of every directed edge."""
+    if all("lon" in data and "lat" in data for _, data in graph.nodes(data=True)):
+        lonlat = node_points(graph, "lon", "lat")
     number = {node: index for index, node in enumerate(graph)}
     links = list(graph.to_directed(as_view=True).edges(data=True))
-    edges = [(number[source], number[target]) for source, target, _ in links]
-    shapes = Lines.of(
-        [edge_course(data, xy[s], xy[t]) for (s, t), (*_, data) in zip(edges, links, strict=True)]
-    )
-    return np.array(edges, np.int64).reshape(-1, 2), shapes
-
-
-def edge_lengths(graph: "nx.Graph[Any]", shapes: Lines) -> Floats:
-    """Each directed edge's `length` or, if it has none, that of its shape in metres."""
+    edges = np.array([(number[s], number[t]) for s, t, _ in links], np.int64).reshape(-1, 2)
+    shapes = Lines.of([edge_shape(data, xy[number[s]], xy[number[t]]) for s, t, data in links])
+    if crs is not None and reproject:
+        lonlat = project(xy, crs, LONLAT) if lonlat is None else lonlat
+        source_crs, crs = crs, metric_crs(xy, crs)
+        xy = project(xy, source_crs, crs)
+        shapes = Lines(project(shapes.points, source_crs, crs), shapes.starts)
     lengths = shapes.lengths()
-    for index, (source, target, data) in enumerate(
-        graph.to_directed(as_view=True).edges(data=True)
-    ):
+    for index, (source, target, data) in enumerate(links):
         try:
             lengths[index] = float(data.get("length", lengths[index]))
         except (TypeError, ValueError):
             raise MapError(f"Edge {(source, target)} has length {data['length']!r}.") from None
-    return lengths
-
-
-def node_lonlat(graph: "nx.Graph[Any]") -> Floats | None:
-    """The (nodes, 2) `lon` and `lat`, if every node has them."""
-    located = all("lon" in data and "lat" in data for _, data in graph.nodes(data=True))
-    return node_points(graph, "lon", "lat") if located else None
-
-
-def to_networkx(city: RoadMap) -> "nx.DiGraph[int]":
-    """See `RoadMap.to_networkx`."""
-    graph: nx.DiGraph[int] = nx.DiGraph(name=city.name, credit=city.credit)
-    graph.add_nodes_from((node, {"x": x, "y": y}) for node, (x, y) in enumerate(city.xy.tolist()))
-    graph.graph.update({"units": "metres"} if city.crs is None else {"crs": city.crs})
-    if city.lonlat is not None:
-        for node, (lon, lat) in enumerate(city.lonlat.tolist()):
-            graph.nodes[node].update(lon=lon, lat=lat)
-    graph.add_edges_from(
-        (source, target, {"length": length})
-        for (source, target), length in zip(city.edges.tolist(), city.lengths.tolist(), strict=True)
-    )
-    return graph
+    arrays = {"xy": xy, "edges": edges, "lengths": lengths, "shapes": shapes, "lonlat": lonlat}
+    return arrays | {"crs": crs, "credit": str(graph.graph.get("credit", ""))}

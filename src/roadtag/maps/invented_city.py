@@ -7,14 +7,14 @@ import shapely
 from scipy.spatial import Delaunay
 
 from roadtag.maps import tags
-from roadtag.maps.lattices import in_lightest_tree, lattice_links
+from roadtag.maps.lattices import in_spanning_tree, lattice_links
 from roadtag.maps.lines import Floats, Ints
-from roadtag.maps.survey import Survey
+from roadtag.maps.raw_roads import RawRoads
 
 Random = np.random.Generator
 
 
-def invent_city(seed: int, size: float) -> Survey:
+def invent_city(seed: int, size: float) -> RawRoads:
     """Main roads bound districts, each with a street pattern of its own."""
     random = np.random.default_rng(seed)
     town = shapely.box(0, 0, size, size)
@@ -43,7 +43,7 @@ def invent_city(seed: int, size: float) -> Survey:
     points, numbers = np.unique(coordinates, axis=0, return_inverse=True)
     segments = np.column_stack([numbers[:-1], numbers[1:]])[line[:-1] == line[1:]]
     directions = np.full(len(segments), tags.BOTH_WAYS)
-    return Survey(f"city:{seed}", _bent(random, points), segments, directions, crs=None)
+    return RawRoads(f"city:{seed}", _bent(random, points), segments, directions, crs=None)
 
 
 def _lattice(random: Random, district: Any, block: Floats, jitter: float) -> tuple[Floats, Ints]:
@@ -60,8 +60,8 @@ def _lattice(random: Random, district: Any, block: Floats, jitter: float) -> tup
 
 
 def _thinned(random: Random, points: Floats, links: Ints, weights: Floats, extra: float) -> Any:
-    """The lightest tree through all points, plus a share of the other links."""
-    kept = in_lightest_tree(links, weights) | (random.random(len(links)) < extra)
+    """Keep the minimum spanning tree through all points, and the share `extra` of other links."""
+    kept = in_spanning_tree(links, weights) | (random.random(len(links)) < extra)
     lines: Any = shapely.linestrings(points[links[kept]])
     return shapely.multilinestrings(lines)
 
@@ -88,7 +88,7 @@ def _old_town(random: Random, district: Any) -> Any:
 
 
 def _river(random: Random, size: float) -> Any:
-    """Only main roads bridge it."""
+    """Return the area of a river. Streets are cut out of it, so only main roads bridge it."""
     along = np.linspace(-size, size, 60)
     meander = size * 0.08 * np.sin(along / size * random.uniform(4, 9) + random.uniform(0, 6))
     course = (along + 1j * meander) * np.exp(1j * random.uniform(0, np.pi))

@@ -1,4 +1,4 @@
-"""Tidy junctions: merge those that are close along the road, and keep each to eight exits."""
+"""Simplify junctions: merge those that are close along the road, and keep each to eight exits."""
 
 import cmath
 from collections import defaultdict
@@ -12,12 +12,12 @@ MAX_EXITS = 8
 _MAX_SPAN = 2.0
 
 
-def tidy_junctions(streets: list[Street], tolerance: float, resolution: float) -> list[Street]:
+def simplify_junctions(streets: list[Street], tolerance: float, resolution: float) -> list[Street]:
     """Return the streets between merged junctions. No route is lost."""
     streets = _without_stubs(streets, tolerance)
     streets = _merged(streets, tolerance)
-    streets = _without_stubs(_without_doubles(streets, 1.5 * resolution), tolerance)
-    return _within_exit_limit(_without_doubles(streets, 1.5 * resolution))
+    streets = _without_stubs(_without_parallels(streets, 1.5 * resolution), tolerance)
+    return _within_exit_limit(_without_parallels(streets, 1.5 * resolution))
 
 
 def _without_stubs(streets: list[Street], tolerance: float) -> list[Street]:
@@ -99,7 +99,7 @@ def _starting_at(centre: complex, points: list[complex]) -> list[complex]:
     return [centre, points[-1]]
 
 
-def _without_doubles(streets: list[Street], single_edge: float) -> list[Street]:
+def _without_parallels(streets: list[Street], single_edge: float) -> list[Street]:
     """Among streets too short for a node of their own, drop loops and needless parallels."""
     kept = [street for street in streets if street.length >= single_edge]
     served: dict[tuple[int, int], int] = defaultdict(int)

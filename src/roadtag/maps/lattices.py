@@ -15,7 +15,7 @@ def lattice_links(rows: int, columns: int) -> Ints:
     return np.column_stack([tails, heads])
 
 
-def in_lightest_tree(links: Ints, weights: Floats) -> Flags:
+def in_spanning_tree(links: Ints, weights: Floats) -> Flags:
     """Which links form the minimum spanning tree. With those kept, any others may go."""
     ranks = np.argsort(np.argsort(weights)).astype(np.float64) + 1
     tree = minimum_spanning_tree(sparse_graph(int(links.max()) + 1, links, ranks))

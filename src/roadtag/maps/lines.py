@@ -14,7 +14,7 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """Line `i` is `points[starts[i]:starts[i + 1]]`, an (n, 2) array."""
+    """Many polylines. Line `i` is `points[starts[i]:starts[i + 1]]`, shape (its points, 2)."""
 
     points: Floats
     starts: Ints
@@ -47,12 +47,12 @@ class Lines:
         return self.between(self.points, self.starts[indices], self.starts[indices + 1] - 1)
 
     def odometer(self) -> Floats:
-        """The distance at each point when walking all lines in turn, jumps between them free."""
+        """Return the length of all lines up to each point, not counting the gaps between lines."""
         steps = np.hypot(*np.diff(self.points, axis=0, prepend=self.points[:1]).T)
         steps[self.starts[:-1]] = 0
         return np.cumsum(steps, dtype=np.float64)
 
     def lengths(self) -> Floats:
         """The length of each line."""
-        odometer = self.odometer()
-        return odometer[self.starts[1:] - 1] - odometer[self.starts[:-1]]
+        along = self.odometer()
+        return along[self.starts[1:] - 1] - along[self.starts[:-1]]

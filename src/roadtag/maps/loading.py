@@ -15,7 +15,7 @@ from roadtag.errors import MapError, unknown
 from roadtag.files import StrPath, cache_folder, source_digest
 from roadtag.maps import generators, map_files, storage
 from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP, bundled_path
-from roadtag.maps.figures import WHY_DROPPED
+from roadtag.maps.description import WHY_DROPPED
 from roadtag.maps.pipeline import build_map
 from roadtag.maps.roadmap import RoadMap
 from roadtag.maps.settings import MapSettings, Network
@@ -59,7 +59,7 @@ def load_map(
         network: Which ways count as roads, as in OSMnx: drive (the default), walk, bike or all.
             An OSMnx graph keeps all its roads unless this is given.
         centre: With `radius`, keep only the roads round this (longitude, latitude).
-        radius: In metres.
+        radius: The radius of that circle, in metres.
         box: Keep only the roads in (west, south, east, north), in degrees.
         cache: Reuse the map built earlier from the same content and settings.
 
@@ -70,17 +70,17 @@ def load_map(
         MapError: The source cannot be read or holds no playable roads, or a setting cannot take
             effect on it, as when a finished map was built with another value.
         SettingsError: A setting is out of range.
+
+    Example:
+        >>> import roadtag
+        >>> city = roadtag.load_map("helsinki", resolution=50)
+        >>> city.xy.shape == (city.num_nodes, 2)
+        True
+        >>> roadtag.load_map("grid:4x3").routes.hops(0, 11)
+        5
     """
-    options = {
-        "resolution": resolution,
-        "tolerance": tolerance,
-        "bidirectional": bidirectional,
-        "network": network,
-        "centre": centre,
-        "radius": radius,
-        "box": box,
-    }
-    given = {key: value for key, value in options.items() if value is not None}
+    arguments = locals()  # Each field of MapSettings is an argument of the same name.
+    given = {key: arguments[key] for key in MapSettings.model_fields if arguments[key] is not None}
     return resolve_map(source, MapSettings.parse(given), cache)
 
 
@@ -142,10 +142,8 @@ def _finished(city: RoadMap, settings: MapSettings) -> RoadMap:
 def _load_named(text: str, settings: MapSettings, cache: bool) -> RoadMap:
     if text in BUNDLED:
         return _load_file(bundled_path(text), settings, cache)
-    if generators.names_grid(text):
+    if text.partition(":")[0] in ("grid", "city"):
         return _finished(generators.generate(text, settings), settings)
-    if generators.names_city(text):
-        return generators.generate(text, settings)
     if names_file(text) or Path(text).is_file():
         return _load_file(Path(text), settings, cache)
     if meant := _meant_name(text):
@@ -171,11 +169,13 @@ def _load_file(path: Path, settings: MapSettings, cache: bool) -> RoadMap:
     path = path.expanduser()
     file_format = map_files.file_format(path, settings)
     if file_format == "roadmap":
-        return _finished(storage.open_map(path), settings)
+        return _finished(storage.open_map(path, RoadMap), settings)
 
     def build() -> RoadMap:
         if file_format != "graphml":
-            return build_map(map_files.read_survey(path, file_format, settings), settings)
+            from roadtag.maps.osm import read_osm
+
+            return build_map(read_osm(path, file_format, settings), settings)
         from roadtag.maps.graph_sources import map_from_graph
         from roadtag.maps.osmnx_graphs import read_graphml
 
@@ -192,7 +192,7 @@ def _load_file(path: Path, settings: MapSettings, cache: bool) -> RoadMap:
 
 def _load_place(place: str | None, settings: MapSettings, cache: bool) -> RoadMap:
     def build() -> RoadMap:
-        from roadtag.maps.places import download
+        from roadtag.maps.downloads import download
 
         name = place or f"roads at {settings.centre or settings.box}"
         return build_map(download(place, name, settings), settings)
@@ -201,11 +201,11 @@ def _load_place(place: str | None, settings: MapSettings, cache: bool) -> RoadMa
 
 
 def _cached(content: str, build: Callable[[], RoadMap], settings: MapSettings) -> RoadMap:
-    """Two processes that miss at once both build, and each swaps in the same whole file."""
+    """Return the cached map, or build it. It needs no lock, since each write is atomic."""
     key = hashlib.sha256(f"{content!r} {settings!r} {source_digest('maps')}".encode()).hexdigest()
     entry = cache_folder() / "maps" / f"{key[:32]}{storage.SUFFIX}"
     with suppress(OSError, MapError):
-        return storage.open_map(entry)
+        return storage.open_map(entry, RoadMap)
     city = _reported(build())
     with suppress(OSError):
         city.save(entry)
@@ -213,6 +213,7 @@ def _cached(content: str, build: Callable[[], RoadMap], settings: MapSettings) -
 
 
 def _reported(city: RoadMap) -> RoadMap:
+    """Log how much of the source's road the map lacks."""
     level = logging.WARNING if city.dropped >= _NOTABLE_LOSS else logging.INFO
     _log.log(
         level, "%s: dropped %.1f%% of the road, %s.", city.name, 100 * city.dropped, WHY_DROPPED

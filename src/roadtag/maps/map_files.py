@@ -6,7 +6,6 @@ from typing import NamedTuple
 from roadtag.errors import MapError
 from roadtag.maps import storage
 from roadtag.maps.settings import MapSettings
-from roadtag.maps.survey import Survey
 
 
 class FileKind(NamedTuple):
@@ -37,7 +36,7 @@ def stem(path: Path) -> str:
 
 
 def file_format(path: Path, settings: MapSettings) -> str:
-    """Check what can be checked without reading the file through, and name its format."""
+    """Return a map file's format, after checking its name, its size and its first bytes."""
     try:
         with path.open("rb") as file:
             opening = file.read(1024).lower()
@@ -64,10 +63,3 @@ def file_format(path: Path, settings: MapSettings) -> str:
             way_out = "Crop it with centre and radius, or with box"
         raise MapError(f"{path} has {megabytes:,.0f} MB; the limit is {limit:,} MB. {way_out}.")
     return kind.format
-
-
-def read_survey(path: Path, file_format: str, settings: MapSettings) -> Survey:
-    """Read an OSM file, which still has to go through the pipeline."""
-    from roadtag.maps.osm import read_osm
-
-    return read_osm(path, file_format, stem(path), settings)

@@ -5,6 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 from io import BufferedIOBase
 from math import nan
 from pathlib import Path
@@ -18,10 +19,11 @@ from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
 
 from roadtag.errors import MapError
 from roadtag.maps import footprints, tags
-from roadtag.maps.geography import LONLAT, Box, crop_box, crop_missed
+from roadtag.maps.geography import LONLAT, Box, crop_box, empty_crop_error
 from roadtag.maps.lines import Floats, Lines
+from roadtag.maps.map_files import stem
+from roadtag.maps.raw_roads import MAX_ROAD_POINTS, OSM_CREDIT, RawRoads
 from roadtag.maps.settings import MapSettings
-from roadtag.maps.survey import MAX_SURVEY_POINTS, OSM_CREDIT, Survey
 
 _WKB_HEADER_DIGITS = 18
 _OVERPASS_FAILURE = re.compile(rb"<remark>\s*(runtime error[^<]*)")
@@ -29,10 +31,10 @@ _DELETION = re.compile(rb"""action\s*=\s*["']delete["']""")
 _OBJECT = re.compile(rb"""<(node|way|relation)(?=\s)[^<]*?\sid\s*=\s*["'](-?\d+)""")
 
 
-def read_osm(path: Path, file_format: str, name: str, settings: MapSettings) -> Survey:
+def read_osm(path: Path, file_format: str, settings: MapSettings) -> RawRoads:
     """Read the ways of the chosen network that touch the crop, and the buildings there."""
     try:
-        return _OsmFile(path, file_format).survey(name, settings)
+        return _OsmFile(path, file_format).raw_roads(stem(path), settings)
     except MapError:
         raise
     except (RuntimeError, ValueError, EOFError, OSError, zlib.error) as error:
@@ -95,7 +97,7 @@ class _Multipolygon(NamedTuple):
 
 
 class _OsmFile:
-    """Reads nodes and ways in separate passes, so that their order in the file is no matter."""
+    """Reads nodes and ways in separate passes, so that their order in the file does not matter."""
 
     def __init__(self, path: Path, file_format: str) -> None:
         self._path = path
@@ -103,7 +105,6 @@ class _OsmFile:
         self._file = osmium.io.File(path.absolute(), file_format)
         self._deleted = _deleted_objects(path, file_format)
         self._wkb = WKBFactory()
-        self._drawn_nodes: dict[int, tuple[float, float]] | None = None
         self._locator = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
         self._locator.ignore_errors()
         with osmium.io.Reader(self._file, NODE) as reader:
@@ -113,20 +114,16 @@ class _OsmFile:
         with osmium.io.Reader(self._file, kinds) as reader:
             yield from osmium.OsmFileIterator(reader, *filters)
 
+    @cached_property
     def _drawn(self) -> dict[int, tuple[float, float]]:
-        """Hand-drawn nodes have negative ids, which osmium's location table drops."""
-        if self._drawn_nodes is None:
-            self._drawn_nodes = {
-                node.id: (node.lon, node.lat)
-                for node in self._objects(NODE)
-                if node.id < 0 and node.location.valid()
-            }
-        return self._drawn_nodes
+        """Nodes drawn in an editor have negative ids, which osmium's location table drops."""
+        drawn = (node for node in self._objects(NODE) if node.id < 0)
+        return {node.id: (node.lon, node.lat) for node in drawn if node.location.valid()}
 
     def _line(self, way: Any) -> Floats:
         """The way's points, NaN for each node that the file lacks."""
         if not self._deleted["node"]:
-            try:
+            try:  # WKB gives all points at once, with no Python object for each node.
                 wkb = self._wkb.create_linestring(way.nodes, use_nodes.ALL)
                 return np.frombuffer(bytes.fromhex(wkb[_WKB_HEADER_DIGITS:])).reshape(-1, 2)
             except (osmium.InvalidLocationError, RuntimeError):
@@ -137,10 +134,10 @@ class _OsmFile:
         if node.ref in self._deleted["node"]:
             return nan, nan
         if node.ref < 0:
-            return self._drawn().get(node.ref, (nan, nan))
+            return self._drawn.get(node.ref, (nan, nan))
         return (node.lon, node.lat) if node.location.valid() else (nan, nan)
 
-    def survey(self, name: str, settings: MapSettings) -> Survey:
+    def raw_roads(self, name: str, settings: MapSettings) -> RawRoads:
         roads, box = _Roads(self._path, settings), crop_box(settings)
         buildings: dict[int, Floats] = {}
         passages: list[Floats] = []
@@ -169,7 +166,7 @@ class _OsmFile:
         outlines = {way for each in multipolygons if each.inner for way in each.outer}
         rings = [ring for way, ring in buildings.items() if way not in outlines]
         rings += self._rings(multipolygons)
-        return roads.survey(name, Lines.of(footprints.around_passages(rings, passages)))
+        return roads.raw_roads(name, Lines.of(footprints.around_passages(rings, passages)))
 
     def _rings(self, multipolygons: list[_Multipolygon]) -> Iterator[Floats]:
         """The footprints of buildings that are drawn as several ways."""
@@ -206,15 +203,15 @@ class _Roads:
             return
         self._ways[way.id] = [node.ref for node in way.nodes], line, tags.direction(way.tags.get)
         self._points += len(line)
-        if self._points > MAX_SURVEY_POINTS:
+        if self._points > MAX_ROAD_POINTS:
             raise MapError(
-                f"{self._path} has more than {MAX_SURVEY_POINTS:,} road points, the limit. "
+                f"{self._path} has more than {MAX_ROAD_POINTS:,} road points, the limit. "
                 "Crop it with centre and radius, or with box."
             )
 
-    def survey(self, name: str, buildings: Lines) -> Survey:
+    def raw_roads(self, name: str, buildings: Lines) -> RawRoads:
         if not self._ways and np.isfinite(self._left_out).any():
-            raise crop_missed(name, np.array(self._left_out))
+            raise empty_crop_error(name, np.array(self._left_out))
         if not self._ways:
             raise MapError(
                 f"{self._path} has no roads of the {self._settings.network!r} network. Roads are "
@@ -229,7 +226,7 @@ class _Roads:
             )
         _, first, point = np.unique(np.concatenate(refs), return_index=True, return_inverse=True)
         tails = np.delete(np.arange(len(point)), packed.starts[1:] - 1)
-        return Survey(
+        return RawRoads(
             name,
             points=packed.points[first],
             segments=np.column_stack([point[tails], point[tails + 1]]),

@@ -1,4 +1,4 @@
-"""Read graphs, OSMnx's above all, and their GraphML files as surveys."""
+"""Read the raw roads of a networkx graph, such as OSMnx's, or of its GraphML file."""
 
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,9 @@ import numpy as np
 
 from roadtag.errors import MapError
 from roadtag.maps import tags
-from roadtag.maps.graphs import edge_course, graph_crs, node_points
+from roadtag.maps.graphs import edge_shape, graph_crs, node_points
+from roadtag.maps.raw_roads import OSM_CREDIT, RawRoads
 from roadtag.maps.settings import Network
-from roadtag.maps.survey import OSM_CREDIT, Survey
 
 
 def read_graphml(path: Path) -> "nx.Graph[Any]":
@@ -31,13 +31,13 @@ def from_osm(graph: "nx.Graph[Any]") -> bool:
 
 
 def _is_road(data: dict[str, Any], network: Network | None) -> bool:
-    """An edge made of several ways lists all their values, and is out if any of them is."""
+    """An edge made of several ways lists all their values, and is excluded if any of them is."""
     if network is None:
         return "highway" in data  # osmnx.graph_from_xml also makes edges of fences and walls.
     return tags.in_network(lambda key: str(data[key]) if key in data else None, network)
 
 
-def survey_graph(graph: "nx.Graph[Any]", name: str, network: Network | None) -> Survey:
+def roads_of_graph(graph: "nx.Graph[Any]", name: str, network: Network | None) -> RawRoads:
     """Read a graph's edges. If it is from OSM, those outside `network` are closed."""
     nodes = node_points(graph)
     number = {node: index for index, node in enumerate(graph)}
@@ -54,11 +54,11 @@ def survey_graph(graph: "nx.Graph[Any]", name: str, network: Network | None) -> 
         start, end = number[source], number[target]
         # The two directions of a street share their bends, and so become one road.
         street = min(start, end), max(start, end)
-        course = edge_course(data, nodes[start], nodes[end])[1:-1].tolist()
+        course = edge_shape(data, nodes[start], nodes[end])[1:-1].tolist()
         path = [bends.setdefault((*street, x, y), len(nodes) + len(bends)) for x, y in course]
         segments += zip([start, *path], [*path, end], strict=True)
         directions += [direction if opened else tags.CLOSED] * (len(path) + 1)
-    return Survey(
+    return RawRoads(
         name,
         points=np.vstack([nodes, np.array([bend[2:] for bend in bends]).reshape(-1, 2)]),
         segments=np.array(segments),

@@ -1,4 +1,4 @@
-"""The one route from any survey to a playable map."""
+"""The steps that turn the raw roads of any source into a playable map."""
 
 from dataclasses import replace
 
@@ -6,34 +6,34 @@ import numpy as np
 
 from roadtag.errors import MapError
 from roadtag.maps import tags
-from roadtag.maps.geography import LONLAT, crop_missed, inside_crop, local_crs, project
-from roadtag.maps.junctions import tidy_junctions
+from roadtag.maps.geography import LONLAT, empty_crop_error, inside_crop, local_crs, project
+from roadtag.maps.junctions import simplify_junctions
 from roadtag.maps.lines import Flags, Floats, Ints, Lines
+from roadtag.maps.raw_roads import RawRoads
 from roadtag.maps.roadmap import RoadMap
 from roadtag.maps.routes import strong_components
 from roadtag.maps.settings import MapSettings
 from roadtag.maps.spacing import space_nodes
 from roadtag.maps.streets import trace_streets
-from roadtag.maps.survey import Survey
 
 MAX_SPAN_METRES = 1_000_000
 
 
-def build_map(survey: Survey, settings: MapSettings) -> RoadMap:
+def build_map(raw: RawRoads, settings: MapSettings) -> RoadMap:
     """Crop, project, keep the largest part, merge junctions and space the nodes."""
     if settings.bidirectional or settings.network == "walk":
-        opened = np.where(survey.directions == tags.CLOSED, tags.CLOSED, tags.BOTH_WAYS)
-        survey = replace(survey, directions=opened)
-    survey = _without_repeats(_in_metres(_cropped(survey, settings)))
-    tails, heads = survey.points[survey.segments.T]
+        opened = np.where(raw.directions == tags.CLOSED, tags.CLOSED, tags.BOTH_WAYS)
+        raw = replace(raw, directions=opened)
+    raw = _without_repeats(_in_metres(_cropped(raw, settings)))
+    tails, heads = raw.points[raw.segments.T]
     lengths = np.hypot(*(heads - tails).T)
-    kept, dropped = largest_part(survey.name, survey.segments, survey.directions, lengths)
-    survey = _only(survey, kept)
-    streets = trace_streets(survey.points, survey.segments, survey.directions)
-    streets = tidy_junctions(streets, settings.tolerance, settings.resolution)
+    kept, dropped = largest_part(raw.name, raw.segments, raw.directions, lengths)
+    raw = _only(raw, kept)
+    streets = trace_streets(raw.points, raw.segments, raw.directions)
+    streets = simplify_junctions(streets, settings.tolerance, settings.resolution)
     if not streets:
         raise MapError(
-            f"The connected roads of {survey.name} shrink to a single node at "
+            f"The connected roads of {raw.name} shrink to a single node at "
             f"tolerance={settings.tolerance:g} and resolution={settings.resolution:g}. "
             "Lower both, or use a larger area."
         )
@@ -42,72 +42,70 @@ def build_map(survey: Survey, settings: MapSettings) -> RoadMap:
         xy,
         edges,
         shapes=shapes,
-        buildings=survey.buildings,
-        lonlat=None if survey.crs is None else project(xy, survey.crs, LONLAT),
-        crs=survey.crs,
-        name=survey.name,
-        credit=survey.credit,
+        buildings=raw.buildings,
+        lonlat=None if raw.crs is None else project(xy, raw.crs, LONLAT),
+        crs=raw.crs,
+        name=raw.name,
+        credit=raw.credit,
         dropped=dropped,
         built_with=settings,
     )
 
 
-def _only(survey: Survey, kept: Flags) -> Survey:
+def _only(raw: RawRoads, kept: Flags) -> RawRoads:
     """Keep these segments, and the points that they use."""
-    used, segments = np.unique(survey.segments[kept], return_inverse=True)
+    used, segments = np.unique(raw.segments[kept], return_inverse=True)
     return replace(
-        survey,
-        points=survey.points[used],
+        raw,
+        points=raw.points[used],
         segments=segments.reshape(-1, 2),
-        directions=survey.directions[kept],
+        directions=raw.directions[kept],
     )
 
 
-def _cropped(survey: Survey, settings: MapSettings) -> Survey:
+def _cropped(raw: RawRoads, settings: MapSettings) -> RawRoads:
     """Keep segments with both ends inside, so that a road stops at a gap in the data."""
-    if survey.crs is None and settings.crops:
-        raise MapError(f"{survey.name} has no longitude and latitude to crop by.")
-    if survey.crs not in (None, LONLAT):
-        survey = _projected(survey, LONLAT)
-    kept = np.asarray(inside_crop(survey.points, settings)[survey.segments].all(axis=1))
-    kept &= survey.segments[:, 0] != survey.segments[:, 1]
+    if raw.crs is None and settings.crops:
+        raise MapError(f"{raw.name} has no longitude and latitude to crop by.")
+    if raw.crs not in (None, LONLAT):
+        raw = _projected(raw, LONLAT)
+    kept = np.asarray(inside_crop(raw.points, settings)[raw.segments].all(axis=1))
+    kept &= raw.segments[:, 0] != raw.segments[:, 1]
     if not kept.any() and settings.crops:
-        raise crop_missed(survey.name, survey.points)
+        raise empty_crop_error(raw.name, raw.points)
     if not kept.any():
-        raise MapError(f"{survey.name} has no road with two located nodes in a row.")
-    rings = survey.buildings
+        raise MapError(f"{raw.name} has no road with two located nodes in a row.")
+    rings = raw.buildings
     touched = np.logical_or.reduceat(inside_crop(rings.points, settings), rings.starts[:-1])
-    return replace(_only(survey, kept), buildings=rings.take(np.flatnonzero(touched)))
+    return replace(_only(raw, kept), buildings=rings.take(np.flatnonzero(touched)))
 
 
-def _projected(survey: Survey, crs: str) -> Survey:
-    assert survey.crs is not None
-    rings = Lines(project(survey.buildings.points, survey.crs, crs), survey.buildings.starts)
-    return replace(survey, points=project(survey.points, survey.crs, crs), buildings=rings, crs=crs)
+def _projected(raw: RawRoads, crs: str) -> RawRoads:
+    assert raw.crs is not None
+    rings = Lines(project(raw.buildings.points, raw.crs, crs), raw.buildings.starts)
+    return replace(raw, points=project(raw.points, raw.crs, crs), buildings=rings, crs=crs)
 
 
-def _in_metres(survey: Survey) -> Survey:
-    if survey.crs is not None:
-        survey = _projected(survey, local_crs(survey.points))
-    if not (span := np.ptp(survey.points, axis=0).max()) <= MAX_SPAN_METRES:
+def _in_metres(raw: RawRoads) -> RawRoads:
+    if raw.crs is not None:
+        raw = _projected(raw, local_crs(raw.points))
+    if not (span := np.ptp(raw.points, axis=0).max()) <= MAX_SPAN_METRES:
         raise MapError(
-            f"The roads of {survey.name} span {span / 1000:,.0f} km; the limit is "
+            f"The roads of {raw.name} span {span / 1000:,.0f} km; the limit is "
             f"{MAX_SPAN_METRES // 1000:,} km. Crop them with centre and radius, or with box."
         )
-    return survey
+    return raw
 
 
-def _without_repeats(survey: Survey) -> Survey:
+def _without_repeats(raw: RawRoads) -> RawRoads:
     """Ways that overlap are one road, open in every direction that any of them is."""
-    low, high = np.sort(survey.segments, axis=1).T
-    _, first, road = np.unique(low * len(survey.points) + high, True, True)
-    same_way = survey.segments[:, 0] == survey.segments[first[road], 0]
-    reverse = np.array([tags.CLOSED, tags.BACKWARD, tags.FORWARD, tags.BOTH_WAYS])
-    directions = np.zeros_like(survey.directions)
-    np.bitwise_or.at(
-        directions, first[road], np.where(same_way, survey.directions, reverse[survey.directions])
-    )
-    return _only(replace(survey, directions=directions), first[road] == np.arange(len(road)))
+    low, high = np.sort(raw.segments, axis=1).T
+    _, first, road = np.unique(low * len(raw.points) + high, True, True)
+    same_way = raw.segments[:, 0] == raw.segments[first[road], 0]
+    aligned = np.where(same_way, raw.directions, np.take(tags.REVERSED, raw.directions))
+    directions = np.zeros_like(raw.directions)
+    np.bitwise_or.at(directions, first[road], aligned)
+    return _only(replace(raw, directions=directions), first[road] == np.arange(len(road)))
 
 
 def largest_part(name: str, roads: Ints, directions: Ints, lengths: Floats) -> tuple[Flags, float]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadtag.errors import MapError
 from roadtag.files import StrPath
+from roadtag.maps import storage
 from roadtag.maps.geography import LONLAT, describe_extent, project
 from roadtag.maps.lines import Floats, Ints, Lines
 from roadtag.maps.routes import Routes, checked_node, strong_components
@@ -27,20 +28,27 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
 class RoadMap:
-    """A directed, strongly connected graph with coordinates in metres. It never changes.
+    """A directed, strongly connected graph of roads, with coordinates in metres. It is immutable.
+
+    `load_map` makes one. The constructor takes the attributes below, of which only `xy` and
+    `edges` are needed, and raises `MapError` if they make no playable map.
 
     Nodes are the integers from 0. Edges are sorted by source, then counter-clockwise from east,
     which is the order of actions. Loops are dropped, and of parallel edges the shortest is kept.
 
     Attributes:
-        xy: (nodes, 2) positions in metres.
-        edges: (edges, 2) source and target nodes.
-        lengths: Each edge's length along the road, in metres.
-        shapes: Each edge's course from source to target, for drawing.
+        xy: Each node's position in metres, shape (nodes, 2).
+        edges: Each edge's source and target node, shape (edges, 2).
+        lengths: Each edge's length along the road in metres, shape (edges,).
+        first_edge: The edges from `first_edge[n]` up to `first_edge[n + 1]` leave node n. Its shape
+            is (nodes + 1,).
+        shapes: Each edge's polyline from source to target, for drawing.
         buildings: Closed footprints in metres, where the source has them. A building with a
             courtyard or a passage is stored as several pieces.
-        lonlat: (nodes, 2) longitudes and latitudes, or None if the map is nowhere on Earth.
-        crs: The projection of `xy`, if known.
+        lonlat: Each node's longitude and latitude, shape (nodes, 2), or None if the map is nowhere
+            on Earth.
+        crs: The projection of `xy`, if it is known.
+        name: What results and pictures call the map.
         credit: Whom to credit for the data.
         dropped: The share of the source's road length that the map lacks, from 0 to 1.
         built_with: The settings that `load_map` built it with, or None if they are unknown, as
@@ -81,8 +89,7 @@ class RoadMap:
             pairs, metres, shapes = pairs[order], metres[order], shapes.take(order)
         self.edges, self.lengths = _frozen(pairs), _frozen(metres)
         self.shapes = Lines(_frozen(shapes.points), _frozen(shapes.starts))
-        buildings = _checked_lines(buildings or Lines.of([]), "buildings")
-        self.buildings = Lines(_frozen(buildings.points), _frozen(buildings.starts))
+        self.buildings = _checked_lines(buildings or Lines.of([]), "buildings")
         self.first_edge: Ints = _frozen(np.searchsorted(pairs[:, 0], np.arange(len(self.xy) + 1)))
         self._check_playable()
 
@@ -115,13 +122,17 @@ class RoadMap:
         return len(self.edges)
 
     def neighbours(self, node: int) -> list[int]:
-        """Where each action leads from `node`: itself first, then its exits."""
+        """Return the node that each action leads to from `node`: itself first, then its exits.
+
+        Raises:
+            MapError: The map has no such node.
+        """
         node = checked_node(node, self.num_nodes)
         return [node, *self.edges[self.first_edge[node] : self.first_edge[node + 1], 1].tolist()]
 
     @cached_property
     def reverse_edges(self) -> Ints:
-        """For each edge, the number of the edge that runs the other way, or -1."""
+        """For each edge, the index of the edge that runs the other way, or -1. Shape (edges,)."""
         sources, targets = self.edges.astype(np.int64).T
         keys, wanted = sources * self.num_nodes + targets, targets * self.num_nodes + sources
         order = np.argsort(keys)
@@ -135,17 +146,28 @@ class RoadMap:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of all that a game depends on: the positions and the edges."""
+        """A SHA-256 hash of the positions and the edges, which identifies the map in results."""
         return hashlib.sha256(self.xy.tobytes() + self.edges.tobytes()).hexdigest()
 
     @cached_property
     def digest_with_buildings(self) -> str:
-        """The same for a game with line of sight."""
+        """A hash that also covers the buildings, for games with line of sight."""
         outlines = self.buildings.points.tobytes() + self.buildings.starts.tobytes()
         return hashlib.sha256(self.digest.encode() + outlines).hexdigest()
 
     def nearest_node(self, lon: float, lat: float) -> int:
-        """The node nearest to a longitude and latitude, in degrees."""
+        """Find the node nearest to a point on Earth.
+
+        Args:
+            lon: Its longitude, in degrees.
+            lat: Its latitude, in degrees.
+
+        Returns:
+            The node.
+
+        Raises:
+            MapError: The map has no projection, or the point is over 50 km from every node.
+        """
         if self.lonlat is None or self.crs is None:
             raise MapError(f"{self.name} has no projection. Use nearest_node_xy(x, y).")
         x, y = project(np.array([[lon, lat]], np.float64), LONLAT, self.crs)[0]
@@ -159,7 +181,7 @@ class RoadMap:
         )
 
     def nearest_node_xy(self, x: float, y: float) -> int:
-        """The node nearest to a point in the map's metres."""
+        """Return the node nearest to the point (`x`, `y`), in the map's metres."""
         return int(self._tree.query(_checked_points([[x, y]], "coordinates")[0])[1])
 
     @cached_property
@@ -177,29 +199,49 @@ class RoadMap:
                 have a `length` in metres and a `geometry`. An undirected edge runs both ways.
             name: What results and pictures call the map.
 
+        Returns:
+            The map, without the graph's loops and with the shortest of its parallel edges.
+
         Raises:
             MapError: The graph is not strongly connected, or its coordinates are missing, are
                 not metres, or look like degrees. Set `graph.graph["units"] = "metres"` if they
                 only look so.
         """
-        from roadtag.maps.graphs import from_networkx
+        from roadtag.maps.graphs import map_arguments
 
-        return from_networkx(graph, name)
+        return RoadMap(**map_arguments(graph), name=name)
 
     def to_networkx(self) -> "nx.DiGraph[int]":
-        """Nodes have `x` and `y` (and `lon` and `lat` if known); edges have `length`."""
-        from roadtag.maps.graphs import to_networkx
+        """Return the map as a directed networkx graph.
 
-        return to_networkx(self)
+        Nodes have `x` and `y` in metres, and `lon` and `lat` if those are known. Edges have a
+        `length` in metres.
+        """
+        import networkx as nx
+
+        graph: nx.DiGraph[int] = nx.DiGraph(name=self.name, credit=self.credit)
+        graph.graph.update({"units": "metres"} if self.crs is None else {"crs": self.crs})
+        graph.add_nodes_from((n, {"x": x, "y": y}) for n, (x, y) in enumerate(self.xy.tolist()))
+        if self.lonlat is not None:
+            for node, (lon, lat) in enumerate(self.lonlat.tolist()):
+                graph.nodes[node].update(lon=lon, lat=lat)
+        edges = zip(*self.edges.T.tolist(), self.lengths.tolist(), strict=True)
+        graph.add_weighted_edges_from(edges, weight="length")
+        return graph
 
     def save(self, path: StrPath) -> None:
-        """Write a `.roadmap` file, which `load_map` opens."""
-        from roadtag.maps.storage import save_map
+        """Write the map to a file that `load_map` opens.
 
-        save_map(self, path)
+        Args:
+            path: It must end in `.roadmap`.
+
+        Raises:
+            MapError: It has another ending.
+        """
+        storage.save_map(self.arguments(), path)
 
     def arguments(self) -> dict[str, Any]:
-        """The keyword arguments that build this map again."""
+        """Return the keyword arguments with which `RoadMap` builds this map again."""
         names = "xy edges lengths shapes buildings lonlat crs name credit dropped built_with"
         return {name: getattr(self, name) for name in names.split()}
 
@@ -267,12 +309,14 @@ def _checked_lines(lines: Lines, what: str) -> Lines:
     points, starts = _checked_points(lines.points, what), np.array(lines.starts, np.int64)
     if starts[:1].tolist() != [0] or starts[-1] != len(points) or (np.diff(starts) < 2).any():
         raise MapError(f"Each of the {what} should have two points or more.")
-    return Lines(points, starts)
+    return Lines(_frozen(points), _frozen(starts))
 
 
 def _action_order(xy: Floats, edges: Ints, lengths: Floats) -> Ints:
+    """Return the indices of the edges to keep, in the order of actions."""
     sources, targets = edges.T
     dx, dy = (xy[targets] - xy[sources]).T
+    # Adding 0.0 turns -0.0 into 0.0, or an exit due west could have the angle -pi and not pi.
     angles = np.arctan2(dy + 0.0, dx + 0.0)
     order = np.lexsort((lengths, targets, np.hypot(dx, dy), angles, angles < 0, sources))
     repeated = np.concatenate([[False], ~np.diff(edges[order], axis=0).any(axis=1)])

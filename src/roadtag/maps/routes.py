@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
@@ -12,7 +13,7 @@ from roadtag.errors import MapError, SettingsError, unknown
 from roadtag.maps.lines import Floats, Ints
 
 CACHE_BYTES = 256 * 2**20
-Measure = Literal["hops", "metres"]
+Unit = Literal["hops", "metres"]
 
 
 def sparse_graph(num_nodes: int, edges: Ints, weights: Floats) -> Any:
@@ -36,10 +37,11 @@ def checked_node(node: object, num_nodes: int) -> int:
 
 
 class Routes:
-    """Route queries on one map, as `city.routes`.
+    """Distances and shortest paths on one map, as `city.routes`.
 
-    A query runs one search from a node and keeps it, so that later ones about that node are
-    look-ups. The least recently used searches go once the cache holds 256 MB.
+    A query runs one search from a node and caches it, so that later queries about that node are
+    look-ups. The least recently used searches are dropped once the cache holds 256 MB. The arrays
+    that it returns are read-only, and a node that the map lacks raises `MapError`.
     """
 
     def __init__(self, num_nodes: int, edges: Ints, lengths: Floats) -> None:
@@ -52,7 +54,7 @@ class Routes:
     def _backward(self) -> Any:
         return self._forward.T.tocsr()
 
-    def _run_search(self, node: int, by: Measure, inward: bool) -> tuple[Any, Ints]:
+    def _run_search(self, node: int, by: Unit, inward: bool) -> tuple[NDArray[Any], Ints]:
         if by not in ("hops", "metres"):
             raise SettingsError(unknown("measure", by, ("hops", "metres")))
         distances, previous = dijkstra(
@@ -69,35 +71,34 @@ class Routes:
         return checked_node(node, self._num_nodes)
 
     def hops_from(self, source: int) -> Ints:
-        """The fewest steps from `source` to every node."""
-        hops: Ints = self._search(self._node(source), "hops", False)[0]
-        return hops
+        """Return the fewest steps from `source` to every node, shape (nodes,)."""
+        return self._search(self._node(source), "hops", False)[0]
 
     def hops_to(self, target: int) -> Ints:
-        """The fewest steps from every node to `target`."""
-        hops: Ints = self._search(self._node(target), "hops", True)[0]
-        return hops
+        """Return the fewest steps from every node to `target`, shape (nodes,)."""
+        return self._search(self._node(target), "hops", True)[0]
 
     def metres_from(self, source: int) -> Floats:
-        """The shortest distance by road from `source` to every node."""
-        metres: Floats = self._search(self._node(source), "metres", False)[0]
-        return metres
+        """Return the metres by road from `source` to every node, shape (nodes,)."""
+        return self._search(self._node(source), "metres", False)[0]
 
     def metres_to(self, target: int) -> Floats:
-        """The shortest distance by road from every node to `target`."""
-        metres: Floats = self._search(self._node(target), "metres", True)[0]
-        return metres
+        """Return the metres by road from every node to `target`, shape (nodes,)."""
+        return self._search(self._node(target), "metres", True)[0]
 
     def hops(self, source: int, target: int) -> int:
-        """The fewest steps between two nodes. Cached by target, since sources move."""
+        """Return the fewest steps from `source` to `target`. It is cached by target."""
         return int(self.hops_to(target)[self._node(source)])
 
     def metres(self, source: int, target: int) -> float:
-        """The shortest distance by road between two nodes. Cached by target."""
+        """Return the metres by road from `source` to `target`. It is cached by target."""
         return float(self.metres_to(target)[self._node(source)])
 
-    def path(self, source: int, target: int, by: Measure = "hops") -> list[int]:
-        """A shortest path, both ends included. Cached by target."""
+    def path(self, source: int, target: int, by: Unit = "hops") -> list[int]:
+        """Return the nodes of a shortest path from `source` to `target`, both included.
+
+        `by` is "hops" for the fewest steps, or "metres" for the shortest distance.
+        """
         _, onward = self._search(self._node(target), by, True)
         path = [self._node(source)]
         while path[-1] != target:
@@ -105,7 +106,7 @@ class Routes:
         return path
 
     def within(self, source: int, hops: int) -> frozenset[int]:
-        """The nodes at most `hops` steps from `source`, itself included."""
+        """Return the nodes at most `hops` steps from `source`, itself included."""
         if not isinstance(hops, Integral) or hops < 0:
             raise SettingsError(f"hops should be a whole number, 0 or more (got {hops!r}).")
         source = self._node(source)

@@ -1,7 +1,6 @@
 """Cut streets into edges of about equal length, and number the nodes."""
 
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +11,12 @@ from roadtag.maps.roadmap import MAX_NODES
 from roadtag.maps.streets import Street
 
 
-class Spaced(NamedTuple):
-    """Nodes, the directed edges between them, and each edge's shape."""
+def space_nodes(streets: list[Street], resolution: float) -> tuple[Floats, Ints, Lines]:
+    """Cut each street into the whole number of equal pieces nearest to `resolution` long.
 
-    xy: Floats
-    edges: Ints
-    shapes: Lines
-
-
-def space_nodes(streets: list[Street], resolution: float) -> Spaced:
-    """Cut each street into the whole number of equal pieces nearest to `resolution` long."""
+    Returns:
+        The nodes' positions, the directed edges between them, and each edge's shape.
+    """
     starts, ends, directions, polylines, lengths = zip(*streets, strict=True)
     points = np.fromiter(chain.from_iterable(polylines), np.complex128)
     lines = Lines(points.view(np.float64).reshape(-1, 2), np.cumsum([0, *map(len, polylines)]))
@@ -53,16 +48,16 @@ def space_nodes(streets: list[Street], resolution: float) -> Spaced:
     xy[node_at[node_at >= 0]] = points_with_cuts[node_at >= 0]
     order = _z_order(xy)
     edges = np.argsort(order)[np.column_stack([node_at[tails], node_at[heads]])]
-    return Spaced(xy[order], edges, Lines.between(points_with_cuts, tails, heads))
+    return xy[order], edges, Lines.between(points_with_cuts, tails, heads)
 
 
 def _cut(lines: Lines, line: Ints, fraction: Floats) -> tuple[Floats, Ints, Ints]:
-    """Insert a point at each fraction of a line; also say where the cuts and line ends now are."""
-    odometer = lines.odometer()
+    """Insert a point at each fraction of a line. Also say where the cuts and line ends now are."""
+    along = lines.odometer()
     ends = np.stack([lines.starts[:-1], lines.starts[1:] - 1])
-    marks = odometer[ends[0, line]] * (1 - fraction) + odometer[ends[1, line]] * fraction
-    cut_points = np.column_stack([np.interp(marks, odometer, axis) for axis in lines.points.T])
-    before = np.clip(np.searchsorted(odometer, marks), ends[0, line] + 1, ends[1, line])
+    marks = along[ends[0, line]] * (1 - fraction) + along[ends[1, line]] * fraction
+    cut_points = np.column_stack([np.interp(marks, along, axis) for axis in lines.points.T])
+    before = np.clip(np.searchsorted(along, marks), ends[0, line] + 1, ends[1, line])
     points = np.insert(lines.points, before, cut_points, axis=0)
     return points, before + np.arange(len(before)), ends + np.searchsorted(before, ends, "right")
 

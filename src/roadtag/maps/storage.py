@@ -1,48 +1,47 @@
-"""The `.roadmap` file: NumPy arrays and a JSON header in a zip archive, with no pickle."""
+"""The `.roadmap` file: NumPy arrays and a JSON header in a zip archive, with no pickle.
+
+It holds the keyword arguments of `RoadMap`.
+"""
 
 import json
 import zipfile
 import zlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from roadtag.errors import MapError, too_new
 from roadtag.files import StrPath, atomic_write
 from roadtag.maps.lines import Lines
-from roadtag.maps.roadmap import RoadMap
 from roadtag.maps.settings import from_header, to_header
 
 SUFFIX = ".roadmap"
 VERSION = 1
 MAX_UNPACKED_BYTES = 4 * 2**30
 _FORMAT = "roadtag-map"
+_Map = TypeVar("_Map")
 
 
-def save_map(city: RoadMap, path: StrPath) -> None:
-    """Write the map atomically."""
+def save_map(arguments: Mapping[str, Any], path: StrPath) -> None:
+    """Write a map's `arguments()` atomically."""
     if Path(path).suffix.lower() != SUFFIX:
         raise MapError(f"A saved map's name ends in {SUFFIX}, and {path} does not.")
     header = {"format": _FORMAT, "version": VERSION}
-    header |= {"name": city.name, "credit": city.credit, "crs": city.crs, "dropped": city.dropped}
+    header |= {key: arguments[key] for key in ("name", "credit", "crs", "dropped")}
+    arrays = {key: arguments[key] for key in ("xy", "lonlat", "edges", "lengths")}
+    if arrays["lonlat"] is None:
+        arrays["lonlat"] = np.empty((0, 2))
+    for kind, lines in (("shape", arguments["shapes"]), ("building", arguments["buildings"])):
+        arrays |= {f"{kind}_points": lines.points, f"{kind}_starts": lines.starts}
+    text = json.dumps(header | to_header(arguments["built_with"]))
     with atomic_write(path) as file:
-        np.savez(
-            file,
-            allow_pickle=False,
-            header=json.dumps(header | to_header(city.built_with)),
-            xy=city.xy,
-            lonlat=np.empty((0, 2)) if city.lonlat is None else city.lonlat,
-            edges=city.edges,
-            lengths=city.lengths,
-            shape_points=city.shapes.points,
-            shape_starts=city.shapes.starts,
-            building_points=city.buildings.points,
-            building_starts=city.buildings.starts,
-        )
+        np.savez(file, allow_pickle=False, header=text, **arrays)
 
 
-def open_map(path: Path) -> RoadMap:
-    """Read a saved map, checking it like any other input."""
+def open_map(path: Path, make: Callable[..., _Map]) -> _Map:
+    """Read a saved map. `make` is `RoadMap`, whose own checks also find a damaged file."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             assert arrays.zip is not None
@@ -54,7 +53,7 @@ def open_map(path: Path) -> RoadMap:
             if header["version"] > VERSION:
                 raise MapError(too_new(path, "map", header["version"], VERSION))
             lonlat = arrays["lonlat"]
-            return RoadMap(
+            return make(
                 arrays["xy"],
                 arrays["edges"],
                 arrays["lengths"],

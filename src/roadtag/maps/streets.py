@@ -21,7 +21,7 @@ class Street(NamedTuple):
 
     def reversed(self) -> "Street":
         """The same street, described from its other end."""
-        direction = tags.reverse(self.direction)
+        direction = tags.REVERSED[self.direction]
         return Street(self.end, self.start, direction, self.points[::-1], self.length)
 
     def leaving(self, junction: int) -> "Street":

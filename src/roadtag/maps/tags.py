@@ -9,6 +9,8 @@ TagLookup = Callable[[str], str | None]
 
 CLOSED, FORWARD, BACKWARD, BOTH_WAYS = 0, 1, 2, 3
 """The directions in which a road is open, as two bits."""
+REVERSED = CLOSED, BACKWARD, FORWARD, BOTH_WAYS
+"""Each of those directions, as seen from the road's other end."""
 
 _UNUSED = "abandoned construction no planned platform proposed raceway razed rest_area services"
 _NOT_FOR_CARS = (
@@ -73,11 +75,6 @@ def direction(tag: TagLookup) -> int:
     one_way = tag("junction") in ("roundabout", "circular") or tag("highway") == "motorway"
     implied = FORWARD if one_way else BOTH_WAYS
     return _ONEWAY.get((tag("oneway") or "").strip().lower(), implied)
-
-
-def reverse(way: int) -> int:
-    """The same direction of travel, seen from the other end."""
-    return way if way == BOTH_WAYS else FORWARD + BACKWARD - way
 
 
 def blocks_sight(tag: TagLookup) -> bool:

@@ -1,1 +1,1 @@
-"""PPO against scripted policies and past versions. All but `recipe` needs the extra `train`."""
+"""Train a team with PPO. Every module but `recipe` needs the package's `train` extra."""

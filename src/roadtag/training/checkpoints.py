@@ -18,47 +18,51 @@ VERSION = 1
 Weights = dict[str, Tensor]
 
 
-class Standing(BaseModel):
-    """How the network fared at one moment, by opponent."""
+class Performance(BaseModel):
+    """How the network did against each opponent, at one point of the run."""
 
     steps: int
     seconds: float
     win_rates: dict[str, float]
     margins: dict[str, float]
-    """Points a game, less the opponent's."""
+    """Its mean points in a game, less the opponent's."""
 
     @property
-    def merit(self) -> tuple[float, float]:
+    def rank(self) -> tuple[float, float]:
         """Higher is better. Margins count only when win rates tie, as at 100%."""
         return sum(self.win_rates.values()), sum(self.margins.values())
 
 
-class Record(BaseModel):
-    """How far a run has come."""
+class RunRecord(BaseModel):
+    """How far a run has come.
+
+    Attributes:
+        tests: The performance in side-swapped pairs, with no exploration.
+        practice: The performance in the training games.
+        first_test: best.onnx is the best of the tests from this one on. Earlier tests do not count,
+            since their file was taken away or another roadtag played them.
+        code_hash: A hash of the roadtag that last worked on the run.
+        sample_games: How a fixed game of each opponent went. It must go the same way whenever the
+            run resumes.
+        files: The hashes of the files that users' code read in those games.
+    """
 
     version: int = VERSION
     settings: dict[str, Any]
     steps: int = 0
     seconds: float = 0.0
-    tests: list[Standing] = []
-    """In side-swapped pairs, without exploring."""
-    practice: list[Standing] = []
-    """In the training games."""
+    tests: list[Performance] = []
+    practice: list[Performance] = []
     first_test: int = 0
-    """best.onnx is the best of the tests from this one on. The earlier ones' file was taken away,
-    or they were played by other code."""
     code_hash: str = ""
-    """Of the roadtag that last worked on the run."""
     sample_games: dict[str, Any] = {}
-    """How a fixed game of each opponent went. It must go that way whenever the run goes on."""
     files: dict[str, list[str]] = {}
-    """The hashes of the files that users' code read in those games."""
 
 
 class Checkpoint(NamedTuple):
     """All that a run needs to go on."""
 
-    record: Record
+    record: RunRecord
     network: Weights
     optimiser: Mapping[int, Weights]
     past: list[Weights]
@@ -81,7 +85,7 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
-    """Read it, or say why not."""
+    """Read a checkpoint, or raise `PolicyError` if it is damaged or too new."""
     groups: dict[str, dict[int, Weights]] = {"network": {}, "optimiser": {}, "past": {}}
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
@@ -91,7 +95,9 @@ def load_checkpoint(path: Path) -> Checkpoint:
                     group, number, name = key.split("/")
                     groups[group].setdefault(int(number), {})[name] = torch.tensor(arrays[key])
                 past = [weights for _, weights in sorted(groups["past"].items())]
-                return Checkpoint(Record(**values), groups["network"][0], groups["optimiser"], past)
+                return Checkpoint(
+                    RunRecord(**values), groups["network"][0], groups["optimiser"], past
+                )
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise PolicyError(
             f"{path} is damaged or not a checkpoint ({error}). Train into another folder."

@@ -6,17 +6,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from roadtag.files import atomic_write
-from roadtag.training.checkpoints import Record
+from roadtag.training.checkpoints import RunRecord
 
 
-def draw_curve(record: Record, path: Path) -> None:
+def draw_curve(record: RunRecord, path: Path) -> None:
     """Win rate and margin against each opponent: lines for training games, dots for tests."""
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     rates, margins = figure.subplots(1, 2)
     names = list(record.tests[-1].win_rates)
-    for standings, style in ((record.practice, "-"), (record.tests, "o")):
+    for performances, style in ((record.practice, "-"), (record.tests, "o")):
         for number, name in enumerate(names):
-            met = [each for each in standings if name in each.win_rates]
+            met = [each for each in performances if name in each.win_rates]
             millions, look = [each.steps / 1e6 for each in met], f"C{number % 10}{style}"
             rates.plot(millions, [each.win_rates[name] for each in met], look, markersize=4)
             margins.plot(millions, [each.margins[name] for each in met], look, markersize=4)

@@ -1,4 +1,4 @@
-"""Whom the learner plays: fixed opponents, and its own past versions."""
+"""The learner's opponents: fixed policies and, for self-play, its own past versions."""
 
 import copy
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ PAST = "past versions"
 _KEPT = 8
 
 
-def frozen(network: ExitNetwork, label: str, layout: Layout, temperature: float) -> Learned:
+def frozen_policy(network: ExitNetwork, label: str, layout: Layout, temperature: float) -> Learned:
     """A policy that plays as the network does now."""
     twin = copy.deepcopy(network)
     device = twin.score.weight.device
@@ -31,7 +31,7 @@ def frozen(network: ExitNetwork, label: str, layout: Layout, temperature: float)
 
 
 class League:
-    """Keeps the latest past versions' weights."""
+    """The pool of opponents. `past` holds the weights of the latest past versions."""
 
     def __init__(self, opponents: Mapping[Policy, float], self_play: float, seed: int) -> None:
         total = sum(opponents.values())
@@ -39,15 +39,18 @@ class League:
         self._self_play, self._random = self_play, np.random.default_rng(seed)
         self.past: list[dict[str, Any]] = []
 
-    def enrol(self, network: ExitNetwork) -> None:
+    def add_version(self, network: ExitNetwork) -> None:
         """Add the network as it is now."""
         if self._self_play:
             self.past = [*self.past, copy.deepcopy(network.state_dict())][-_KEPT:]
 
     def pool(self, network: ExitNetwork, layout: Layout, temperature: float) -> dict[Any, float]:
-        """One past version plays at a time, since each costs a call of the network a step."""
+        """Return each opponent's share of the games, with one past version drawn at random.
+
+        Only one plays at a time, since each costs a forward pass in every step.
+        """
         if not self.past:
             return self._fixed
         version = copy.deepcopy(network)
         version.load_state_dict(self.past[self._random.integers(len(self.past))])
-        return self._fixed | {frozen(version, PAST, layout, temperature): self._self_play}
+        return self._fixed | {frozen_policy(version, PAST, layout, temperature): self._self_play}

@@ -1,4 +1,4 @@
-"""The network that `roadtag train` teaches: it scores every action with the same weights."""
+"""The network that `roadtag train` trains. It scores every action with the same weights."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from roadtag.engine.observations.layout import Layout
 
 FORBIDDEN = -1e8
-# Slots past these add cost and next to nothing else: each slice has its nearest first.
+# How many slots are read of these slices, if a game has them. The nearest things come first, and
+# further slots would add cost but little else.
 _SLOTS_READ = {"memory": 3, "agent_arc": 2, "flags": 2}
 _KNOWN_SLICES = {"self", "arc_map", "neighbours", "action_mask", "routes", *_SLOTS_READ}
 _NEAR = 8.0
-"""1 / (90 m)² in the network's unit of 250 m: closeness falls to a third about a step away."""
+"""1 / (90 m)², in units of 250 m. Closeness, exp(-_NEAR * distance²), is a third at 90 m."""
 
 
 class _Columns(NamedTuple):
@@ -28,7 +29,7 @@ class _Columns(NamedTuple):
 
 
 def _columns(layout: Layout) -> _Columns:
-    """Index `layout.size` stands for a zero."""
+    """Find the network's inputs in a layout. The index `layout.size` stands for a padding zero."""
     at = {
         name: {feature: places.tolist() for feature, places in features.items()}
         for name, features in layout.unpack(torch.arange(layout.size).numpy()).items()
@@ -52,12 +53,10 @@ def _columns(layout: Layout) -> _Columns:
     exits = [*first, *(feature for feature in at["neighbours"] if feature not in first)]
     per_action = [[layout.size, *at["neighbours"][feature]] for feature in exits]
     per_action += [each for name in added if name not in slots for each in at[name].values()]
+    landmarks = [name for name in slots if name not in ("self", "memory", "agent_arc")]
     bearings = [
         [at[name][east][slot], at[name][north][slot]]
-        for name in [
-            "self",
-            *(name for name in slots if name not in ("self", "memory", "agent_arc")),
-        ]
+        for name in ["self", *landmarks]
         for east in at[name]
         if east.endswith("east") and (north := east.removesuffix("east") + "north") in at[name]
         for slot in slots[name]
@@ -107,11 +106,9 @@ class ExitNetwork(nn.Module):
         self.score = nn.Linear(width, 1, bias=False)
         self.value = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
         self._moves = layout.blocks["neighbours"].slots + 1
-        self.deeds = (
-            nn.Embedding(layout.num_actions - self._moves + 1, width, padding_idx=0)
-            if layout.num_actions > self._moves
-            else None
-        )
+        # An embedding for each action that is no move. Checkpoints know it by this name.
+        extra = layout.num_actions - self._moves
+        self.deeds = nn.Embedding(extra + 1, width, padding_idx=0) if extra > 0 else None
         with torch.no_grad():
             self.score.weight *= 0.1
 
@@ -121,7 +118,7 @@ class ExitNetwork(nn.Module):
         starts = rows[:, None] * padded.shape[1]
         own = padded.flatten()[starts + self.action_columns[actions]]
         east, north, length = own[:, 0:1], own[:, 1:2], own[:, 2:3]
-        length = length / (1 - length + 1e-6)
+        length = length / (1 - length + 1e-6)  # Observations squash a distance d to d / (1 + d).
 
         def gather(columns: Tensor) -> list[Tensor]:
             return [observations.index_select(1, each) for each in columns]
@@ -162,7 +159,7 @@ class ExitNetwork(nn.Module):
         return torch.cat(context, 1), torch.cat(features, 1)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """(rows, actions) scores, FORBIDDEN for masked actions, and (rows, 1) values."""
+        """Return logits, shape (rows, actions) and FORBIDDEN where masked, and (rows, 1) values."""
         legal = observations[:, self._mask]
         rows, actions = torch.nonzero(legal).unbind(1)
         context, features = self._inputs(observations, rows, actions)

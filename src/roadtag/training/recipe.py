@@ -17,7 +17,7 @@ from roadtag.policies.naming import policy_beside
 from roadtag.policies.onnx_files import Temperature
 from roadtag.settings import Finite, Settings, Whole, read_yaml
 
-# Central Helsinki has no room for two teams' ground.
+# The default training maps. Central Helsinki is too small to keep two teams apart.
 POOL = (*(name for name in BUNDLED if name != "helsinki"), *(f"city:{n}" for n in range(12)))
 DEFAULT_MINUTES = 10.0
 Share = Annotated[Finite, Field(ge=0, le=1)]
@@ -25,7 +25,7 @@ Positive = Annotated[Finite, Field(gt=0)]
 
 
 class Recipe(Settings):
-    """docs/training.md describes each setting."""
+    """The settings of a training run. docs/training.md describes each one."""
 
     scenario: Any = "ctf"
     maps: Annotated[tuple[Any, ...], Field(min_length=1, max_length=1000)] | None = None
@@ -83,7 +83,7 @@ class Recipe(Settings):
         return min(1.0, seconds / 60 / (self.minutes or DEFAULT_MINUTES))
 
     def completed(self) -> Self:
-        """With the game's own opponents and bonuses, where it names none.
+        """Return the recipe with the game's own defaults, such as opponents, where it gives none.
 
         Raises:
             SettingsError: A setting that was given would have no effect.
@@ -108,8 +108,13 @@ class Recipe(Settings):
                 raise SettingsError(f"{key} would have no effect, as {reason}. Leave it out.")
         return whole
 
+    def at_team_sizes(self, scenario: Scenario) -> list[Scenario]:
+        """Return the scenario at each of `team_sizes`, or as it is if there are none."""
+        sized = [load_scenario(scenario, team_size=size) for size in self.team_sizes or ()]
+        return sized or [scenario]
+
     def training_scenario(self) -> Scenario:
-        """The scenario, with the maps and the credit that training uses."""
+        """Return the scenario with the maps and the `team_spirit` that training uses."""
         scenario = load_scenario(self.scenario)
         # A file's maps come as a tuple, so the bare default means that it names none.
         names_no_map = scenario.map == DEFAULT_MAP and not isinstance(self.scenario, Scenario)

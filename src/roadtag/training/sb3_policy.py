@@ -34,10 +34,13 @@ class _Heads(nn.Module):
 
 
 class ExitPolicy(MaskableActorCriticPolicy):
-    """`MaskablePPO(ExitPolicy, env, policy_kwargs={"layout": env.layout})`.
+    """The network of `roadtag train`, as a policy for sb3-contrib's MaskablePPO.
+
+    Use it as `MaskablePPO(ExitPolicy, env, policy_kwargs={"layout": env.layout})`.
 
     Args:
-        layout: `env.layout`.
+        *args: The spaces and the learning rate's schedule, which SB3 passes.
+        layout: The observation's layout, `env.layout`.
         width: The size of the network's hidden layers.
         **kwargs: SB3's `optimizer_class` and `optimizer_kwargs`.
 
@@ -90,7 +93,7 @@ class ExitPolicy(MaskableActorCriticPolicy):
 
     # Training bypasses SB3's masked distribution, which would take a tenth of the time.
 
-    def _log_chances(self, obs: Tensor, action_masks: Any) -> tuple[Tensor, Tensor]:
+    def _log_probs(self, obs: Tensor, action_masks: Any) -> tuple[Tensor, Tensor]:
         logits, values = self.mlp_extractor(obs)
         if action_masks is not None:  # A wrapper may forbid more than the game does.
             masks = torch.as_tensor(action_masks, device=logits.device).reshape(logits.shape)
@@ -100,17 +103,15 @@ class ExitPolicy(MaskableActorCriticPolicy):
     def forward(self, obs: Tensor, deterministic: bool = False, action_masks: Any = None) -> Any:
         """Actions, values and log-probabilities."""
         self._require_unscaled(obs)
-        log_chances, values = self._log_chances(obs, action_masks)
-        noise = (
-            0
-            if deterministic
-            else torch.empty_like(log_chances).uniform_(1e-10).log_().neg_().log_()
-        )
-        actions = (log_chances - noise).argmax(1)
-        return actions, values, log_chances.gather(1, actions[:, None])[:, 0]
+        log_probs, values = self._log_probs(obs, action_masks)
+        scores = log_probs
+        if not deterministic:  # The Gumbel-max trick: with this noise, the argmax is a sample.
+            scores = scores - torch.empty_like(scores).uniform_(1e-10).log_().neg_().log_()
+        actions = scores.argmax(1)
+        return actions, values, log_probs.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> Any:
         """Values, the actions' log-probabilities, and entropies."""
-        log_chances, values = self._log_chances(obs, action_masks)
-        entropy = -(log_chances.softmax(1) * log_chances).sum(1)
-        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
+        log_probs, values = self._log_probs(obs, action_masks)
+        entropy = -(log_probs.softmax(1) * log_probs).sum(1)
+        return values, log_probs.gather(1, actions[:, None])[:, 0], entropy

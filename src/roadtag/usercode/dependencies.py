@@ -25,7 +25,7 @@ _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)
 
 @lru_cache(maxsize=1024)
 def _imported_names(code: CodeType, package: str) -> list[str]:
-    """Of its import statements, at any depth. In `from a import b`, `a.b` may be a module."""
+    """List what the code imports, in its functions too. In `from a import b`, b may be a module."""
     names = []
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
@@ -84,6 +84,7 @@ def _note_opening(event: str, arguments: tuple[Any, ...]) -> None:
 
 @cache
 def _listen() -> None:
+    """Install the audit hook, only once, since Python cannot remove one."""
     sys.addaudithook(_note_opening)
 
 

@@ -13,7 +13,7 @@ _MAX_BYTES = 10_000_000
 
 
 def read_source(path: Path, kind: str, error: type[RoadtagError]) -> bytes:
-    """The text of a file. Raises `error`, which calls it a `kind` file, if there is none."""
+    """Return a file's content. If it is missing or too large, raise `error` about a `kind` file."""
     if not path.is_file():
         raise error(f"There is no {kind} file at {path}.")
     if path.stat().st_size > _MAX_BYTES:
@@ -45,14 +45,14 @@ class LoadedFile:
         self._at_top = list(filter(None, map(users_file, neighbours.modules.values())))
 
     def imported_texts(self) -> list[bytes]:
-        """What the user's modules that it imports hold now, even those that it has yet to."""
+        """Return the current text of each user's module that it imports, or may import later."""
         named = imported_files(self._code, self._package, self._neighbours.path)
         files = dict.fromkeys([*self._at_top, *named])
         return [file.read_bytes() for file in files if file.is_file()]
 
 
 def users_part(error: BaseException) -> str:
-    """An error's traceback, from where it leaves roadtag."""
+    """Return an error's traceback, from the first frame that is not roadtag's."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(str(ROADTAG)):
         frames = frames.tb_next

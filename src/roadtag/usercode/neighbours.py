@@ -1,5 +1,7 @@
-"""The modules that lie beside a user's file, or in folders that it adds to `sys.path`. They may
-hold state too, and two authors may each have a `utils`, so each run of a file imports its own."""
+"""Import the modules that lie beside a user's file, or in folders that it adds to `sys.path`.
+
+They may hold state, and two authors may each have a `utils`, so each run of a file imports its own.
+"""
 
 import builtins
 import linecache

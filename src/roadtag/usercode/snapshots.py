@@ -1,4 +1,4 @@
-"""A strategy that is given as an object. Each copy has its own copy of the globals that it uses."""
+"""Copy and hash a strategy that is given as an object. Each copy gets its own globals."""
 
 import hashlib
 import io
@@ -30,6 +30,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, _CACHED_FUNCTION):
             return _cached, (value.__wrapped__, value.cache_parameters())
         reduced = super().reducer_override(value)
+        # A class that is pickled by value reduces to six items.
         if isinstance(value, type) and getattr(reduced, "__len__", int)() == 6:
             # Given the same id, cloudpickle would hand every copy the same class.
             make, arguments, *rest = reduced
@@ -81,7 +82,7 @@ def fingerprint(value: object) -> str:
 
 
 class FrozenStrategy:
-    """The object as it is now. The bytes never leave memory, but to go to a worker.
+    """A pickle of the object as it is now. It is sent to workers, but never written to a file.
 
     Attributes:
         digest: Its `fingerprint`.

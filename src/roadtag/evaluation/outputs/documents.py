@@ -1,12 +1,12 @@
-"""Results for a spreadsheet, a paper or a README. In each, a name stays text."""
+"""Results as CSV, LaTeX or Markdown. Names are escaped, so that none is read as markup."""
 
 import csv
 import io
 import re
 
-from roadtag.evaluation.games import COLOURS
+from roadtag.evaluation.game_results import COLOURS
 from roadtag.evaluation.outputs.tables import Table, all_tables, method
-from roadtag.evaluation.results import Results
+from roadtag.evaluation.statistics import Statistics
 
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -24,13 +24,13 @@ _LATEX = {
 }
 
 
-def inert(value: object) -> object:
-    """A spreadsheet runs text that begins like a formula."""
+def escape_formula(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
     return f"'{value}" if risky else value
 
 
-def as_csv(results: Results) -> str:
+def as_csv(results: Statistics) -> str:
     """One row a game."""
     played = (totals for game in results.games for totals in (game.red_totals, game.blue_totals))
     counts = list(dict.fromkeys(key for totals in played for key in totals))
@@ -44,7 +44,7 @@ def as_csv(results: Results) -> str:
         row += [totals.get(key) for key in counts for totals in (game.red_totals, game.blue_totals)]
         lost = game.forfeit
         row += [None, None, lost.side, lost.reason] if lost else [*game.microseconds, None, None]
-        writer.writerow(map(inert, row))
+        writer.writerow(map(escape_formula, row))
     return text.getvalue()
 
 
@@ -53,6 +53,7 @@ def _latex(text: str) -> str:
 
 
 def _latex_figure(text: str) -> str:
+    """Set a minus sign as mathematics, and any other hyphen as an en dash."""
     with_minus = re.sub(r"(?<![\d])-(?=\d)", "$-$", text.replace("%", r"\%"))
     return with_minus.replace("-", "--").replace("$--$", "$-$")
 
@@ -83,7 +84,7 @@ def _latex_table(table: Table, note: str) -> str:
     )
 
 
-def as_latex(results: Results) -> str:
+def as_latex(results: Statistics) -> str:
     """Tables to `\\input`."""
     first, *others = all_tables(results)
     note = " ".join([method(results), *results.mismatches])
@@ -95,7 +96,7 @@ def _markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|~&#$!])", r"\\\1", " ".join(text.split()))
 
 
-def as_markdown(results: Results) -> str:
+def as_markdown(results: Statistics) -> str:
     """Tables for a README."""
     parts = []
     for table in all_tables(results):

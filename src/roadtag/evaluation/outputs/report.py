@@ -7,14 +7,15 @@ from typing import Any
 
 from roadtag.evaluation.bootstrap import Interval
 from roadtag.evaluation.outputs import tables
-from roadtag.evaluation.results import Results
+from roadtag.evaluation.statistics import Statistics
 
 _FORFEITS_LISTED = 50
 # Orange to blue through white, which colour-blind readers tell apart.
 _LOSS, _EVEN, _WIN = (230, 126, 34), (247, 247, 247), (33, 113, 181)
 
 
-def _heat(results: Results, policy: str, opponent: str, scenario: str) -> dict[str, Any]:
+def _heat(results: Statistics, policy: str, opponent: str, scenario: str) -> dict[str, Any]:
+    """One cell of the cross-play heat map."""
     summary = results.summary(policy, opponent, scenario=scenario)
     far, share = _WIN if summary.win_rate > 0.5 else _LOSS, abs(2 * summary.win_rate - 1)
     colour = tuple(round(even + share * (end - even)) for even, end in zip(_EVEN, far, strict=True))
@@ -34,24 +35,25 @@ def _bar(name: str, value: float, interval: Interval, axis: Interval, text: str)
     return {"name": name, "at": along(value), "low": low, "high": high, "text": text}
 
 
-def _section(results: Results, scenario: str) -> dict[str, Any]:
+def _section(results: Statistics, scenario: str) -> dict[str, Any]:
+    """All that the page shows of one scenario."""
     ratings, payoffs = results.ratings(scenario=scenario), tables.payoffs_table(results, scenario)
+    section = {"name": scenario, "payoffs": payoffs, "order": list(ratings)}
     if not ratings:
-        return {"name": scenario, "payoffs": payoffs, "order": []}
+        return section
     ends = (end for each in ratings.values() for end in (each.elo, *each.interval))
     reach = 50 * math.ceil(max(1, *(abs(end) for end in ends if math.isfinite(end))) / 50)
     met = {sides for pairing in results.pairings_in(scenario) for sides in (pairing, pairing[::-1])}
-    section = {
-        "name": scenario,
-        "payoffs": payoffs,
-        "order": list(ratings),
-        "heat": [
-            [
-                _heat(results, row, each, scenario) if (row, each) in met else None
-                for each in ratings
-            ]
-            for row in ratings
-        ],
+    heat = {sides: _heat(results, *sides, scenario) for sides in met}
+    maps = {}
+    for city in results.maps_in(scenario):
+        summaries = {name: results.summary(name, None, city, scenario) for name in ratings}
+        maps[city] = [
+            _bar(name, each.win_rate, each.interval, (0, 1), tables.figure(each.win_rate, ".0%"))
+            for name, each in summaries.items()
+        ]
+    return section | {
+        "heat": [[heat.get((row, column)) for column in ratings] for row in ratings],
         "axis": [f"-{reach}", "0", f"+{reach}"],
         "ratings": [
             _bar(name, each.elo, each.interval, (-reach, reach), tables.figure(each.elo, "+.0f"))
@@ -61,18 +63,11 @@ def _section(results: Results, scenario: str) -> dict[str, Any]:
             tables.ratings_table(results, scenario),
             tables.pairings_table(results, scenario),
         ],
+        "maps": maps,
     }
-    maps = {}
-    for city in (city for each, city in results.places if each == scenario):
-        summaries = {name: results.summary(name, None, city, scenario) for name in ratings}
-        maps[city] = [
-            _bar(name, each.win_rate, each.interval, (0, 1), tables.figure(each.win_rate, ".0%"))
-            for name, each in summaries.items()
-        ]
-    return section | {"maps": maps}
 
 
-def as_html(results: Results) -> str:
+def as_html(results: Statistics) -> str:
     """The cross-play heat map, the ratings, a plot for each map, the forfeits and the settings."""
     from jinja2 import Environment, StrictUndefined
 

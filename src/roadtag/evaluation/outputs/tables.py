@@ -1,14 +1,11 @@
 """The tables that every output shows, as plain text cells."""
 
 import math
-from statistics import fmean
 from typing import NamedTuple
 
 from roadtag.evaluation.bootstrap import Interval
-from roadtag.evaluation.games import Game
-from roadtag.evaluation.results import Results
-
-_TIME = "µs/move"
+from roadtag.evaluation.game_results import GameResult, mean_totals
+from roadtag.evaluation.statistics import Statistics
 
 
 class Table(NamedTuple):
@@ -32,27 +29,20 @@ def span(interval: Interval, spec: str = ".1f", scale: float = 1) -> str:
     return "[{}, {}]".format(*(figure(scale * end, spec) for end in interval))
 
 
-def ratings_table(results: Results, scenario: str | None = None) -> Table:
-    """Each policy's place among all."""
+def ratings_table(results: Statistics, scenario: str | None = None) -> Table:
+    """Each policy's rating, win rate and Nash figures."""
     rows = []
     for policy, rating in results.ratings(scenario=scenario).items():
-        summary = results.summary(policy, scenario=scenario)
-        rows.append(
-            [
-                policy,
-                figure(rating.elo, "+.0f"),
-                span(rating.interval, "+.0f"),
-                figure(summary.win_rate, ".1%"),
-                figure(rating.nash_average, ".1%"),
-                figure(rating.nash_share, ".2f"),
-            ]
-        )
+        elo = figure(rating.elo, "+.0f"), span(rating.interval, "+.0f")
+        nash = figure(rating.nash_average, ".1%"), figure(rating.nash_share, ".2f")
+        win_rate = figure(results.win_rate(policy, scenario=scenario), ".1%")
+        rows.append([policy, *elo, win_rate, *nash])
     headings = ["Policy", "Rating", "95% interval", "Win rate", "Nash avg.", "Nash share"]
     return Table(f"Ratings: {scenario}" if scenario else "Ratings", headings, rows)
 
 
-def _duel(results: Results, pairing: tuple[str, str], *place: str | None) -> list[str]:
-    summary = results.summary(*pairing, *place)
+def _pairing_cells(results: Statistics, pairing: tuple[str, str], *where: str | None) -> list[str]:
+    summary = results.summary(*pairing, *where)
     return [
         figure(summary.win_rate, ".1%"),
         span(summary.interval, scale=100),
@@ -61,46 +51,44 @@ def _duel(results: Results, pairing: tuple[str, str], *place: str | None) -> lis
     ]
 
 
-_DUEL = ["Win rate", "95% interval", "W-D-L", "Margin [95% interval]"]
+_PAIRING_HEADINGS = ["Win rate", "95% interval", "W-D-L", "Margin [95% interval]"]
 
 
-def pairings_table(results: Results, scenario: str | None = None) -> Table:
+def pairings_table(results: Statistics, scenario: str | None = None) -> Table:
     """Each pairing, over all maps."""
     rows = [
-        [*pairing, *_duel(results, pairing, None, scenario)]
+        [*pairing, *_pairing_cells(results, pairing, None, scenario)]
         for pairing in results.pairings_in(scenario)
     ]
     title = f"Pairings: {scenario}" if scenario else "Pairings"
-    return Table(title, ["Policy", "Opponent", *_DUEL], rows, names=2)
+    return Table(title, ["Policy", "Opponent", *_PAIRING_HEADINGS], rows, names=2)
 
 
-def maps_table(results: Results, scenario: str) -> Table:
+def maps_table(results: Statistics, scenario: str) -> Table:
     """One pairing's results on each map or, with several, each policy's win rate there."""
-    maps = [city for each, city in results.places if each == scenario]
-    pairings = results.pairings_in(scenario)
+    maps, pairings = results.maps_in(scenario), results.pairings_in(scenario)
     policies = [each for each in results.policies if any(each in pairing for pairing in pairings)]
     title = f"By map: {scenario}" if len(results.scenarios) > 1 else "By map"
     if len(pairings) == 1:
-        rows = [[city, *_duel(results, pairings[0], city, scenario)] for city in maps]
-        return Table("{} ({} against {})".format(title, *pairings[0]), ["Map", *_DUEL], rows)
-    rates = [
-        [figure(results.win_rate(policy, None, city, scenario), ".1%") for policy in policies]
+        rows = [[city, *_pairing_cells(results, pairings[0], city, scenario)] for city in maps]
+        return Table(
+            "{} ({} against {})".format(title, *pairings[0]), ["Map", *_PAIRING_HEADINGS], rows
+        )
+    rows = [
+        [city, *(figure(results.win_rate(each, None, city, scenario), ".1%") for each in policies)]
         for city in maps
     ]
-    rows = [[city, *row] for city, row in zip(maps, rates, strict=True)]
     return Table(f"{title} (win rate against all others)", ["Map", *policies], rows)
 
 
-def payoffs_table(results: Results, scenario: str) -> Table | None:
-    """Each line-up of a game that is no contest of equals."""
+def payoffs_table(results: Statistics, scenario: str) -> Table | None:
+    """Each matchup of a game that is no contest of equals."""
     games = results.games_in(scenario=scenario)
     if not any("payoff" in game.red_totals for game in games):
         return None
     rows, alone = [], not games[0].blue
-    for red, blue in sorted(
-        {(g.red, g.blue) for g in games},
-        key=lambda names: [results.policies.index(n) for n in names if n],
-    ):
+    matchups, order = {(game.red, game.blue) for game in games}, ("", *results.policies)
+    for red, blue in sorted(matchups, key=lambda names: [order.index(name) for name in names]):
         mean, interval, played, forfeits = results.payoff(red, blue or None, None, scenario)
         figures = figure(mean, "+.2f"), span(interval, "+.2f"), f"{played:,}", str(forfeits)
         rows.append([*[red, blue][: 2 - alone], *figures])
@@ -109,28 +97,22 @@ def payoffs_table(results: Results, scenario: str) -> Table | None:
     return Table(title, [*names, "95% interval", "Games", "Forfeits"], rows, names=2 - alone)
 
 
-def play_table(results: Results) -> Table:
-    """What each policy does in a game."""
-    played: dict[str, list[dict[str, float]]] = {policy: [] for policy in results.policies}
-    for game in results.games:
-        for policy, totals, microseconds in game.sides:
-            if totals:
-                played[policy].append(totals | {_TIME: microseconds})
-    seen = dict.fromkeys(key for games in played.values() for totals in games for key in totals)
-    keys = [*(key for key in seen if key not in ("payoff", "replans", _TIME)), "replans", _TIME]
+def play_table(results: Statistics) -> Table:
+    """Each policy's mean points, events and decision time, and its forfeits."""
+    means = {policy: mean_totals(policy, results.games) for policy in results.policies}
+    seen = dict.fromkeys(key for each in means.values() for key in each)
+    formats = {key: ".1f" for key in seen if key not in ("payoff", "replans", "microseconds")}
+    headings = [*(key.replace("_", " ").capitalize() for key in formats), "Replans", "µs/move"]
+    formats |= {"replans": ".0f", "microseconds": ".2f"}
     rows = []
-    for policy, games in played.items():
-        columns = ([totals[key] for totals in games if key in totals] for key in keys)
-        means = [fmean(column) if column else math.nan for column in columns]
-        cells = [*map(figure, means[:-2]), figure(means[-2], ".0f"), figure(means[-1], ".2f")]
-        rows.append(
-            [policy, *cells, str(sum(g.loser_by_forfeit == policy for g in results.forfeits))]
-        )
-    headings = [key if key == _TIME else key.replace("_", " ").capitalize() for key in keys]
+    for policy, own in means.items():
+        cells = [figure(own.get(key, math.nan), spec) for key, spec in formats.items()]
+        forfeits = sum(game.loser_by_forfeit == policy for game in results.forfeits)
+        rows.append([policy, *cells, str(forfeits)])
     return Table("Means a game; forfeits in all", ["Policy", *headings, "Forfeits"], rows)
 
 
-def all_tables(results: Results) -> list[Table]:
+def all_tables(results: Statistics) -> list[Table]:
     """Scenarios are different games, so each gets its own tables."""
     several, tables = len(results.scenarios) > 1, list[Table]()
     for scenario in results.scenarios:
@@ -140,27 +122,25 @@ def all_tables(results: Results) -> list[Table]:
         if len(pairings) >= len({policy for pairing in pairings for policy in pairing}):
             tables.append(ratings_table(results, scenario if several else None))
         tables.append(pairings_table(results, scenario if several else None))
-        if sum(each == scenario for each, _ in results.places) > 1:
+        if len(results.maps_in(scenario)) > 1:
             tables.append(maps_table(results, scenario))
     return [*tables, play_table(results)]
 
 
-def method(results: Results) -> str:
-    """Where the figures come from."""
-    places = results.maps[0] if len(results.maps) == 1 else f"{len(results.maps)} maps"
-    wins = (
-        "side-swapped pairs" if any(game.blue for game in results.games) else "layouts, by return"
-    )
+def method(results: Statistics) -> str:
+    """Say how the figures were made."""
+    maps = results.maps[0] if len(results.maps) == 1 else f"{len(results.maps)} maps"
+    wins = "side-swapped pairs" if any(game.blue for game in results.games) else "starts, by return"
     return (
-        f"{len(results.games):,} games on {places}. "
+        f"{len(results.games):,} games on {maps}. "
         + f"Wins are of {wins}, and a draw counts half. " * bool(results.pairings)
-        + "Intervals are 95%, by bootstrap over layouts within each map."
+        + "Intervals are 95%, by bootstrap over starts within each map."
     )
 
 
-def first_forfeits(results: Results) -> list[tuple[Game, int]]:
+def first_forfeits(results: Statistics) -> list[tuple[GameResult, int]]:
     """For each policy and way of failing: the first such game, and how many there were."""
-    groups: dict[tuple[str | None, str], list[Game]] = {}
+    groups: dict[tuple[str | None, str], list[GameResult]] = {}
     for game in results.forfeits:
         assert game.forfeit
         groups.setdefault((game.loser_by_forfeit, game.forfeit.reason), []).append(game)

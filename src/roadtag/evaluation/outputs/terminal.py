@@ -10,14 +10,14 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from roadtag.evaluation.outputs.tables import Table, all_tables, first_forfeits, method
-from roadtag.evaluation.results import Results
+from roadtag.evaluation.statistics import Statistics
 
 _MOST_COLUMNS = 7
 """A wider table is turned on its side, if that makes it narrower."""
 
 
 def _text(words: str, style: str = "") -> Text:
-    """Neither markup nor a terminal's escape codes mean anything in a name."""
+    """Make text in which neither rich's markup nor a terminal's escape codes have any effect."""
     return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", words), style)
 
 
@@ -51,14 +51,14 @@ def titled(table: Table) -> list[RenderableType]:
 
 
 def as_plain_text(*parts: RenderableType) -> str:
-    """With no colour."""
+    """Return what rich would print, with no colour."""
     console = Console(color_system=None, width=120, force_jupyter=False)
     with console.capture() as capture:
         console.print(Group(*parts), crop=False)
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 
-def as_rich(results: Results) -> RenderableType:
+def as_rich(results: Statistics) -> RenderableType:
     """The tables, and then the forfeits, where they cannot be missed."""
     parts = [part for table in all_tables(results) for part in titled(table)]
     parts.append(_text(method(results), "dim"))

@@ -1,21 +1,23 @@
-"""The games to analyse, and what is read from them."""
+"""Load or play the games to analyse, and read the moves, control and contests from them."""
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from roadtag.analysis.information import GAP, Series
-from roadtag.engine.jit import Kernel
 from roadtag.engine.records import Array
 from roadtag.errors import ReplayError, SettingsError
-from roadtag.evaluation.matches import Match, Rollout, batch_size, layout_seeds
-from roadtag.evaluation.tournament import distinct
+from roadtag.evaluation.matches import Match, Rollout, seed_batches
+from roadtag.evaluation.tournament import unique_names
 from roadtag.games.presets import ScenarioSource, load_scenario, load_spec
 from roadtag.maps import RoadMap
+from roadtag.maps.routes import sparse_graph
 from roadtag.policies import load_policy
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.policies.strategies.streams import global_streams
@@ -29,7 +31,7 @@ _CONTROL_SAMPLES = 25
 
 
 def names_replays(source: object) -> bool:
-    """Whether it is a replay, its file or a folder, and no policy."""
+    """Return whether a source is a replay, a replay's file or a folder, as opposed to a policy."""
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         folder = path.is_dir() and (os.sep in os.fspath(source) or any(path.rglob(f"*{SUFFIX}")))
@@ -37,8 +39,8 @@ def names_replays(source: object) -> bool:
     return isinstance(source, Replay)
 
 
-def opened(sources: Iterable[Any]) -> Iterator[Replay]:
-    """Replays, files, and all the files under folders."""
+def load_replays(sources: Iterable[Any]) -> Iterator[Replay]:
+    """Yield the replays that are given as objects, as files, or as folders of files."""
     for source in sources:
         if isinstance(source, Replay):
             yield source
@@ -50,25 +52,22 @@ def opened(sources: Iterable[Any]) -> Iterator[Replay]:
             yield Replay.load(path)
 
 
-def played(
+def play_replays(
     sides: Sequence[Any], scenario: ScenarioSource, games: int, seed: int, settings: Any
 ) -> Iterator[Replay]:
-    """On the layouts that `evaluate` plays with this seed."""
+    """Play and record games, from the starts that `evaluate` plays with this seed."""
     require_not_importing()
-    chosen = load_scenario(scenario, **settings)
-    spec, seeds = load_spec(chosen), layout_seeds(seed, games)
+    spec = load_spec(load_scenario(scenario, **settings))
     match = Match(spec, *map(load_policy, sides))
-    for first in range(0, games, batch_size(spec)):
-        some = seeds[first : first + batch_size(spec)]
-        with global_streams(some[0]):
-            rollout = Rollout(match, some, [0], range(len(some)), keeps_drawings=False)
-            while rollout.step():
-                pass
-        yield from map(rollout.replay, range(len(some)))
+    for seeds in seed_batches(spec, seed, games):
+        with global_streams(seeds[0]):
+            rollout = Rollout(match, seeds, range(len(seeds)), keeps_drawings=False)
+            rollout.finish()
+        yield from map(rollout.replay, range(len(seeds)))
 
 
-class Sample(NamedTuple):
-    """Many games of one pairing, with the same player's agents in the same columns."""
+class GameData(NamedTuple):
+    """What is read from the games of one pairing. An agent keeps its place on either side."""
 
     teams: dict[str, list[str]]
     moves: list[Series]
@@ -78,8 +77,8 @@ class Sample(NamedTuple):
     games_on: Counter[RoadMap]
 
 
-def read(replays: Iterable[Replay], directions: int, players: Sequence[str] | None) -> Sample:
-    """`players` picks one pairing out of several."""
+def read_games(replays: Iterable[Replay], directions: int, players: Any) -> GameData:
+    """Read the games of one pairing. `players` names it, if the replays hold several."""
     first, restarts, control, pairings = None, [], [], set()
     symbols: list[Array] = []
     cities: dict[str, RoadMap] = {}
@@ -105,31 +104,31 @@ def read(replays: Iterable[Replay], directions: int, players: Sequence[str] | No
         control.append(_control(replay, teams))
         city = cities.setdefault(replay.map.digest, replay.map)
         games_on[city] += 1
-        _count_contests(replay, contests.setdefault(city, np.zeros(city.num_nodes, np.int64)))
+        contests[city] = contests.get(city, 0) + _contests(replay)
     if not first or (not players and len(pairings) > 1):
         raise SettingsError(
             f"These replays have: {'; '.join(sorted(pairings)):.500}. "
             "Analyse one pairing at a time: name its two players with players=, or --players."
         )
-    named = zip(distinct(first[0]), first[1], strict=True)
+    named = zip(unique_names(first[0]), first[1], strict=True)
     moves = [
         Series.of([game[:, agent] for game in symbols], [game[:, agent] for game in restarts])
         for agent in range(sum(first[1]))
     ]
     rosters = {name: [f"{name}_{n}" for n in range(size)] for name, size in named}
-    return Sample(rosters, moves, np.array(control), contests, games_on)
+    return GameData(rosters, moves, np.array(control), contests, games_on)
 
 
 def _moves(replay: Replay, directions: int) -> Array:
-    """0 for staying; then east, and on counter-clockwise."""
+    """Each move's symbol, shape (steps, agents): 0 stays, 1 is east, and on counter-clockwise."""
     east, north = streets_of(replay.map).headings.T
-    sectors = (
-        np.rint(np.arctan2(north, east) * directions / (2 * np.pi)).astype(np.int16) % directions
-    )
-    return np.where(replay.alive[:-1], (1 + sectors[replay.edges]) * (replay.edges >= 0), GAP)
+    sectors = np.rint(np.arctan2(north, east) * directions / (2 * np.pi)).astype(np.int16)
+    symbols = (1 + sectors[replay.edges] % directions) * (replay.edges >= 0)
+    return np.where(replay.alive[:-1], symbols, GAP)
 
 
 def _control(replay: Replay, teams: list[slice]) -> list[float]:
+    """Each team's mean share of the nodes that it would reach first, over moments of the game."""
     if len(teams) == 1:
         return [1.0]
     rows = np.linspace(0, replay.steps, _CONTROL_SAMPLES).round().astype(int)
@@ -138,30 +137,15 @@ def _control(replay: Replay, teams: list[slice]) -> list[float]:
     return [float((owners == sign).mean()) for sign in (1, -1)]
 
 
-def _count_contests(replay: Replay, counts: Array) -> None:
-    city, nodes = replay.map, np.where(replay.alive[:-1], replay.reached, -1).astype(np.int64)
-    marks = np.full((2, city.num_nodes), -1)
-    _contests(
-        city.first_edge,
-        city.edges,
-        np.ascontiguousarray(nodes),
-        replay.team_specs[0].size,
-        marks,
-        counts,
-    )
-
-
-@Kernel
-def _contests(
-    first_edge: Array, edges: Array, nodes: Array, split: int, marks: Array, counts: Array
-) -> None:
-    """Count each agent that ends a move where an opponent stands, or could step to."""
-    for step in range(len(nodes)):
-        for number, node in enumerate(nodes[step]):
-            if node >= 0:
-                marks[int(number >= split), node] = step
-                for edge in range(first_edge[node], first_edge[node + 1]):
-                    marks[int(number >= split), edges[edge, 1]] = step
-        for number, node in enumerate(nodes[step]):
-            if node >= 0:
-                counts[node] += marks[int(number < split), node] == step
+def _contests(replay: Replay) -> Array:
+    """For each node, count the moves that end there while an opponent is at most a step away."""
+    city, shape = replay.map, (replay.steps, replay.map.num_nodes)
+    counts, visits = np.zeros(city.num_nodes, np.int64), []
+    for team in replay.members.values():
+        steps, agents = replay.alive[:-1, team].nonzero()
+        nodes = replay.reached[:, team][steps, agents]
+        visits.append(csr_array((np.ones(len(steps), np.int64), (steps, nodes)), shape))
+    roads = sparse_graph(city.num_nodes, city.edges, np.ones(city.num_edges))
+    for own, opponents in permutations(visits, 2):
+        counts += own.multiply(opponents + opponents @ roads > 0).sum(axis=0)
+    return counts

@@ -7,8 +7,8 @@ from roadtag.maps.roadmap import RoadMap
 WHY_DROPPED = "outside the network or not connected both ways to the rest"
 
 
-def map_figures(city: RoadMap) -> dict[str, str]:
-    """Labelled figures, worded for people."""
+def describe_map(city: RoadMap) -> dict[str, str]:
+    """Return a map's size, edge lengths and so on as text, by label."""
     two_way = city.reverse_edges >= 0
     road = np.where(two_way, city.lengths / 2, city.lengths)
     width, height = np.ptp(city.xy, axis=0) / 1000

@@ -1,4 +1,4 @@
-"""Hashes of what a game depends on besides its settings, so that no run outlives its inputs."""
+"""Hashes of what a game depends on besides its settings. A run resumes only if they match."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -7,32 +7,32 @@ from pathlib import Path
 from roadtag.engine.jit import SOURCE_HASH
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError
-from roadtag.evaluation.sharing import relative
+from roadtag.evaluation.private_paths import relative
 from roadtag.files import source_digest
 from roadtag.maps import RoadMap
 from roadtag.usercode.dependencies import file_digest
 
 CODE_HASH = SOURCE_HASH[:8] + source_digest("evaluation", "usercode", "maps")[:8]
-"""Of roadtag's own code that decides a result."""
+"""A hash of the parts of roadtag that decide a game's result."""
 Files = dict[str, list[str]]
 """For each file that users' code read, its hash. It is a list, as two files may have one name."""
 
 
 def map_hashes(maps: Mapping[str, RoadMap], sight: bool) -> dict[str, dict[str, str]]:
-    """By map, what its own digest leaves out: the roads' lengths and, with `sight`, buildings."""
+    """Hash what a map's `digest` leaves out: the roads' lengths and, with `sight`, buildings."""
     lengths = {name: hashlib.sha256(city.lengths.data).hexdigest() for name, city in maps.items()}
     buildings = {name: city.digest_with_buildings for name, city in maps.items() if sight}
     return {"road lengths": lengths} | ({"buildings": buildings} if sight else {})
 
 
 def read_at_import(spec: EnvSpec) -> dict[str, str]:
-    """The hash of each file that the files of a user's game and parts read as they were run."""
+    """Return the hash of each file that a user's game and parts read while they were loaded."""
     origins = filter(None, (type(part).origin for part in spec.parts))
     return {name: digest for origin in origins for name, digest in origin.files.items()}
 
 
-def with_files(known: Files, read: Iterable[Mapping[str, str]]) -> Files:
-    """`known`, with more hashes by absolute path. Results are shared, so paths become relative."""
+def merge_files(known: Files, read: Iterable[Mapping[str, str]]) -> Files:
+    """Add the files in `read` to those `known`. Paths become relative, since results are shared."""
     files = dict(known)
     for path, digest in {item for each in read for item in each.items()}:
         name = relative(path)
@@ -43,7 +43,7 @@ def with_files(known: Files, read: Iterable[Mapping[str, str]]) -> Files:
 def require_same_files(folder: Path, stored: Files, read: Iterable[Mapping[str, str]] = ()) -> None:
     """Raise `SettingsError` if a stored file now differs: on disk, or as it was just read."""
     on_disk = {name: [d] for name in stored if (d := file_digest(Path(name).expanduser()))}
-    now = with_files(on_disk, read)
+    now = merge_files(on_disk, read)
     if changed := [name for name in stored if not set(now.get(name, ())) <= set(stored[name])]:
         raise SettingsError(
             f"{folder} holds a run that read {', '.join(changed):.500}, which has changed since. "
@@ -51,8 +51,8 @@ def require_same_files(folder: Path, stored: Files, read: Iterable[Mapping[str, 
         )
 
 
-def played_otherwise(folder: Path, game: str, then: object, now: object) -> SettingsError:
-    """The error for a stored game that no longer goes as it did."""
+def changed_game_error(folder: Path, game: str, then: object, now: object) -> SettingsError:
+    """Return the error for a stored game that gives another result when it is played again."""
     return SettingsError(
         f"{folder} holds a run whose games now go otherwise: {game} gave {then}, and now gives "
         f"{now}. Something that it depends on has changed, such as a data file or an installed "

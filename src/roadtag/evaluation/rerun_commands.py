@@ -13,16 +13,16 @@ from roadtag.maps.settings import MapSettings
 from roadtag.settings import Settings, as_json
 
 
-def command(players: list[tuple[str, Any]], scenario: Scenario, map_source: Any, seed: int) -> str:
-    """A shell command or, if the game has objects that no text names, a line of Python.
+def rerun_command(players: list[tuple[str, Any]], scenario: Scenario, city: Any, seed: int) -> str:
+    """Return a shell command or, if the game has objects that no text names, a line of Python.
 
     Args:
         players: Red's name and what it was given as, and then blue's.
         scenario: The game's settings.
-        map_source: What the map was given as.
+        city: What the map was given as.
         seed: The game's seed.
     """
-    names, sources = zip(*players, ("city", map_source), strict=True)
+    names, sources = zip(*players, ("city", city), strict=True)
     dumped = scenario.model_dump(exclude={"map"}, context="paths")
     changed = as_json(_changes(scenario, default_scenario(scenario), dumped))
     for name in scenario.settings_without_effect():  # As a change, it would be refused.
@@ -30,17 +30,17 @@ def command(players: list[tuple[str, Any]], scenario: Scenario, map_source: Any,
     base = source_of(type(scenario))
     texts = [os.fspath(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
     if all(texts) and base:
-        words = ["roadtag", "game", f"--map={texts[-1]}", f"--seed={seed}"]
-        words += [f"--scenario={base}"] * (base != "ctf")
+        words = ["roadtag", "game", f"--map={texts[-1]}", f"--seed={seed}", f"--scenario={base}"]
         words += [f"--set={json.dumps(changed, ensure_ascii=False)}"] * bool(changed)
         words += ["--"] * any(text.startswith("-") for text in texts[:-1])
         return f"PYTHONHASHSEED=0 {shlex.join([*words, *texts[:-1]])}"
+    # An object is written as a variable: its own name if that can be one, or else a stand-in.
     stand_ins = *("red", "blue")[: len(players)], "city"
     *sides, city = (
         repr(text) if text else name if name.isidentifier() else stand_in
         for text, name, stand_in in zip(texts, names, stand_ins, strict=True)
     )
-    more = f", scenario={repr(base) if base else type(scenario).__name__}" * (base != "ctf")
+    more = f", scenario={repr(base) if base else type(scenario).__name__}"
     more += "".join(f", {key}={value!r}" for key, value in changed.items())
     return f"roadtag.play_game({', '.join(sides)}, map={city}, seed={seed}{more})"
 

@@ -20,7 +20,7 @@ from roadtag.envs.batch import BatchEnv, batch_env
 from roadtag.envs.gym import RoadtagEnv
 from roadtag.envs.parallel import parallel_env
 from roadtag.errors import RoadtagError
-from roadtag.evaluation.checks import Findings
+from roadtag.evaluation.policy_checks import Findings
 from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
 from roadtag.render import Replay
 from roadtag.usercode.loading import users_part
@@ -29,7 +29,7 @@ _GAMES, _STEPS = 6, 60
 
 
 class _ProblemError(Exception):
-    """Its text says it all."""
+    """A check has failed. The message is shown to the author as it is."""
 
 
 def _require(holds: object, problem: str) -> None:
@@ -42,13 +42,14 @@ def _random_actions(masks: Array, seed: int) -> Array:
     return np.asarray((np.random.default_rng(seed).random(masks.shape[1:]) * masks).argmax(axis=-1))
 
 
-def _course(batch: BatchEnv, steps: int) -> list[list[Array]]:
-    masks, course = batch.observe()[1], []
+def _trajectory(batch: BatchEnv, steps: int) -> list[list[Array]]:
+    """Play at random, and return all that each step gave."""
+    masks, played = batch.observe()[1], []
     for number in range(steps):
         step = batch.step(_random_actions(masks, number))
         masks = step.masks
-        course.append([step.obs, masks, step.rewards, step.scores, step.terminated, batch.state()])
-    return course
+        played.append([step.obs, masks, step.rewards, step.scores, step.terminated, batch.state()])
+    return played
 
 
 def _same(one: list[list[Array]], other: list[list[Array]], game: Any = slice(None)) -> bool:
@@ -64,7 +65,7 @@ def _started(scenario: Scenario, games: int = _GAMES, seed: int = 0, **more: Any
 
 def _spaces(scenario: Scenario) -> None:
     batch = _started(scenario)
-    for observations, masks, rewards, *_, state in _course(batch, 2 * _STEPS):
+    for observations, masks, rewards, *_, state in _trajectory(batch, 2 * _STEPS):
         for name, place in batch.layout.items():
             _require(
                 (np.abs(observations[..., place]) <= 1).all(), f"The slice {name} leaves [-1, 1]."
@@ -76,23 +77,23 @@ def _spaces(scenario: Scenario) -> None:
 
 def _determinism(scenario: Scenario) -> None:
     advice = "Draw from games.random(), and keep all state in fields()."
-    whole = _course(_started(scenario), 2 * _STEPS)
+    whole = _trajectory(_started(scenario), 2 * _STEPS)
     _require(
-        _same(whole, _course(_started(scenario), 2 * _STEPS)),
+        _same(whole, _trajectory(_started(scenario), 2 * _STEPS)),
         f"A seed gave two different games. {advice}",
     )
-    alone = _course(_started(scenario, 1, _GAMES - 1), 2 * _STEPS)
+    alone = _trajectory(_started(scenario, 1, _GAMES - 1), 2 * _STEPS)
     _require(
         _same(whole, alone, slice(-1, None)),
         "A game went otherwise in a batch than alone. Keep each game to its own rows.",
     )
     batch = _started(scenario)
-    _course(batch, _STEPS // 3)
+    _trajectory(batch, _STEPS // 3)
     saved, twin, sent = batch.save_state(), batch.copy(), pickle.loads(cloudpickle.dumps(batch))
-    onward = _course(batch, _STEPS)
+    onward = _trajectory(batch, _STEPS)
     batch.restore_state(saved)
     for how, each in (("restored", batch), ("copied", twin), ("pickled", sent)):
-        _require(_same(onward, _course(each, _STEPS)), f"A {how} game went otherwise. {advice}")
+        _require(_same(onward, _trajectory(each, _STEPS)), f"A {how} game went otherwise. {advice}")
 
 
 def _libraries(scenario: Scenario) -> None:
@@ -110,7 +111,7 @@ def _libraries(scenario: Scenario) -> None:
 
 def _pictures(scenario: Scenario) -> None:
     batch = _started(scenario, 1, record=True)
-    _course(batch, 5)
+    _trajectory(batch, 5)
     with tempfile.TemporaryDirectory() as folder:
         batch.replay().save(path := Path(folder, "game.replay"))
         replay = Replay.load(path)
@@ -119,6 +120,7 @@ def _pictures(scenario: Scenario) -> None:
 
 
 def _differing(batch: BatchEnv, one: Array, other: Array) -> list[str]:
+    """Return the names of the slices in which two sets of observations differ."""
     return [
         name
         for name, at in batch.layout.items()
@@ -127,7 +129,7 @@ def _differing(batch: BatchEnv, one: Array, other: Array) -> list[str]:
 
 
 def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[tuple[str, str]]:
-    """Give each game another's secrets, one field at a time."""
+    """Swap each hidden field's values between games, and yield the slices that this changes."""
     spec, truth = batch.engine.spec, batch.observe()[0][:, agents]
     for name, field in spec.fields.items():
         twin = batch.copy()
@@ -148,7 +150,7 @@ def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[tuple[
 
 
 def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[tuple[str, str]]:
-    """Move those who are out of sight, and compare where they have stayed so."""
+    """Move the unseen agents, and yield the slices that change in games where none is seen anew."""
     spec, observed, unseen = batch.engine.spec, [], list[Array]()
     others = np.ones(len(spec.agents), np.bool_)
     others[agents] = False
@@ -174,7 +176,7 @@ def _leaks(scenario: Scenario) -> Findings:
     batch = _started(load_scenario(scenario, map=scenario.map_sources[0]), 2 * _GAMES)
     spec, found = batch.engine.spec, set[tuple[str, str]]()
     for _ in range(4):
-        _course(batch, _STEPS // 5)
+        _trajectory(batch, _STEPS // 5)
         for team, members in enumerate(spec.members):
             first = slice(members.start, members.start + 1)
             found.update(_secret_fields(batch, team, first))
@@ -191,13 +193,28 @@ def _leaks(scenario: Scenario) -> Findings:
 
 
 def check_game(scenario: ScenarioSource = "ctf", **settings: Any) -> Findings:
-    """Play a game at random, and check its spaces, its seeding, copying, PettingZoo's and
-    Gymnasium's terms, its replays and its pictures. A slice that depends on something hidden is a
-    problem, or only a note if its part lists it in `reveals`.
+    """Check a game or a part of your own, by playing it at random.
+
+    It checks that observations stay in their spaces, that a seed decides the game in any batch, and
+    that copies go on the same way. It runs PettingZoo's and Gymnasium's tests, saves a replay and
+    draws it. A slice that depends on something hidden from its agent is a problem, or only a note
+    if its part lists the slice in `reveals`.
 
     Args:
-        scenario: A preset's name, a YAML or Python file, a game's class or an instance.
-        **settings: Override the scenario: `parts`, `map` and so on.
+        scenario: A preset's name, a YAML or Python file, a game's class or a scenario.
+        **settings: Override the scenario's settings, such as `parts` or `map`.
+
+    Returns:
+        The `Findings`. An error in the game's own code is one of their problems.
+
+    Raises:
+        SettingsError: A setting is unknown or out of range.
+        GameError: The game's or a part's file cannot be loaded.
+
+    Example:
+        >>> import roadtag
+        >>> print(roadtag.check_game("ctf", map="grid:12", team_size=2))
+        No problems found.
     """
     chosen = load_scenario(scenario, **settings)
     chosen = load_scenario(chosen, map=load_maps(chosen), max_cycles=min(chosen.max_cycles, _STEPS))

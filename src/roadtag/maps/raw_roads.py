@@ -1,15 +1,15 @@
-"""The raw road network that every source is read into."""
+"""The road network as a source gives it, before it is made into a map."""
 
 from dataclasses import dataclass, field
 
 from roadtag.maps.lines import Floats, Ints, Lines
 
 OSM_CREDIT = "© OpenStreetMap contributors, ODbL 1.0"
-MAX_SURVEY_POINTS = 5_000_000
+MAX_ROAD_POINTS = 5_000_000
 
 
 @dataclass(frozen=True)
-class Survey:
+class RawRoads:
     """Roads as straight segments between points. Roads join only where they share a point."""
 
     name: str

@@ -11,31 +11,31 @@ from roadtag.engine.records import Array
 from roadtag.engine.scenario import Scenario
 from roadtag.engine.spec import EnvSpec
 from roadtag.envs.sb3 import sb3_env
-from roadtag.games.presets import load_scenario
 from roadtag.training.recipe import Recipe
 
 
-def _line_ups(scenario: Scenario, recipe: Recipe) -> list[tuple[Scenario, str, int]]:
-    """Each scenario, the team that learns and its size. Of two like teams, one is enough."""
-    sized = [load_scenario(scenario, team_size=size) for size in recipe.team_sizes or ()]
+def _matchups(scenario: Scenario, recipe: Recipe) -> list[tuple[Scenario, str, int]]:
+    """List each (scenario, team that learns, its size). If the teams are alike, red is enough."""
     return [
         (each, team.name, team.size)
-        for each in sized or [scenario]
+        for each in recipe.at_team_sizes(scenario)
         for team in (each.team_specs()[:1] if each.is_even() else each.team_specs()[::-1])
     ]
 
 
-class Arenas(VecEnvWrapper):
-    """Rewards are divided by the team's size, so that a capture is worth 1 to its maker.
+class TrainingEnvs(VecEnvWrapper):
+    """All training games as one SB3 `VecEnv`, with one of its envs for each learning agent.
+
+    Rewards are divided by the team's size, so that a point is worth 1 to the agent who scores it.
 
     Attributes:
-        outcomes: The opponent and the margin of each game that has ended; the reader empties it.
+        outcomes: The opponent and the margin of each game that has ended. Its reader empties it.
     """
 
     def __init__(self, scenario: Scenario, recipe: Recipe, seed: int) -> None:
-        line_ups = _line_ups(scenario, recipe)
-        share = recipe.agents / len(line_ups)
-        self._sizes = [size for _, _, size in line_ups]
+        matchups = _matchups(scenario, recipe)
+        share = recipe.agents / len(matchups)
+        self._sizes = [size for _, _, size in matchups]
         self.envs = [
             sb3_env(
                 each,
@@ -44,7 +44,7 @@ class Arenas(VecEnvWrapper):
                 num_games=max(1, round(share / size)),
                 seed=seed + (number << 32),
             )
-            for number, (each, team, size) in enumerate(line_ups)
+            for number, (each, team, size) in enumerate(matchups)
         ]
         super().__init__(self.envs[0])
         # A policy file records the run's own settings, not those of one of its team sizes.
@@ -60,14 +60,14 @@ class Arenas(VecEnvWrapper):
             env.set_opponents(pool)
 
     def set_bonuses(self, lasting: Mapping[str, float], early: Mapping[str, float]) -> None:
-        """Pay the sum of these, in captures."""
+        """Pay the sum of these two sets of bonuses, whose weights are in points."""
         bonuses = Counter(lasting)
         bonuses.update(early)
         for env, size in zip(self.envs, self._sizes, strict=True):
             env.wrapper.set_bonuses({name: size * weight for name, weight in bonuses.items()})
 
     def reset(self) -> Array:
-        """Start the games, and cut the first ones short, so that no rollout is all openings."""
+        """Start the games. The first ones end at random steps, so that they fall out of step."""
         observations = np.concatenate([env.reset() for env in self.envs])
         for env in self.envs:
             games = env.wrapper.batch.engine.world.state.games
@@ -87,14 +87,14 @@ class Arenas(VecEnvWrapper):
         for env, size in zip(self.envs, self._sizes, strict=True):
             step = env.step_wait()
             for first in (step[2][::size].nonzero()[0] * size).tolist():
-                self._note(step[3][first], len(infos) + first)
+                self._record_outcome(step[3][first], len(infos) + first)
             observations.append(step[0])
             rewards.append(step[1] / size)
             ended.append(step[2])
             infos += step[3]
         return np.concatenate(observations), np.concatenate(rewards), np.concatenate(ended), infos
 
-    def _note(self, ending: dict[str, Any], agent: int) -> None:
+    def _record_outcome(self, ending: dict[str, Any], agent: int) -> None:
         if not self._cut_short[agent]:
             self.outcomes.append((ending["opponent"], ending["score"] - ending["opponent_score"]))
         self._cut_short[agent] = False

@@ -14,9 +14,9 @@ import shapely
 from roadtag.errors import MapError
 from roadtag.maps import tags
 from roadtag.maps.geography import LONLAT, crop_box
-from roadtag.maps.osmnx_graphs import survey_graph
+from roadtag.maps.osmnx_graphs import roads_of_graph
+from roadtag.maps.raw_roads import OSM_CREDIT, RawRoads
 from roadtag.maps.settings import MapSettings
-from roadtag.maps.survey import OSM_CREDIT, Survey
 
 MAX_DOWNLOAD_KM2 = 5_000
 RETRY_WAITS = (30, 30, 60)
@@ -89,7 +89,7 @@ def _osmnx_using(hook: _Responses) -> Iterator[None]:
         vars(osmnx.settings).update({key: before[key] for key in changes})
 
 
-def download(place: str | None, name: str, settings: MapSettings) -> Survey:
+def download(place: str | None, name: str, settings: MapSettings) -> RawRoads:
     """Fetch the roads of the crop or, without one, of the named place."""
     responses = _Responses()
     try:
@@ -123,7 +123,7 @@ def download(place: str | None, name: str, settings: MapSettings) -> Survey:
         ]
     )
     # The server has applied the network's filter, on tags that the graph no longer has.
-    return replace(survey_graph(graph, name, network=None), credit=OSM_CREDIT)
+    return replace(roads_of_graph(graph, name, network=None), credit=OSM_CREDIT)
 
 
 def _area(place: str | None, settings: MapSettings) -> shapely.Polygon | shapely.MultiPolygon:

@@ -1,4 +1,4 @@
-"""A run's folder. Each job's games are added to a journal, from which a stopped run goes on."""
+"""A tournament's output folder, from which a stopped run resumes."""
 
 import json
 import os
@@ -8,10 +8,10 @@ from typing import Any
 
 from roadtag.errors import ResultsError
 from roadtag.evaluation import storage
-from roadtag.evaluation.games import Game
-from roadtag.evaluation.highlights import FOLDER
-from roadtag.evaluation.inputs import Files, require_same_files
+from roadtag.evaluation.game_results import GameResult
+from roadtag.evaluation.input_hashes import Files, require_same_files
 from roadtag.evaluation.results import Results
+from roadtag.evaluation.saved_replays import FOLDER
 from roadtag.files import atomic_write
 from roadtag.settings import require_same
 
@@ -19,18 +19,21 @@ JOURNAL = "journal.jsonl"
 OUTPUTS = storage.FILE, "games.csv", "table.tex", "report.html"
 
 
-class Journal:
-    """Its first line describes the run, and each other line holds one job's games, or the files
-    that were read so far. A folder that is refused is left as it was.
+class RunFolder:
+    """Stores each job's games as it ends, and writes the results when all have.
+
+    Until then the games are in journal.jsonl. Its first line describes the run, and each other line
+    holds one job's games, or the files that have been read so far. A folder that holds a different
+    run is refused, and left as it was.
 
     Attributes:
-        earlier: The games that were played before.
-        about: The run's description, as it was at the start, with the `files` read so far.
+        earlier: The games that were played before the run was stopped.
+        about: The run's description as it was at the start, with the `files` read so far.
     """
 
     def __init__(self, folder: Path, about: dict[str, Any]) -> None:
         self._folder, self._path = folder, folder / JOURNAL
-        self.earlier: Sequence[Game] = []
+        self.earlier: Sequence[GameResult] = []
         self.about = about
         self._cut_at: int | None = None
         if self._path.exists():
@@ -60,8 +63,8 @@ class Journal:
             self.earlier = [game for job in jobs for game in storage.games_from(job)]
         self._cut_at = len(whole) + 1
 
-    def add(self, games: Sequence[Game], files: Files) -> None:
-        """Keep a job's games, and the files that the run has read, if `about` lacks some."""
+    def add(self, games: Sequence[GameResult], files: Files) -> None:
+        """Store a job's games, and also `files` if it has grown."""
         lines = [{"files": files}] * (files != self.about["files"]) + [storage.as_rows(games)]
         with self._path.open("ab") as file:
             if self._cut_at:
@@ -72,7 +75,7 @@ class Journal:
             os.fsync(file.fileno())
 
     def finish(self, results: Results) -> None:
-        """Write all outputs. The journal goes last, when nothing depends on it."""
+        """Write all outputs. The journal is deleted last, when nothing depends on it."""
         for name in OUTPUTS:
             if self._path.exists() or not (self._folder / name).exists():
                 results.save(self._folder / name)

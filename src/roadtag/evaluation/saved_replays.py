@@ -5,28 +5,28 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from roadtag.errors import SettingsError
-from roadtag.evaluation.games import Game
+from roadtag.evaluation.game_results import GameResult
 from roadtag.render.replay import SUFFIX
 from roadtag.settings import whole_number
 
 FOLDER = "replays"
 MAX_REPLAYS = 10_000
-Choice = int | Callable[[Game], object]
+Choice = int | Callable[[GameResult], object]
 
 
-def chooser(replays: Choice, has_folder: bool) -> Callable[[Game], object]:
-    """Check `evaluate`'s argument."""
+def chooser(replays: Choice, has_folder: bool) -> Callable[[GameResult], object]:
+    """Check the `replays` argument of `evaluate`, and return it as a test of a game's result."""
     if not callable(replays):
-        layouts = whole_number("replays", replays, 0, MAX_REPLAYS)
-    if (callable(replays) or layouts) and not has_folder:
+        starts = whole_number("replays", replays, 0, MAX_REPLAYS)
+    if (callable(replays) or starts) and not has_folder:
         raise SettingsError("Replays need a folder to go into. Give out, or --out.")
-    return replays if callable(replays) else lambda game: game.layout < layouts
+    return replays if callable(replays) else lambda game: game.layout < starts
 
 
 def missing_replays(
-    games: Sequence[Game], wanted: Callable[[Game], object], folder: Path
-) -> list[tuple[Game, Path]]:
-    """The chosen games that have no file yet. A name begins with its place in the results."""
+    games: Sequence[GameResult], wanted: Callable[[GameResult], object], folder: Path
+) -> list[tuple[GameResult, Path]]:
+    """Return the chosen games that have no file yet, each with the path for it."""
     chosen = [(n, game) for n, game in enumerate(games) if wanted(game) and not game.forfeit]
     if len(chosen) > MAX_REPLAYS:
         raise SettingsError(

@@ -3,10 +3,10 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
 from roadtag.errors import PolicyError, SettingsError
+from roadtag.evaluation.game_results import mean_totals
 from roadtag.evaluation.harness import evaluate
 from roadtag.evaluation.results import Results
 from roadtag.games.presets import ScenarioSource, load_scenario
@@ -21,11 +21,11 @@ _NAME = "the policy"
 
 @dataclass(frozen=True)
 class Findings:
-    """What `check_policy` and `check_game` return. Print it.
+    """What `check_policy` or `check_game` found. Print it to read them.
 
     Attributes:
-        problems: What would forfeit games, or spoil results.
-        notes: What is allowed, but may not be meant.
+        problems: A message for each thing that would forfeit games or spoil results.
+        notes: A message for each thing that is allowed, but may not be meant.
     """
 
     problems: tuple[str, ...]
@@ -44,13 +44,27 @@ class Findings:
 def check_policy(
     policy: PolicySource, scenario: ScenarioSource = "ctf", turn_limit: float = 2.0, **settings: Any
 ) -> Findings:
-    """Play short games as both colours, in the scenario and in awkward variants of it.
+    """Look for errors, hangs and unseeded randomness in a policy, before a tournament does.
+
+    It plays short games on both sides: in the scenario, with one agent in each team, and with
+    unequal teams on one-way streets.
 
     Args:
-        policy: Anything that `evaluate` takes.
-        scenario: A preset's name, a YAML file or a settings object.
-        turn_limit: A turn of more seconds counts as a hang.
-        **settings: Override the scenario: `map`, `team_size` and so on.
+        policy: A policy, in any form that `evaluate` takes.
+        scenario: A preset's name, a YAML file or a scenario.
+        turn_limit: A turn that takes more than this many seconds counts as a hang.
+        **settings: Override the scenario's settings, such as `map` or `team_size`.
+
+    Returns:
+        The `Findings`. A policy that cannot be loaded is one of their problems.
+
+    Raises:
+        SettingsError: A setting or the policy's name is unknown.
+
+    Example:
+        >>> import roadtag
+        >>> roadtag.check_policy("astar", map="kotka").ok
+        True
     """
     base = load_scenario(scenario, **settings)
     base = load_scenario(base, map=base.map_sources[0], max_cycles=min(base.max_cycles, _STEPS))
@@ -66,20 +80,16 @@ def check_policy(
         ("with unequal teams on one-way streets", {"team_size": (2, 7)} | one_way),
     ):
         with suppress(SettingsError):  # Not every game takes every team size.
-            trials[trial] = load_scenario(
-                load_scenario(base, map_settings=MapSettings()), **changes
-            )
+            plain = load_scenario(base, map_settings=MapSettings())
+            trials[trial] = load_scenario(plain, **changes)
     opponent = base.baseline if base.shared_memory else "random"
 
-    def played(scenarios: Any) -> Results:
-        sides = {_NAME: policy, opponent: opponent}
-        return evaluate(sides, scenarios, games=2, turn_limit=turn_limit)
-
-    results = played(trials)
+    sides = {_NAME: policy, opponent: opponent}
+    results = evaluate(sides, trials, games=2, turn_limit=turn_limit)
     if results.forfeits:
         return Findings(_failures(results))
     problems = []
-    if played(trials) != results:
+    if evaluate(sides, trials, games=2, turn_limit=turn_limit) != results:
         problems.append(
             "The same seed gave different games, so results could not be reproduced. Draw from "
             "the `random` or `draws` that it is given, and not from the clock or its own stream."
@@ -88,7 +98,7 @@ def check_policy(
 
 
 def _failures(results: Results) -> tuple[str, ...]:
-    """Each different failure once."""
+    """Describe the forfeits, once for each place in the code at which one happened."""
     found: dict[str, str] = {}
     for game in results.forfeits:
         assert game.forfeit
@@ -103,14 +113,12 @@ def _failures(results: Results) -> tuple[str, ...]:
 
 
 def _notes(results: Results, policy: object) -> tuple[str, ...]:
-    own, notes = [], []
-    for game in results.games:
-        own += [(totals, spent) for name, totals, spent in game.sides if name == _NAME]
-    if illegal := fmean(totals["illegal_moves"] for totals, _ in own):
+    means, notes = mean_totals(_NAME, results.games), []
+    if illegal := means["illegal_moves"]:
         notes.append(f"It chooses {illegal:.0f} masked actions a game, which mean staying.")
-    if "captures" in own[0][0] and not any(totals["captures"] for totals, _ in own):
+    if means.get("captures") == 0:
         notes.append("It captured no flag, not even on a small map.")
-    if (microseconds := fmean(each for _, each in own)) > _SLOW_MICROSECONDS:
+    if (microseconds := means["microseconds"]) > _SLOW_MICROSECONDS:
         notes.append(f"It takes {microseconds / 1000:.1f} ms for each agent's decision.")
     if isinstance(policy, Strategy) and policy.plays_singly:
         start = time.perf_counter()

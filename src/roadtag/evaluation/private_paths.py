@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from roadtag.evaluation.games import Game
+from roadtag.evaluation.game_results import GameResult
 
 _ROOT = re.compile(r"(?<![\w.~/\\)\]])(?:[A-Za-z]:)?[/\\]")
 _STEP = re.compile(r"[^/\\\n\0]{0,255}[/\\]")
@@ -17,17 +17,17 @@ _MAX_DEPTH = 32
 
 
 def _folders_in(text: str) -> Iterator[tuple[slice, Path]]:
-    """Each absolute path's folder. A name may hold any sign, so the disk says where it ends."""
+    """Find the folder of each absolute path in a text.
+
+    A folder's name may hold spaces or any other character, so the disk is asked where it ends.
+    """
     end = 0
     for root in _ROOT.finditer(text):
         if root.start() >= end:
             end = root.end()
-            while (
-                (step := _STEP.match(text, end))
-                and os.path.isdir(  # noqa: PTH112
-                    text[root.start() : step.end()]
-                )
-            ):
+            while step := _STEP.match(text, end):
+                if not os.path.isdir(text[root.start() : step.end()]):  # noqa: PTH112
+                    break
                 end = step.end()
             if (folder := Path(text[root.start() : end])).name and folder.anchor:
                 yield slice(root.start(), end), folder
@@ -71,7 +71,7 @@ def short_names(labels: Sequence[str]) -> list[str]:
 
 
 def _way_to(folder: Path) -> str | None:
-    """From the working directory or from home, unless that would spell out the whole path."""
+    """Return a folder relative to the working directory or to home, or None if far from both."""
     here, home = Path.cwd(), Path(os.path.expanduser("~"))  # noqa: PTH111
     shared = next((each for each in (here, *here.parents) if folder.is_relative_to(each)), None)
     if shared and shared.name and shared not in home.parents:
@@ -97,7 +97,7 @@ def relative(text: str, unknown: str = ".../") -> str:
     return _rewritten(text, prefix)
 
 
-def shareable(game: Game) -> Game:
+def without_private_paths(game: GameResult) -> GameResult:
     """The game, with no absolute path in its forfeit."""
     if not game.forfeit:
         return game
