@@ -144,5 +144,5 @@ def test_check_policy_names_failures_in_awkward_games_and_unseeded_randomness():
     assert all(words in problem for words in ("one agent a team", "IndexError", "play_game("))
     assert "same seed gave different games" in str(roadtag.check_policy(unseeded))
     assert "called as <lambda>(agent, memory, random)" in str(roadtag.check_policy(lambda: 0))
-    assert "captured no flag" in str(findings := roadtag.check_policy("idle"))
+    assert "made no captures" in str(findings := roadtag.check_policy("idle"))
     assert findings.ok

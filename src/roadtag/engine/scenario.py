@@ -119,6 +119,8 @@ class Scenario(Part):
     """The slices that come first in the observation. By default the standard ones do."""
     baseline: ClassVar[str] = "random"
     """The policy that plays opponents and teammates, unless another is named."""
+    goal_event: ClassVar[str] = ""
+    """The event that a policy plays for, if any. `check_policy` notes it if it never happens."""
     recipe: ClassVar[Mapping[str, Any]] = {}
     """Its defaults for training."""
     networks: ClassVar[Path | None] = None

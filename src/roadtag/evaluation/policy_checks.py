@@ -94,7 +94,7 @@ def check_policy(
             "The same seed gave different games, so results could not be reproduced. Draw from "
             "the `random` or `draws` that it is given, and not from the clock or its own stream."
         )
-    return Findings(tuple(problems), _notes(results, loaded))
+    return Findings(tuple(problems), _notes(results, loaded, base.goal_event))
 
 
 def _failures(results: Results) -> tuple[str, ...]:
@@ -112,12 +112,12 @@ def _failures(results: Results) -> tuple[str, ...]:
     return tuple(found.values())
 
 
-def _notes(results: Results, policy: object) -> tuple[str, ...]:
+def _notes(results: Results, policy: object, goal: str) -> tuple[str, ...]:
     means, notes = mean_totals(_NAME, results.games), []
     if illegal := means["illegal_moves"]:
         notes.append(f"It chooses {illegal:.0f} masked actions a game, which mean staying.")
-    if means.get("captures") == 0:
-        notes.append("It captured no flag, not even on a small map.")
+    if means.get(goal) == 0:
+        notes.append(f"It made no {goal}, not even on a small map.")
     if (microseconds := means["microseconds"]) > _SLOW_MICROSECONDS:
         notes.append(f"It takes {microseconds / 1000:.1f} ms for each agent's decision.")
     if isinstance(policy, Strategy) and policy.plays_singly:

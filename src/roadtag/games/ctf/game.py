@@ -51,6 +51,7 @@ class CtfScenario(kit.Scenario):
     slice_order = "self", "arc_map", "agent_arc", "memory", "flags", "neighbours"
     layers = LAYERS
     baseline = "astar"
+    goal_event = "captures"
     networks = Path(__file__).parent / "networks"
     recipe = {
         "opponents": {"astar": 3.0, "potential": 1.0},

@@ -88,6 +88,7 @@ class SiegeScenario(kit.Scenario):
         "early_bonuses": {"to_flag": 0.02, "to_candidate": 0.01},
     }
     events = EVENTS
+    goal_event = "captures"
     layers = (
         Layer("towers", _towers, 15, "once", colour="blue"),
         Layer("candidates", _candidates, 60),
