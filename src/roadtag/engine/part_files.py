@@ -11,8 +11,8 @@ from roadtag.engine.jit import Kernel
 from roadtag.engine.parts import Part
 from roadtag.errors import GameError, unknown
 from roadtag.usercode.dependencies import file_digest, files_read
-from roadtag.usercode.loading import LoadedFile, read_source, users_part
-from roadtag.usercode.snapshots import fingerprint
+from roadtag.usercode.loading import LoadedFile, read_source, user_traceback
+from roadtag.usercode.pickling import fingerprint
 
 _NAMED = re.compile(r"(?P<file>.*\.py)(?::(?P<name>\w+))?", re.I | re.DOTALL)
 
@@ -57,7 +57,7 @@ def _module(path: str, text: bytes) -> ModuleType:
         with files_read() as files:
             loaded = LoadedFile(path, text, name, folder)
     except (Exception, SystemExit) as error:
-        raise GameError(f"{path} fails as it is imported:\n{users_part(error)}") from None
+        raise GameError(f"{path} fails as it is imported:\n{user_traceback(error)}") from None
     digest = fingerprint([text, *loaded.imported_texts()])
     _loaded[path, text] = loaded, digest, files
     for key, kind in vars(loaded.module).items():

@@ -23,7 +23,7 @@ from roadtag.errors import RoadtagError
 from roadtag.evaluation.policy_checks import Findings
 from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
 from roadtag.render import Replay
-from roadtag.usercode.loading import users_part
+from roadtag.usercode.loading import user_traceback
 
 _GAMES, _STEPS = 6, 60
 
@@ -228,6 +228,8 @@ def check_game(scenario: ScenarioSource = "ctf", **settings: Any) -> Findings:
         except _ProblemError as problem:
             problems.append(str(problem))
         except Exception as error:
-            problems.append(str(error) if isinstance(error, RoadtagError) else users_part(error))
+            problems.append(
+                str(error) if isinstance(error, RoadtagError) else user_traceback(error)
+            )
             break
     return Findings(tuple(problems), tuple(notes))

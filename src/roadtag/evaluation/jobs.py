@@ -10,7 +10,7 @@ from roadtag.evaluation.matches import Match, Outcome, Rollout
 from roadtag.evaluation.payloads import CachedPayload
 from roadtag.render.replay_files import replay_bytes
 from roadtag.usercode.dependencies import files_read
-from roadtag.usercode.loading import users_part
+from roadtag.usercode.loading import user_traceback
 
 
 class Job(NamedTuple):
@@ -51,7 +51,7 @@ def play_job(job: Job, turn: Any, stop: Event | None = None) -> list[Outcome] | 
     except (Exception, SystemExit) as error:
         if not turn[0]:
             raise
-        return forfeit_at(turn[0], "error", users_part(error))
+        return forfeit_at(turn[0], "error", user_traceback(error))
     return [each._replace(replay=replays.get(n), files=files) for n, each in enumerate(outcomes)]
 
 

@@ -24,8 +24,8 @@ from roadtag.evaluation.game_results import Forfeit
 from roadtag.evaluation.jobs import Job, forfeit_at, play_job
 from roadtag.evaluation.matches import Outcome, Stopped
 from roadtag.policies.strategies.streams import global_streams
-from roadtag.usercode.loading import users_part
-from roadtag.usercode.neighbours import callers_path
+from roadtag.usercode.loading import user_traceback
+from roadtag.usercode.local_modules import callers_path
 
 # A game's first turn imports and compiles, so it gets this many turns' time, and at least this.
 _FIRST_TURNS, _FIRST_TURN_SECONDS = 6, 30.0
@@ -188,7 +188,7 @@ def serve() -> None:
                 reply = error
             except Exception as error:  # Such as a game's class that this process cannot import.
                 reply = RoadtagError(
-                    f"A game failed outside any policy's turn:\n{users_part(error)}"
+                    f"A game failed outside any policy's turn:\n{user_traceback(error)}"
                 )
             turn[0] = 0
             _send(replies, reply)

@@ -15,7 +15,7 @@ from types import CodeType
 from typing import Any
 
 from roadtag.files import cache_folder
-from roadtag.usercode.neighbours import compiled, is_installed
+from roadtag.usercode.local_modules import compiled, is_installed
 
 _SYSTEM = "/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/"
 _NUMBA_CACHE = ".nbi", ".nbc"

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from roadtag.errors import RoadtagError
 from roadtag.usercode.dependencies import imported_files
-from roadtag.usercode.neighbours import ROADTAG, Neighbours, compiled, users_file
+from roadtag.usercode.local_modules import ROADTAG, LocalModules, compiled, users_file
 
 _MAX_BYTES = 10_000_000
 
@@ -36,22 +36,22 @@ class LoadedFile:
 
     def __init__(self, path: str, text: bytes, name: str, folder: Path, package: str = "") -> None:
         self._code, self._package = compiled(text, path), package
-        self._neighbours = neighbours = Neighbours(folder)
+        self._local = local = LocalModules(folder)
         self.module = sys.modules[name] = ModuleType(name)  # Dataclasses look it up there.
         members = vars(self.module)
-        members.update(__file__=path, __package__=package, __builtins__=neighbours.builtins)
-        with neighbours.importing():
+        members.update(__file__=path, __package__=package, __builtins__=local.builtins)
+        with local.importing():
             exec(self._code, members)
-        self._at_top = list(filter(None, map(users_file, neighbours.modules.values())))
+        self._at_top = list(filter(None, map(users_file, local.modules.values())))
 
     def imported_texts(self) -> list[bytes]:
         """Return the current text of each user's module that it imports, or may import later."""
-        named = imported_files(self._code, self._package, self._neighbours.path)
+        named = imported_files(self._code, self._package, self._local.path)
         files = dict.fromkeys([*self._at_top, *named])
         return [file.read_bytes() for file in files if file.is_file()]
 
 
-def users_part(error: BaseException) -> str:
+def user_traceback(error: BaseException) -> str:
     """Return an error's traceback, from the first frame that is not roadtag's."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(str(ROADTAG)):

@@ -9,8 +9,8 @@ from typing import Any
 
 from roadtag.errors import PolicyError, unknown
 from roadtag.policies.strategies.streams import global_streams
-from roadtag.usercode.loading import LoadedFile, read_source, users_part
-from roadtag.usercode.neighbours import Neighbours
+from roadtag.usercode.loading import LoadedFile, read_source, user_traceback
+from roadtag.usercode.local_modules import LocalModules
 
 _MODULE = "_roadtag_strategy"
 _importing = ContextVar("importing", default=False)
@@ -29,7 +29,7 @@ class Source:
         try:
             loaded = self._run()
         except (Exception, SystemExit) as error:
-            raise PolicyError(f"{path} fails as it is imported:\n{users_part(error)}") from None
+            raise PolicyError(f"{path} fails as it is imported:\n{user_traceback(error)}") from None
         module = loaded.module
         self.name = name or _only_name(path, module)
         if not hasattr(module, self.name):
@@ -41,7 +41,7 @@ class Source:
     @staticmethod
     def of_module(module: str, name: str) -> "Source":
         """Look in the working directory first, as `python -m` does."""
-        with Neighbours(Path.cwd()).importing():
+        with LocalModules(Path.cwd()).importing():
             try:
                 spec = importlib.util.find_spec(module)
             except (ImportError, ValueError) as error:
@@ -96,4 +96,4 @@ def strategys_part(error: BaseException) -> str | None:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__") != _MODULE:
         frames = frames.tb_next
-    return users_part(error.with_traceback(frames)) if frames else None
+    return user_traceback(error.with_traceback(frames)) if frames else None

@@ -14,7 +14,7 @@ from roadtag.policies.strategies.arrays import join_batched, join_tactical
 from roadtag.policies.strategies.gamms import GammsTeam
 from roadtag.policies.strategies.runners import EachAgent, StrategyRunner, WholeTeam
 from roadtag.policies.strategies.sources import Source
-from roadtag.usercode.snapshots import FrozenStrategy
+from roadtag.usercode.pickling import FrozenStrategy
 
 _RUNNERS: dict[str, Any] = {"function": EachAgent, "team": WholeTeam, "gamms": GammsTeam}
 _ARGUMENTS = {

@@ -16,7 +16,7 @@ import numpy as np
 
 from roadtag.errors import PolicyError
 from roadtag.usercode.dependencies import imported_files
-from roadtag.usercode.neighbours import callers_path, compiled, users_file
+from roadtag.usercode.local_modules import callers_path, compiled, users_file
 
 _CACHED_FUNCTION = type(lru_cache(len))
 

@@ -72,7 +72,7 @@ def _is_users(places: Iterable[str]) -> bool:
     return not any(map(is_installed, places))
 
 
-class Neighbours:
+class LocalModules:
     """The modules of one run of a user's file. They are in `sys.modules` only during an import.
 
     Attributes:
