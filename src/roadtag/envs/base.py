@@ -16,7 +16,7 @@ from roadtag.engine.recorder import Recorder
 from roadtag.engine.records import Array
 from roadtag.engine.scenario import MAX_CYCLES, Scenario
 from roadtag.engine.teams import names_of
-from roadtag.envs.watching import Record, Watcher, recorded_games
+from roadtag.envs.rendering import Record, Watcher, recorded_games
 from roadtag.errors import MapError, SettingsError, unknown
 from roadtag.games.presets import load_spec
 from roadtag.maps.routes import checked_node

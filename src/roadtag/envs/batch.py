@@ -14,8 +14,8 @@ from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.sensors.readings import Reading, sense
 from roadtag.envs.base import BaseEnv
+from roadtag.envs.rendering import Record
 from roadtag.envs.seeds import Seeds, consecutive_seeds
-from roadtag.envs.watching import Record
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario
 from roadtag.render import Replay, Scene

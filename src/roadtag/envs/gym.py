@@ -12,12 +12,12 @@ from gymnasium.vector.utils import batch_space
 from roadtag.engine.records import Array
 from roadtag.envs.batch import MAX_ENVS, Autoreset, Step, batch_env, checked_actions
 from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Pool, Watchable, refuse_fixed
+from roadtag.envs.rendering import METADATA
 from roadtag.envs.seeds import Seeds, checked_seed
 from roadtag.envs.spaces import JointActions
-from roadtag.envs.watching import METADATA
 from roadtag.errors import OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource
-from roadtag.policies.naming import PolicySource
+from roadtag.policies.loading import PolicySource
 from roadtag.settings import whole_number
 
 Info = dict[str, Any]

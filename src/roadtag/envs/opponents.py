@@ -14,7 +14,7 @@ from roadtag.envs.batch import BatchEnv, Step, checked_actions
 from roadtag.envs.bonuses import Bonuses
 from roadtag.envs.seeds import Seeds
 from roadtag.errors import SettingsError, unknown
-from roadtag.policies.naming import PolicySource, load_policy
+from roadtag.policies.loading import PolicySource, load_policy
 from roadtag.policies.player import Player
 from roadtag.render import Replay
 from roadtag.settings import Finite, checked

@@ -18,8 +18,8 @@ from roadtag.engine.records import RUNNING, TERMINATED, Array
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.sensors.readings import Reading, sense
 from roadtag.envs.base import BaseEnv
+from roadtag.envs.rendering import METADATA, Record
 from roadtag.envs.seeds import checked_seed
-from roadtag.envs.watching import METADATA, Record
 from roadtag.errors import ActionError, OrderError, unknown
 from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario
 from roadtag.maps import RoadMap

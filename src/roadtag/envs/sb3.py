@@ -10,8 +10,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from roadtag.engine.records import Array
 from roadtag.envs.batch import MAX_ENVS, Step, batch_env, checked_actions
 from roadtag.envs.opponents import OpponentWrapper, Pool, Watchable, refuse_fixed
+from roadtag.envs.rendering import METADATA
 from roadtag.envs.seeds import Seeds, independent_seeds
-from roadtag.envs.watching import METADATA
 from roadtag.errors import SettingsError
 from roadtag.games.presets import ScenarioSource
 from roadtag.settings import whole_number

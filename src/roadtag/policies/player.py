@@ -10,7 +10,7 @@ from roadtag.engine.sensors.readings import Sensors
 from roadtag.engine.team_view import read_only
 from roadtag.errors import SettingsError
 from roadtag.kit.policy import Policy, PolicyContext, playing
-from roadtag.policies.naming import PolicySource, load_policy
+from roadtag.policies.loading import PolicySource, load_policy
 from roadtag.settings import whole_number
 
 

@@ -12,7 +12,7 @@ from roadtag.engine.records import Array
 from roadtag.errors import PolicyError, unknown
 from roadtag.kit.memory import Agent, memory_of
 from roadtag.kit.policy import PolicyContext
-from roadtag.policies.strategies.private import AgentFields
+from roadtag.policies.strategies.agent_fields import AgentFields
 from roadtag.policies.strategies.streams import global_streams
 
 OneGame = Callable[[], list[int]]

@@ -91,7 +91,7 @@ def _only_name(path: Path, module: ModuleType) -> str:
     return names[0]
 
 
-def strategys_part(error: BaseException) -> str | None:
+def strategy_traceback(error: BaseException) -> str | None:
     """An error's traceback from where it enters a strategy's file, if it does."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__") != _MODULE:

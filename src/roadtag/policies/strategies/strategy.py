@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import PolicyError
 from roadtag.kit.policy import Act, PolicyContext
-from roadtag.policies.strategies.arrays import join_batched, join_tactical
+from roadtag.policies.strategies.batched import join_batched, join_tactical
 from roadtag.policies.strategies.gamms import GammsTeam
 from roadtag.policies.strategies.runners import EachAgent, StrategyRunner, WholeTeam
 from roadtag.policies.strategies.sources import Source

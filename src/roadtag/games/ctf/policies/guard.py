@@ -8,6 +8,7 @@ from pydantic import Field
 
 from roadtag import kit
 from roadtag.games.ctf.policies import threats
+from roadtag.games.ctf.policies.astar.act import follow_plans, open_turn
 from roadtag.games.ctf.policies.astar.defence import (
     cut_off,
     guess_route,
@@ -16,7 +17,6 @@ from roadtag.games.ctf.policies.astar.defence import (
 )
 from roadtag.games.ctf.policies.astar.policy import AStar
 from roadtag.games.ctf.policies.astar.state import RAIDING, Params, TeamState, Workspace
-from roadtag.games.ctf.policies.astar.turn import follow_plans, open_turn
 from roadtag.games.ctf.sites import OURS, ground, way_left
 from roadtag.games.ctf.state import FLAG_PLACE, TeamInfo
 from roadtag.kit import Array, Kernel, KnownRoads, PolicyContext, TeamView, helper, routine

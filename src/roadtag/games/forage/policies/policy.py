@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from roadtag.games.forage.policies import state
-from roadtag.games.forage.policies.turn import take_turn
+from roadtag.games.forage.policies.act import take_turn
 from roadtag.games.forage.state import ACTIONS, KINDS
 from roadtag.kit import TURN, Act, PolicyContext, ScriptedPolicy, Whole, bind_policy, new_rngs
 

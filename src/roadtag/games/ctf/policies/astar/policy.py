@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from roadtag import kit
+from roadtag.games.ctf.policies.astar.act import take_turn
 from roadtag.games.ctf.policies.astar.state import PLAN_MEMBERS, POST, RAID, TRAP, Params, Workspace
-from roadtag.games.ctf.policies.astar.turn import take_turn
 from roadtag.games.ctf.policies.threats import TRACK
 from roadtag.games.ctf.state import FLAG_PLACE
 from roadtag.kit import Kernel, PolicyContext

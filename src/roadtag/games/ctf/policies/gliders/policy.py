@@ -10,7 +10,7 @@ from roadtag import kit
 from roadtag.errors import PolicyError
 from roadtag.games.ctf.policies import threats
 from roadtag.games.ctf.policies.gliders import state
-from roadtag.games.ctf.policies.gliders.turn import take_turn
+from roadtag.games.ctf.policies.gliders.act import take_turn
 from roadtag.kit import Array, PolicyContext
 from roadtag.tactics import repositioning
 from roadtag.tactics.steering import MAX_VORONOI_POINTS

@@ -3,7 +3,7 @@
 from roadtag import kit
 from roadtag.games.ctf.policies.astar.danger import paint_danger
 from roadtag.games.ctf.policies.astar.defence import intercept, is_intruder, review_posts
-from roadtag.games.ctf.policies.astar.lessons import learn_from, open_flags
+from roadtag.games.ctf.policies.astar.raid_history import learn_from, open_flags
 from roadtag.games.ctf.policies.astar.state import RAIDING, Params, TeamState, Workspace
 from roadtag.games.ctf.policies.threats import update_tracks
 from roadtag.games.ctf.sites import STEP

@@ -9,13 +9,13 @@ from typing import Any
 from roadtag.errors import SettingsError, unknown
 from roadtag.games import GAMES
 from roadtag.kit.policy import Policy, ScriptedPolicy
-from roadtag.policies.choosing import ByGame, ByTeam
+from roadtag.policies.dispatch import ByGame, ByTeam
 from roadtag.policies.learned import Learned
 from roadtag.policies.onnx_files import open_policy
+from roadtag.policies.ppo import Ppo, Trained
 from roadtag.policies.simple import Idle, Random
 from roadtag.policies.strategies.sources import Source
 from roadtag.policies.strategies.strategy import Strategy
-from roadtag.policies.trained import Ppo, Trained
 
 PolicySource = Any
 """A name, a path, a strategy, an SB3 model or a policy. docs/strategies.md has them all."""
