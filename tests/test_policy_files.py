@@ -17,7 +17,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import roadtag
 from roadtag.games.ctf.game import CtfScenario
-from roadtag.policies.naming import load_policy
+from roadtag.policies.loading import load_policy
 from roadtag.training.network import ExitNetwork
 
 STORED = Path(__file__).parent / "stored"

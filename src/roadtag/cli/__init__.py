@@ -7,7 +7,7 @@ import typer
 
 from roadtag.cli import analyse, evaluate, maps, train, viewing
 from roadtag.errors import RoadtagError
-from roadtag.policies.strategies.sources import strategys_part
+from roadtag.policies.strategies.sources import strategy_traceback
 
 app = typer.Typer(
     help="Multi-agent games on real street maps.",
@@ -33,5 +33,5 @@ def main() -> None:
     try:
         app(prog_name="roadtag")
     except (RoadtagError, OSError) as error:
-        print(strategys_part(error) or f"Error: {error}", file=sys.stderr)
+        print(strategy_traceback(error) or f"Error: {error}", file=sys.stderr)
         sys.exit(2)

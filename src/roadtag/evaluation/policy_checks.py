@@ -11,7 +11,7 @@ from roadtag.evaluation.harness import evaluate
 from roadtag.evaluation.results import Results
 from roadtag.games.presets import ScenarioSource, load_scenario
 from roadtag.maps.settings import MapSettings
-from roadtag.policies.naming import PolicySource, load_policy
+from roadtag.policies.loading import PolicySource, load_policy
 from roadtag.policies.strategies.strategy import Strategy
 
 _STEPS = 150

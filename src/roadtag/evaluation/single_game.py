@@ -9,7 +9,7 @@ from roadtag.evaluation.game_results import GameResult
 from roadtag.evaluation.matches import Match, Rollout
 from roadtag.evaluation.tournament import Tournament
 from roadtag.games.presets import ScenarioSource, load_scenario, load_spec
-from roadtag.policies.naming import PolicySource, load_policy
+from roadtag.policies.loading import PolicySource, load_policy
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.policies.strategies.streams import global_streams
 from roadtag.render import Replay, Scene, human

@@ -22,7 +22,7 @@ from roadtag.evaluation.private_paths import short_names, without_folders
 from roadtag.evaluation.rerun_commands import rerun_command
 from roadtag.games.presets import load_maps, load_scenario, scenario_name
 from roadtag.kit.policy import TeamPolicy
-from roadtag.policies.naming import load_policy
+from roadtag.policies.loading import load_policy
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.policies.strategies.strategy import Strategy
 from roadtag.settings import as_json, whole_number

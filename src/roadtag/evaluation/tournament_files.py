@@ -9,7 +9,7 @@ from roadtag.evaluation.harness import evaluate
 from roadtag.evaluation.tournament import unique_names
 from roadtag.files import StrPath
 from roadtag.games.presets import load_scenario, parts_beside, path_beside
-from roadtag.policies.naming import policy_beside
+from roadtag.policies.loading import policy_beside
 from roadtag.settings import Finite, Settings, Whole, read_yaml
 
 ARGUMENTS = frozenset(inspect.signature(evaluate).parameters)

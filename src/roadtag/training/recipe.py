@@ -13,7 +13,7 @@ from roadtag.errors import SettingsError
 from roadtag.files import StrPath
 from roadtag.games.presets import load_scenario, path_beside
 from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP
-from roadtag.policies.naming import policy_beside
+from roadtag.policies.loading import policy_beside
 from roadtag.policies.onnx_files import Temperature
 from roadtag.settings import Finite, Settings, Whole, read_yaml
 

@@ -21,7 +21,7 @@ from roadtag.evaluation.tournament import unique_names
 from roadtag.files import StrPath, lock_folder, source_digest
 from roadtag.games.presets import load_maps, load_scenario
 from roadtag.policies import load_policy
-from roadtag.policies.choosing import is_shipped
+from roadtag.policies.dispatch import is_shipped
 from roadtag.policies.export import PolicyWriter
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.settings import as_json, require_same
