@@ -7,6 +7,7 @@ import pytest
 
 import roadtag
 from roadtag import SettingsError, load_scenario
+from roadtag.games.presets import PRESETS
 
 CONFIGS = sorted((Path(__file__).parent.parent / "configs/scenarios").glob("*.yaml"))
 
@@ -84,3 +85,10 @@ def test_bad_files(tmp_path, text, message):
 def test_a_files_paths_start_from_its_own_folder(tmp_path):
     roadtag.grid_map(6).save(tmp_path / "maps" / "six.roadmap")
     assert roadtag.parallel_env(from_text(tmp_path, "map: maps/six.roadmap")).map.num_nodes == 36
+
+
+@pytest.mark.parametrize("name", ["parallel_env", "env", "batch_env", "load_scenario"])
+def test_help_lists_every_preset_and_setting(name):
+    text = getattr(roadtag, name).__doc__
+    settings = {setting for kind, _ in PRESETS.values() for setting in kind.model_fields}
+    assert [each for each in [*PRESETS, *settings] if f"\n- `{each}`: " not in text] == []

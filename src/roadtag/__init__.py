@@ -1,4 +1,16 @@
-"""Fast multi-agent reinforcement learning on real street maps."""
+"""Fast multi-agent reinforcement learning on real street maps.
+
+Where to start:
+
+- `parallel_env`, `env`, `batch_env` and `sb3_env` make environments.
+- `load_map` and `load_scenario` choose the map and the game's settings.
+- `player` lets a policy play one team, and `evaluate` runs a tournament.
+- `train` trains a policy, and `watch` shows a game.
+- `kit` has all that a new game, sensor or scripted policy is written with.
+
+Importing roadtag registers each preset with PettingZoo and Gymnasium, as `roadtag/ctf-v0` and so
+on.
+"""
 
 from importlib import import_module
 from importlib.metadata import version

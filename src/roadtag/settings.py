@@ -15,7 +15,7 @@ MAX_YAML_BYTES = 1_000_000
 
 
 def _number(value: object) -> object:
-    """Read `1e3` and `.inf` as people mean them, and never take a flag for a number."""
+    """Read text such as `1e3` or `.inf` as a number. A bool is refused."""
     if isinstance(value, bool):
         raise ValueError("Input should be a number")
     if isinstance(value, str):
@@ -28,24 +28,38 @@ def _number(value: object) -> object:
 
 def _not_nan(value: object) -> object:
     number = _number(value)
-    if number != number:
+    if number != number:  # Unlike math.isnan, this works on a value of any type.
         raise ValueError("Input should be a number, not NaN")
     return number
 
 
 Whole = Annotated[int, BeforeValidator(_number)]
+"""The type of an integer setting. It accepts text such as "1e3", and refuses a bool."""
 Real = Annotated[float, BeforeValidator(_not_nan)]
+"""The type of a float setting that may be infinite, but not NaN."""
 Finite = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_nan)]
+"""The type of a float setting that is neither infinite nor NaN."""
 
 
 class Settings(BaseModel):
-    """Frozen settings that refuse unknown keys and raise `SettingsError`."""
+    """The base class of validated, frozen settings. An unknown key is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], source: object = None) -> Self:
-        """Validate `values`. The error names each bad key, and their `source` if one is given."""
+        """Validate settings.
+
+        Args:
+            values: The settings by name. Those that are left out take their defaults.
+            source: Where they come from, such as a file. Error messages begin with it.
+
+        Returns:
+            An instance of this class.
+
+        Raises:
+            SettingsError: A setting is unknown, missing or out of range. Each such one is named.
+        """
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -54,19 +68,19 @@ class Settings(BaseModel):
 
 
 def checked(name: str, value: object, kind: Any) -> Any:
-    """Validate one argument against an annotated type."""
+    """Return the argument `name`'s `value` as the annotated type `kind`, or raise SettingsError."""
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
-        raise SettingsError(_complaint(name, error.errors()[0])) from None
+        raise SettingsError(_error_message(name, error.errors()[0])) from None
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:
-    """Validate one integer argument."""
+    """Return the argument `name`'s `value` as an int in [`least`, `most`], or raise an error."""
     return int(checked(name, value, Annotated[Whole, Field(ge=least, le=most)]))
 
 
-def _complaint(name: str, problem: Mapping[str, Any]) -> str:
+def _error_message(name: str, problem: Mapping[str, Any]) -> str:
     message = problem["msg"].removeprefix("Value error, ")
     if not name:
         return f"{message}."
@@ -76,6 +90,7 @@ def _complaint(name: str, problem: Mapping[str, Any]) -> str:
 
 
 def _explain(error: ValidationError, model: type[BaseModel]) -> str:
+    """Return one line for each bad setting. An unknown one gets the list of those that exist."""
     lines = []
     for problem in error.errors():
         keys = [str(key) for key in problem["loc"]]
@@ -84,7 +99,7 @@ def _explain(error: ValidationError, model: type[BaseModel]) -> str:
             choices = [prefix + key for key in _nested_model(model, keys[:-1]).model_fields]
             lines.append(unknown("setting", ".".join(keys), choices))
         else:
-            lines.append(_complaint(".".join(keys), problem))
+            lines.append(_error_message(".".join(keys), problem))
     return "\n".join(lines)
 
 
@@ -119,7 +134,7 @@ for _tag in ("int", "float", "timestamp"):
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """Read a file of `key: value` lines."""
+    """Return the `key: value` lines of the file at `path`, or raise `SettingsError`."""
     try:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise SettingsError(f"{path} is over 1 MB, so it is not a settings file.")
@@ -130,7 +145,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def parse_yaml(text: str | BinaryIO, name: str) -> dict[str, Any]:
-    """Read `key: value` lines."""
+    """Return the `key: value` lines in `text`, with numbers as text. Errors mention `name`."""
     try:
         values = yaml.load(text, _Loader)
     except yaml.reader.ReaderError as error:
@@ -142,21 +157,19 @@ def parse_yaml(text: str | BinaryIO, name: str) -> dict[str, Any]:
     return values
 
 
-def _plain(value: object) -> Any:
-    return (
-        sorted(value, key=repr)
-        if isinstance(value, set | frozenset)
-        else to_jsonable_python(value, fallback=repr)
-    )
+def _jsonable(value: object) -> Any:
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    return to_jsonable_python(value, fallback=repr)
 
 
 def as_json(values: object) -> Any:
-    """Settings as JSON reads them back. It has no infinity, so that becomes text."""
-    return json.loads(json.dumps(values, default=_plain), parse_constant=str)
+    """Return `values` as they would be read back from JSON. Infinity becomes text."""
+    return json.loads(json.dumps(values, default=_jsonable), parse_constant=str)
 
 
 def _agrees(saved: object, given: object) -> bool:
-    """A setting that did not exist when a run began agrees as long as it is not used."""
+    """Whether settings are unchanged. One that is newer than the saved run must be empty or off."""
     if not (isinstance(saved, dict) and isinstance(given, dict) and saved.keys() <= given.keys()):
         return saved == given
     return all(
@@ -165,7 +178,7 @@ def _agrees(saved: object, given: object) -> bool:
 
 
 def require_same(folder: Path, saved: Mapping[str, Any], given: Mapping[str, Any]) -> None:
-    """A run goes on only with the settings that it began with."""
+    """Raise `SettingsError` unless the run in `folder` was `saved` with the `given` settings."""
     changes = [
         f"{key} was {saved[key]!r:.200}, and is now {value!r:.200}"
         for key, value in given.items()

@@ -1,1 +1,1 @@
-"""Thin faces on the engine."""
+"""The interfaces to the engine: PettingZoo, arrays, Gymnasium, SB3, TorchRL and RLlib."""

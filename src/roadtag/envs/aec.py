@@ -11,19 +11,22 @@ from roadtag.envs.parallel import RoadtagParallelEnv, parallel_env
 from roadtag.errors import ActionError, OrderError
 from roadtag.games.presets import ScenarioSource, lists_settings
 
-_FROM_THE_GAME = frozenset(
+_DELEGATED = frozenset(
     """action_names action_spaces counts engine homes knowledge layout map np_random
     observation_spaces positions replay scenario scene scores sense state_space steps
     teams""".split()
 )
 
 
-# PettingZoo's `parallel_to_aec` is not used, since wrappers such as TerminateIllegalWrapper look
-# for the state of the turn on `unwrapped`, and there that is the parallel env.
+# PettingZoo's `parallel_to_aec` is not used. Wrappers such as TerminateIllegalWrapper read whose
+# turn it is from `unwrapped`, which there is the parallel env and does not know.
 class RoadtagAecEnv(AECEnv):  # type: ignore[misc]
-    """Collects actions in turn; all agents move when the last has chosen.
+    """One game, through PettingZoo's AEC API. Make one with `roadtag.env`.
 
-    Attributes:
+    The agents choose in turn, and all of them move when the last has chosen. It also has the
+    parallel env's `scores`, `layout`, `map`, `sense`, `replay` and the like.
+
+    Args:
         env: The parallel env that plays the game.
     """
 
@@ -32,7 +35,7 @@ class RoadtagAecEnv(AECEnv):  # type: ignore[misc]
         self.possible_agents = env.possible_agents
 
     def __getattr__(self, name: str) -> Any:
-        if name in _FROM_THE_GAME:
+        if name in _DELEGATED:
             return getattr(self.env, name)
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
@@ -46,15 +49,20 @@ class RoadtagAecEnv(AECEnv):  # type: ignore[misc]
         self.env.max_cycles = steps
 
     def observation_space(self, agent: str) -> Any:
-        """The same for every agent."""
+        """Return the space of `agent`, as of all: float32 in [-1, 1], shape (layout.size,)."""
         return self.env.observation_space(agent)
 
     def action_space(self, agent: str) -> Any:
-        """0 stays; k takes the k-th exit, counter-clockwise from east."""
+        """Return the space of `agent`: 0 stays; k takes exit k, counter-clockwise from east."""
         return self.env.action_space(agent)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game. `options={"homes": {agent: node}}` fixes some or all of the homes."""
+        """Start a new game.
+
+        Args:
+            seed: From 0 to 2**64 - 1. With None the random stream goes on, or at first is unseeded.
+            options: `{"homes": {agent: node}}` fixes where some or all of the agents start.
+        """
         self._observations, self.infos = self.env.reset(seed, options)
         self.agents = self.env.agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -68,17 +76,33 @@ class RoadtagAecEnv(AECEnv):  # type: ignore[misc]
         self.agent_selection, self._skip_agent_selection = self.agents[0], None
 
     def observe(self, agent: str) -> Array:
-        """The agent's observation at the start of this round of turns."""
+        """Return the observation of `agent` after the last move: float32, shape (features,)."""
         self.env.engine.require_started("observe()")
         return self._observations[agent]
 
     def last(self, observe: bool = True) -> Any:
-        """What the agent whose turn it is has observed and earned."""
+        """Report on the agent whose turn it is.
+
+        Args:
+            observe: If false, the observation is None.
+
+        Returns:
+            Its observation, its reward since its last turn, whether it is terminated, whether it is
+            truncated, and its info, which has the `action_mask`.
+        """
         self.env.engine.require_started("last()")
         return super().last(observe)
 
     def step(self, action: Any) -> None:
-        """Take the action of `agent_selection`. It must be None once the game is over."""
+        """Take the action of `agent_selection`, and pass the turn on.
+
+        Args:
+            action: An integer or, once the game has ended, None.
+
+        Raises:
+            ActionError: The action is outside the action space, or is not None after the end.
+            OrderError: No agent is left, or the env has not been reset.
+        """
         engine = self.env.engine
         engine.require_started("step()")
         if not self.agents:
@@ -103,11 +127,11 @@ class RoadtagAecEnv(AECEnv):  # type: ignore[misc]
             self.agent_selection = self.agents[len(self._actions)]
 
     def state(self) -> Array:
-        """The whole game as one vector, hiding nothing: for centralised critics."""
+        """Return the whole game as a float32 vector in `state_space`, for a centralised critic."""
         return self.env.state()
 
     def render(self) -> Array | None:
-        """With the render mode "rgb_array", a picture."""
+        """Return a uint8 picture, shape (height, width, 3), in "rgb_array" mode, or else None."""
         return self.env.render()
 
     def close(self) -> None:
@@ -129,5 +153,30 @@ def env(
     render_mode: str | None = None,
     **settings: Unpack[ScenarioSettings],
 ) -> RoadtagAecEnv:
-    """Make a PettingZoo AEC env. It takes the arguments of `parallel_env`."""
+    """Make a PettingZoo AEC env, in which agents choose in turn. `parallel_env` is faster.
+
+    Args:
+        scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
+        render_mode: "human" for a window, or "rgb_array" for pictures, which needs no display.
+        **settings: `record`, as in `parallel_env`, and settings that replace the scenario's. They
+            are listed below.
+
+    Returns:
+        The env. Call `reset()` before the first `step()`.
+
+    Raises:
+        SettingsError: A setting is unknown, is out of range, or would have no effect.
+        MapError: The map cannot be loaded or played on.
+
+    Example:
+        >>> import roadtag
+        >>> env = roadtag.env("ctf", map="kotka", max_cycles=20)
+        >>> env.reset(seed=0)
+        >>> for agent in env.agent_iter():
+        ...     observation, reward, terminated, truncated, info = env.last()
+        ...     action = env.action_space(agent).sample(info["action_mask"])
+        ...     env.step(None if terminated or truncated else action)
+        >>> env.steps
+        20
+    """
     return RoadtagAecEnv(parallel_env(scenario, render_mode=render_mode, **settings))

@@ -16,15 +16,29 @@ from roadtag.engine.recorder import Recorder
 from roadtag.engine.records import Array
 from roadtag.engine.scenario import MAX_CYCLES, Scenario
 from roadtag.engine.teams import names_of
-from roadtag.envs.rendering import Record, Watcher, recorded_games
+from roadtag.envs.rendering import RecordOption, Watcher, recorded_games
 from roadtag.errors import MapError, SettingsError, unknown
 from roadtag.games.presets import load_spec
 from roadtag.maps.routes import checked_node
+from roadtag.render import Replay, Scene
 from roadtag.settings import whole_number
 
 
 class BaseEnv:
-    """Holds an engine, and offers what needs no knowledge of how results are laid out."""
+    """What the single env and the batch have in common. Each holds one engine.
+
+    Args:
+        scenario: The game and its settings.
+        num_games: How many games run side by side.
+        threads: How many threads share a step.
+        render_mode: "human", "rgb_array" or None.
+        record: True to keep games for `replay`, or a folder to save them in too.
+        record_games: The indices of the games to record and render. None means game 0.
+
+    Attributes:
+        scenario: The game and its settings.
+        possible_agents: The agents' names, red's first: "red_0", "red_1" and so on.
+    """
 
     def __init__(
         self,
@@ -32,7 +46,7 @@ class BaseEnv:
         num_games: int,
         threads: int,
         render_mode: str | None,
-        record: Record,
+        record: RecordOption,
         record_games: Iterable[int] | None = None,
     ) -> None:
         self.scenario, self.render_mode = scenario, render_mode
@@ -45,22 +59,33 @@ class BaseEnv:
 
     @property
     def layout(self) -> Layout:
-        """The observation's named slices."""
+        """The observation's named slices, as in `observation[env.layout["self"]]`."""
         return self.engine.spec.layout
 
     @property
     def teams(self) -> dict[str, list[str]]:
-        """Each team's agents."""
+        """The names of each team's agents, such as `{"red": ["red_0"], "blue": ["blue_0"]}`."""
         return names_of(self.engine.spec.teams)
 
     @property
     def action_names(self) -> list[str]:
-        """What each action means."""
+        """The name of each action: "stay", "exit_1" and so on, then any that the game adds."""
         spec = self.engine.spec
         return ["stay", *(f"exit_{n}" for n in range(1, spec.num_moves)), *spec.action_numbers]
 
     def knowledge(self, team: str = "red") -> dict[str, Array]:
-        """Live views of the game's own fields that a team knows, with a first axis over games."""
+        """Read the game's own state, as far as one team knows it.
+
+        Args:
+            team: "red" or "blue".
+
+        Returns:
+            The fields by name. Each is a live view with a first axis over games, so copy it to keep
+            its values.
+
+        Raises:
+            SettingsError: The game has no such team.
+        """
         return self.engine.batch.knowledge(self.engine.team_number(team))
 
     @property
@@ -70,13 +95,12 @@ class BaseEnv:
 
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
-        self.engine.world.state.games["max_cycles"] = whole_number(
-            "max_cycles", steps, 1, MAX_CYCLES
-        )
+        steps = whole_number("max_cycles", steps, 1, MAX_CYCLES)
+        self.engine.world.state.games["max_cycles"] = steps
 
     @cached_property
     def state_space(self) -> Box:
-        """The space of one game's `state()`."""
+        """The space of one game's `state()`: a float32 vector in [-1, 1]."""
         # The shape of a state does not depend on its values, so an unstarted one will do.
         return Box(-1, 1, global_state(self.engine).shape[1:], np.float32)
 
@@ -90,7 +114,7 @@ class BaseEnv:
     def _new_observation_space(self) -> Box:
         return Box(-1, 1, (self.layout.size,), np.float32)
 
-    def _homes_in(self, options: dict[str, Any] | None, also: tuple[str, ...] = ()) -> Array | None:
+    def _homes_from_options(self, options: dict[str, Any] | None, *also: str) -> Array | None:
         if not options:
             return None
         if not isinstance(options, dict):
@@ -101,7 +125,7 @@ class BaseEnv:
         return None if options.get("homes") is None else self._checked_homes(options["homes"])
 
     def _checked_homes(self, homes: object) -> Array:
-        """Turn `{agent: node}` into a node for each agent."""
+        """Turn `{agent: node}` into an array with a node or UNPLACED for each agent."""
         city, *others = self.engine.spec.maps
         if not isinstance(homes, Mapping):
             raise SettingsError(f"homes should map agents to nodes (got {homes!r:.80}).")
@@ -117,21 +141,60 @@ class BaseEnv:
 
     @exclusive
     def save_state(self) -> SavedState:
-        """The whole state, to hand to `restore_state` any number of times."""
+        """Take a snapshot of the whole state, with the random streams, for searching ahead.
+
+        Returns:
+            An opaque object that `restore_state` takes any number of times. It does not hold the
+            plans of any `Player`.
+
+        Raises:
+            OrderError: The env has not been reset.
+        """
         return self.engine.save()
 
     @exclusive
     def restore_state(self, saved: SavedState) -> None:
-        """Go back to a state saved by this env, or by one with the same settings and maps."""
+        """Go back to a saved state. `observe()` then gives its observations.
+
+        Args:
+            saved: From `save_state` of this env, or of one with the same settings, maps and size.
+
+        Raises:
+            SettingsError: The state is from an env that differs from this one.
+        """
         self.engine.restore(saved)
 
     @exclusive
     def copy(self) -> Self:
-        """An independent env in the same state. It shares the maps and the spaces."""
+        """Return an independent env in the same state. It shares the maps and the spaces."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__, engine=self.engine.copy())
-        twin.watcher = self.watcher.following(twin.engine)
+        twin.watcher = self.watcher.for_copy(twin.engine)
         return twin
+
+    def replay(self, game: int | None = None) -> Replay:
+        """Get the recording of a game.
+
+        Args:
+            game: In a batch, one of `record_games`. By default it is the first of them.
+
+        Returns:
+            The game so far. If that has not had a step yet, it is the game before, so after an
+            automatic reset this is the game that has just ended.
+
+        Raises:
+            OrderError: The env has neither `record` nor a `render_mode`, or has not been reset.
+            SettingsError: That game is not being recorded.
+        """
+        return self.watcher.replay(game)
+
+    @property
+    def scene(self) -> Scene:
+        """What `render` draws of the first recorded game: its layers, size, view and camera.
+
+        Changes to it last through resets.
+        """
+        return self.watcher.scene()
 
     def close(self) -> None:
         """Close the window, if there is one."""

@@ -8,7 +8,7 @@ from benchmarl.environments import TaskClass
 from torchrl.data import Composite
 from torchrl.envs import EnvBase
 
-from roadtag.envs.opponents import refuse_fixed
+from roadtag.envs.opponents import refuse_reserved
 from roadtag.envs.seeds import EVALUATION
 from roadtag.envs.torchrl import RoadtagTorchEnv
 from roadtag.games.presets import ScenarioSource, scenario_name
@@ -21,15 +21,17 @@ def _by_team(env: EnvBase, key: str) -> Composite:
 
 
 class RoadtagTask(TaskClass):  # type: ignore[misc]
-    """`Experiment(task=RoadtagTask("ctf", opponent="astar"), ...)`.
+    """A BenchMARL task, as in `Experiment(task=RoadtagTask("ctf", opponent="astar"), ...)`.
 
-    It takes `RoadtagTorchEnv`'s arguments, but for those that the experiment sets.
+    Args:
+        scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
+        **settings: The arguments of `RoadtagTorchEnv`, except `num_envs`, `seed` and `device`,
+            which the experiment sets.
     """
 
     def __init__(self, scenario: ScenarioSource = "ctf", **settings: Any) -> None:
-        refuse_fixed(
-            settings, **dict.fromkeys(["num_envs", "seed", "device"], "the experiment sets it")
-        )
+        reserved = dict.fromkeys(["num_envs", "seed", "device"], "the experiment sets it")
+        refuse_reserved(settings, **reserved)
         config = {"scenario": scenario, "return_state": True} | settings
         super().__init__(scenario_name(scenario), config)
 
@@ -41,50 +43,61 @@ class RoadtagTask(TaskClass):  # type: ignore[misc]
     def get_env_fun(
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: Any
     ) -> Callable[[], EnvBase]:
-        """A maker of batched envs."""
+        """Return a function that makes the env.
+
+        Args:
+            num_envs: How many games run side by side.
+            continuous_actions: Ignored, since actions are always discrete.
+            seed: The seed of the first `reset()`.
+            device: The torch device of the tensors.
+        """
         return partial(RoadtagTorchEnv, num_envs=num_envs, seed=seed, device=device, **self.config)
 
     def get_env_transforms(self, env: EnvBase) -> list[Any]:
-        """There are none. An experiment asks with its evaluation env, which gets its own games."""
+        """Return no transforms, and give `env` other games than the training env has.
+
+        An experiment calls this with its evaluation env, which is the only chance to tell the two
+        apart.
+        """
         env.seed_key = EVALUATION  # It has the same seed as the training env.
         return []
 
     def supports_continuous_actions(self) -> bool:
-        """An action is an exit."""
+        """Return False, since an action is the number of an exit."""
         return False
 
     def supports_discrete_actions(self) -> bool:
-        """An action is an exit."""
+        """Return True, since an action is the number of an exit."""
         return True
 
     def has_render(self, env: EnvBase) -> bool:
-        """Whether the task was given `render_mode="rgb_array"`."""
+        """Return whether `env` was made with `render_mode="rgb_array"`."""
         return bool(env.wrapper.batch.render_mode == "rgb_array")
 
     def max_steps(self, env: EnvBase) -> int:
-        """The longest that a game lasts."""
+        """Return the most steps that a game of `env` lasts."""
         return int(env.wrapper.batch.max_cycles)
 
     def group_map(self, env: EnvBase) -> dict[str, list[str]]:
-        """The agents of each learning team."""
+        """Return the agents of each learning team of `env`."""
         return dict(env.group_map)
 
     def observation_spec(self, env: EnvBase) -> Composite:
-        """The observations alone."""
+        """Return the spec of each team's observations in `env`, without the masks."""
         return _by_team(env, "observation")
 
     def action_mask_spec(self, env: EnvBase) -> Composite:
-        """The masks alone."""
+        """Return the spec of each team's masks in `env`."""
         return _by_team(env, "action_mask")
 
     def state_spec(self, env: EnvBase) -> Composite | None:
-        """The whole game, unless `return_state=False`."""
+        """Return the spec of the whole game's state in `env`, or None if `return_state=False`."""
         spec = env.full_observation_spec_unbatched
         return Composite(state=spec["state"]) if self.config["return_state"] else None
 
     def info_spec(self, env: EnvBase) -> None:
-        """There is no info."""
+        """Return None, since `env` gives no info."""
 
     def action_spec(self, env: EnvBase) -> Composite:
-        """The actions of all learning teams."""
+        """Return the spec of each learning team's actions in `env`."""
         return env.full_action_spec_unbatched

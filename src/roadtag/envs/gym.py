@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from roadtag.engine.records import Array
 from roadtag.envs.batch import MAX_ENVS, Autoreset, Step, batch_env, checked_actions
-from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Pool, Watchable, refuse_fixed
+from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Pool, RenderMixin, refuse_reserved
 from roadtag.envs.rendering import METADATA
 from roadtag.envs.seeds import Seeds, checked_seed
 from roadtag.envs.spaces import JointActions
@@ -28,8 +28,8 @@ _AUTORESETS: dict[AutoresetMode, Autoreset] = {
 }
 
 
-class _OneLearner(Watchable):
-    """Gymnasium sees one learner: an agent as it is, or a team with an axis over its agents."""
+class _OneLearner(RenderMixin):
+    """What both Gymnasium envs share. The learner is one agent, or a team with an agents axis."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class _OneLearner(Watchable):
     ) -> None:
         if opponent == SELF_PLAY:
             raise SettingsError("Gymnasium has one learner. For self-play, use roadtag.sb3_env.")
-        refuse_fixed(
+        refuse_reserved(
             settings,
             num_envs="for several games, use gymnasium.make_vec",
             autoreset="Gymnasium's vector env takes autoreset_mode",
@@ -62,29 +62,37 @@ class _OneLearner(Watchable):
             actions = JointActions(np.full(self._agents_axis, self.layout.num_actions))
         return Box(-1, 1, (*self._agents_axis, self.layout.size), np.float32), actions
 
-    def _shaped(self, by_learner: Array) -> Array:
+    def _squeezed(self, by_learner: Array) -> Array:
+        """Drop the agents axis if the learner is a single agent."""
         return by_learner if self._agents_axis else by_learner[:, 0]
 
     def _play(self, actions: Array) -> Step:
         step = self.wrapper.step(actions.reshape(-1, len(self.wrapper.agents)))
         return step._replace(
-            obs=self._shaped(step.obs),
-            masks=self._shaped(step.masks),
+            obs=self._squeezed(step.obs),
+            masks=self._squeezed(step.masks),
             rewards=step.rewards.mean(axis=1, dtype=np.float64),
-            final_obs=self._shaped(step.final_obs),
+            final_obs=self._squeezed(step.final_obs),
         )
 
 
 class RoadtagEnv(_OneLearner, Env[Array, Any]):
-    """`gymnasium.make("roadtag/ctf-v0")`, or `"roadtag/ctf-team-v0"` for a whole team.
+    """A Gymnasium env, in which one agent or one team learns against a policy.
+
+    Make one with `gymnasium.make("roadtag/ctf-v0")`, or `"roadtag/ctf-team-v0"` for a whole team. A
+    team's observations, masks and actions have a first axis over its agents.
 
     Args:
-        scenario: A preset's name, a YAML file or a settings object.
-        learner: An agent, or a team, whose reward is the mean of its agents'.
-        opponent: A policy, or a list or `{policy: weight}` to draw one from for each game.
-        teammates: Plays the rest of a single agent's team. Both default to the game's baseline.
-        bonuses: As in `roadtag.sb3_env`.
-        **settings: `render_mode`, `record`, and what overrides the scenario: `map` and so on.
+        scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
+        **settings: The arguments of `batch_env`, such as `map` or `render_mode`, and four more.
+            `learner` is an agent's name or a team's. `opponent` is a policy, or a list or `{policy:
+            weight}` from which each game draws one. `teammates` is the policy of the rest of a
+            single agent's team. Both default to the game's baseline. `bonuses` is as in
+            `roadtag.sb3_env`.
+
+    Raises:
+        SettingsError: A setting is unknown, is out of range, or would have no effect.
+        MapError: The map cannot be loaded or played on.
     """
 
     metadata = METADATA
@@ -94,16 +102,37 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
         self.observation_space, self.action_space = self._spaces()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        """Start a game. `options={"homes": {agent: node}}` fixes some or all of the homes."""
+        """Start a new game.
+
+        Args:
+            seed: From 0 to 2**64 - 1. With None the random stream goes on, or at first is unseeded.
+            options: `{"homes": {agent: node}}` fixes where some or all of the agents start.
+
+        Returns:
+            The float32 observation, and an info with the int8 `action_mask`.
+        """
         seed = None if seed is None else checked_seed(seed)
         observations, masks = self.wrapper.reset(seed, options)
         super().reset(seed=seed)
-        self._mask = self._shaped(masks)[0]
-        return self._shaped(observations)[0], {"action_mask": self._mask}
+        self._mask = self._squeezed(masks)[0]
+        return self._squeezed(observations)[0], {"action_mask": self._mask}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
-        """Move the learner; the policies move everyone else."""
-        if self.wrapper.batch.engine.world.state.games["status"][0]:
+        """Move the learner. The policies move all other agents.
+
+        Args:
+            action: An integer or, for a team, one for each of its agents.
+
+        Returns:
+            The observation, reward, terminated, truncated and info. A team's reward is the mean of
+            its agents'. The info has `action_mask`, and in the last step also `score`,
+            `opponent_score` and the `opponent`'s name.
+
+        Raises:
+            ActionError: The action is outside the action space.
+            OrderError: The game is over, or the env has not been reset.
+        """
+        if self.wrapper.engine.world.state.games["status"][0]:
             raise OrderError("The game is over. Call reset() before another step().")
         step = self._play(checked_actions(action, self._agents_axis))
         self._mask = step.masks[0]
@@ -114,16 +143,22 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
         return step.obs[0], float(step.rewards[0]), *ending, info
 
     def action_masks(self) -> Array:
-        """The present mask as flat bools: what sb3-contrib's MaskablePPO asks for."""
-        self.wrapper.batch.engine.require_started("action_masks()")
+        """Return the present mask as a flat bool array, as sb3-contrib's MaskablePPO expects."""
+        self.wrapper.engine.require_started("action_masks()")
         return np.ravel(self._mask != 0)
 
 
 class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
-    """`gymnasium.make_vec("roadtag/ctf-v0", num_envs=256)`: all games in one engine.
+    """A Gymnasium vector env that runs all its games in one engine.
 
-    It takes `RoadtagEnv`'s arguments, `threads`, and any of Gymnasium's `autoreset_mode`s. With
-    the render mode "rgb_array", `record_games` is all the games unless it is given.
+    Make one with `gymnasium.make_vec("roadtag/ctf-v0", num_envs=256)`.
+
+    Args:
+        scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
+        num_envs: How many games run side by side.
+        autoreset_mode: Any of Gymnasium's three modes.
+        **settings: Those of `RoadtagEnv`, and `threads`. In "rgb_array" mode, `record_games`
+            defaults to all games.
     """
 
     metadata = METADATA
@@ -147,18 +182,35 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         self.num_envs = self.wrapper.batch.num_envs
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = JointActions(
-            np.full((self.num_envs, *self._agents_axis), self.layout.num_actions)
-        )
+        shape = self.num_envs, *self._agents_axis
+        self.action_space = JointActions(np.full(shape, self.layout.num_actions))
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
-        """Start all games anew. Game i takes `seed + i`, or the i-th seed or None of a list."""
+        """Start new games.
+
+        Args:
+            seed: Game i takes `seed + i`, or the i-th of a list, which may be None.
+            options: `homes` and `reset_mask`, as in `BatchEnv.reset`.
+
+        Returns:
+            The observations, and infos with `action_mask`. Each has a first axis over games.
+        """
         observations, masks = self.wrapper.reset(seed, options)
         super().reset(seed=seed if isinstance(seed, int) else None)
-        return self._shaped(observations), self._with_masks(self._shaped(masks))
+        return self._squeezed(observations), self._with_masks(self._squeezed(masks))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        """Move the learner of each game; the policies move everyone else."""
+        """Move the learner of each game. The policies move all other agents.
+
+        Args:
+            actions: Integers, shape (games,) or, for a team, (games, agents).
+
+        Returns:
+            What `RoadtagEnv.step` returns, with a first axis over games.
+
+        Raises:
+            ActionError: The actions have the wrong shape, dtype or range.
+        """
         step = self._play(checked_actions(actions, (self.num_envs, *self._agents_axis)))
         infos = self._with_masks(step.masks)
         ended = (step.terminated | step.truncated).nonzero()[0].tolist()
@@ -171,7 +223,7 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         return step.obs, step.rewards, step.terminated, step.truncated, infos
 
     def render(self, mode: str | None = None) -> Any:
-        """With "rgb_array", a picture of each of `record_games`."""
+        """Return a picture of each of `record_games` in "rgb_array" mode. `mode` is ignored."""
         batch = self.wrapper.batch
         if self.render_mode == "rgb_array" and batch.engine.recorder:
             return tuple(map(batch.render, batch.engine.recorder.games))

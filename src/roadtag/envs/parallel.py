@@ -18,12 +18,11 @@ from roadtag.engine.records import RUNNING, TERMINATED, Array
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.sensors.readings import Reading, sense
 from roadtag.envs.base import BaseEnv
-from roadtag.envs.rendering import METADATA, Record
+from roadtag.envs.rendering import METADATA, RecordOption
 from roadtag.envs.seeds import checked_seed
 from roadtag.errors import ActionError, OrderError, unknown
 from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario
 from roadtag.maps import RoadMap
-from roadtag.render import Replay, Scene
 
 Observations = dict[str, Array]
 Infos = dict[str, dict[str, Any]]
@@ -31,7 +30,7 @@ StepResult = tuple[Observations, dict[str, float], dict[str, bool], dict[str, bo
 
 
 def plain_score(score: float) -> float:
-    """A whole score as an int; any other without the dust of adding tenths."""
+    """Return `score` as an int if it is whole, or else rounded to hide floating-point error."""
     score = round(float(score), 9)
     return int(score) if score.is_integer() else score
 
@@ -41,7 +40,17 @@ def _only_action(actions: Mapping[str, Any]) -> tuple[Any]:
 
 
 class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
-    """A batch of one, with dicts keyed by agent. Make one with `roadtag.parallel_env`."""
+    """One game, through PettingZoo's parallel API. Make one with `roadtag.parallel_env`.
+
+    Args:
+        scenario: The game and its settings.
+        render_mode: "human", "rgb_array" or None.
+        record: True to keep the game for `replay`, or a folder to save each game in too.
+
+    Attributes:
+        possible_agents: The agents' names, red's first: "red_0", "red_1" and so on.
+        agents: The same while a game is running, and otherwise empty. All agents end together.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "roadtag_v0",
@@ -49,7 +58,7 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
     } | METADATA
 
     def __init__(
-        self, scenario: Scenario, render_mode: str | None = None, record: Record = False
+        self, scenario: Scenario, render_mode: str | None = None, record: RecordOption = False
     ) -> None:
         super().__init__(scenario, 1, 1, render_mode, record)
         self.agents: list[str] = []
@@ -58,18 +67,18 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
         actions = self.engine.spec.num_actions
         self.observation_spaces = dict.fromkeys(names, self._new_observation_space())
         self.action_spaces: dict[str, Discrete[Any]] = {name: Discrete(actions) for name in names}
-        # Copying a dict is quicker than building one.
+        # `step` copies these, which is quicker than building new dicts.
         self._no_rewards, self._no_flags = dict.fromkeys(names, 0.0), dict.fromkeys(names, False)
         self._packing = f"{len(names)}q"
         self._in_order: Any = operator.itemgetter(*names) if len(names) > 1 else _only_action
 
     def observation_space(self, agent: str) -> Box:
-        """The same for every agent."""
+        """Return the space of `agent`, as of all: float32 in [-1, 1], shape (layout.size,)."""
         self.engine.agent_number(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "Discrete[Any]":
-        """0 stays; k takes the k-th exit, counter-clockwise from east."""
+        """Return the space of `agent`: 0 stays; k takes exit k, counter-clockwise from east."""
         self.engine.agent_number(agent)
         return self.action_spaces[agent]
 
@@ -77,10 +86,21 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
-        """Start a game. `options={"homes": {agent: node}}` fixes some or all of the homes."""
+        """Start a new game.
+
+        Args:
+            seed: From 0 to 2**64 - 1. With None the random stream goes on, or at first is unseeded.
+            options: `{"homes": {agent: node}}` fixes where some or all of the agents start.
+
+        Returns:
+            The observations and the infos, by agent, as `step` gives them.
+
+        Raises:
+            SettingsError: The seed or an option is not valid.
+        """
         seeds = None if seed is None else [checked_seed(seed)]
         outputs = self.engine.blank_outputs()
-        self.engine.reset(self.engine.all_games, outputs, seeds, self._homes_in(options))
+        self.engine.reset(self.engine.all_games, outputs, seeds, self._homes_from_options(options))
         self.agents = list(self._names)
         if seeds:
             self._random = seeds[0]
@@ -90,7 +110,22 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
 
     @exclusive
     def step(self, actions: Mapping[str, Any]) -> StepResult:
-        """Move every agent at once. After an error the game is as it was."""
+        """Move all agents at once.
+
+        Args:
+            actions: An integer for every agent, by name. An action that the mask rules out leaves
+                the agent where it is, and is counted in `illegal_moves`.
+
+        Returns:
+            Five new dicts by agent: observations, rewards, terminations, truncations and infos. An
+            observation is float32, shape (features,). An info has `action_mask`, which is int8,
+            shape (actions,). In the last step it also has `score`, `opponent_score` and the team's
+            `counts`.
+
+        Raises:
+            ActionError: An action is missing or outside the action space. The game is unchanged.
+            OrderError: The game is over, or the env has not been reset.
+        """
         engine, names = self.engine, self._names
         if not (self.agents and engine.started):
             engine.require_started("step()")
@@ -121,7 +156,7 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
         return observations, rewards, terminations, truncations, infos
 
     def observe(self) -> tuple[Observations, Infos]:
-        """The observations and masks of the present state, as after `restore_state`."""
+        """Return the present observations and infos by agent, for example after `restore_state`."""
         return self._by_name(*self._observe())
 
     def _by_name(self, observations: Array, masks: Array) -> tuple[Observations, Infos]:
@@ -134,6 +169,7 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
         return rows, infos
 
     def _what_is_wrong(self, actions: Any) -> ActionError:
+        """Return the error that explains why `step` could not read these actions."""
         if not isinstance(actions, Mapping):
             return ActionError(f"step() takes a dict of actions by agent, not {actions!r:.80}.")
         for name in actions:
@@ -157,13 +193,13 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
 
     @property
     def scores(self) -> dict[str, float]:
-        """Each team's points so far."""
+        """Each team's points so far, by the team's name."""
         scores = self.engine.world.state.teams["score"][0].tolist()
         return dict(zip(self.engine.spec.team_names, map(plain_score, scores), strict=True))
 
     @property
     def counts(self) -> dict[str, dict[str, int]]:
-        """How often each event has happened to each team's agents, masked actions included."""
+        """How often each event has happened in this game, as `counts[team][event]`."""
         spec, tallies = self.engine.spec, self.engine.world.state.teams["event_counts"][0].tolist()
         return {
             team: dict(zip(spec.events, tally, strict=False))
@@ -178,67 +214,82 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
 
     @property
     def steps(self) -> int:
-        """How many steps this game has had."""
+        """The number of steps played in this game."""
         return int(self.engine.world.state.games["step"][0])
 
     @property
     def map(self) -> RoadMap:
-        """The map of this game."""
+        """The map of this game. With several maps, it may change at each reset."""
         return self.engine.spec.maps[int(self.engine.world.state.games["map"][0])]
 
     @property
     def positions(self) -> dict[str, int]:
-        """Every agent's node. This hides nothing, so it is for analysis and not for policies."""
+        """The node of every agent, by name. It hides nothing, so policies should not read it."""
         return self._by_agent("node", "positions")
 
     @property
     def homes(self) -> dict[str, int]:
-        """Every agent's home."""
+        """The node that every agent started on, by name."""
         return self._by_agent("home", "homes")
 
     def _by_agent(self, field: str, call: str) -> dict[str, int]:
         self.engine.require_started(f"reading {call}")
-        return dict(
-            zip(self._names, self.engine.world.state.agents[field][0].tolist(), strict=True)
-        )
+        values = self.engine.world.state.agents[field][0].tolist()
+        return dict(zip(self._names, values, strict=True))
 
     @exclusive
     def sense(self, agent: str) -> Reading:
-        """What the agent's three sensors read, exactly and in full."""
+        """Read one agent's three sensors exactly, without the observation's limits.
+
+        Args:
+            agent: Its name, such as "red_0".
+
+        Returns:
+            Its `node` and `neighbours`, and the `nodes`, `edges` and `agents` that it sees.
+
+        Raises:
+            SettingsError: There is no such agent.
+            OrderError: The env has not been reset.
+        """
         return sense(self.engine, 0, agent)
 
     @exclusive
     def state(self) -> Array:
-        """The whole game as one vector, hiding nothing: for centralised critics."""
+        """Return the whole game as a float32 vector in `state_space`, for a centralised critic."""
         self.engine.require_started("state()")
         state: Array = global_state(self.engine)[0]
         return state
 
     @exclusive
     def restore_state(self, saved: SavedState) -> None:
-        """Go back to a saved state. `observe()` then gives its observations."""
+        """Go back to a saved state. `observe()` then gives its observations.
+
+        Args:
+            saved: From `save_state` of this env, or of one with the same settings and maps.
+
+        Raises:
+            SettingsError: The state is from an env that differs from this one.
+        """
         self.engine.restore(saved)
         running = self.engine.world.state.games["status"][0] == RUNNING
         self.agents = list(self._names) if running else []
 
     def copy(self) -> Self:
-        """An independent env in the same state. It shares the maps and the spaces."""
+        """Return an independent env in the same state. It shares the maps and the spaces."""
         twin = super().copy()
         twin.agents, twin._random = self.agents.copy(), copy.deepcopy(self._random)
         return twin
 
     def render(self, mode: str | None = None) -> Array | None:
-        """With "rgb_array", a picture. With "human", each step calls this. RLlib passes `mode`."""
+        """Draw the game. In "human" mode, every step does this by itself.
+
+        Args:
+            mode: Ignored, since the env's `render_mode` decides. RLlib passes it.
+
+        Returns:
+            In "rgb_array" mode a uint8 picture, shape (height, width, 3). Otherwise None.
+        """
         return self.watcher.render()
-
-    def replay(self) -> Replay:
-        """The game so far or, until that has had a step, the one before."""
-        return self.watcher.replay()
-
-    @property
-    def scene(self) -> Scene:
-        """What `render` draws: its layers, size, view and camera. It lasts through resets."""
-        return self.watcher.scene()
 
 
 @lists_settings
@@ -246,15 +297,37 @@ def parallel_env(
     scenario: ScenarioSource = "ctf",
     *,
     render_mode: str | None = None,
-    record: Record = False,
+    record: RecordOption = False,
     **settings: Unpack[ScenarioSettings],
 ) -> RoadtagParallelEnv:
-    """Make a PettingZoo parallel env.
+    """Make a PettingZoo parallel env, in which all agents act at once.
 
     Args:
-        scenario: A preset's name, a YAML file or a settings object.
-        render_mode: "human" for a window, or "rgb_array", which needs no display.
-        record: True keeps the game for `replay()`. A folder also gets each game that ends.
-        **settings: Override the scenario: `map`, `team_size`, `max_cycles` and so on.
+        scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
+        render_mode: "human" for a window, or "rgb_array" for pictures, which needs no display.
+        record: True keeps the game for `replay()`. A folder also gets a file for each game that
+            ends.
+        **settings: Settings that replace the scenario's, such as `map="kotka"` or `team_size=3`.
+            They are listed below.
+
+    Returns:
+        The env. Call `reset()` before the first `step()`.
+
+    Raises:
+        SettingsError: A setting is unknown, is out of range, or would have no effect.
+        MapError: The map cannot be loaded or played on.
+
+    Example:
+        >>> import roadtag
+        >>> env = roadtag.parallel_env("ctf", map="kotka", team_size=2, max_cycles=20)
+        >>> observations, infos = env.reset(seed=0)
+        >>> env.agents
+        ['red_0', 'red_1', 'blue_0', 'blue_1']
+        >>> while env.agents:
+        ...     masks = {agent: infos[agent]["action_mask"] for agent in env.agents}
+        ...     actions = {agent: env.action_space(agent).sample(masks[agent]) for agent in masks}
+        ...     observations, rewards, terminations, truncations, infos = env.step(actions)
+        >>> env.steps
+        20
     """
     return RoadtagParallelEnv(load_scenario(scenario, **settings), render_mode, record)

@@ -24,11 +24,12 @@ if TYPE_CHECKING:
 
 RENDER_MODES = ["human", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": int(DEFAULT_SPEED)}
-Record = bool | StrPath
+RecordOption = bool | StrPath
+"""True keeps each game in memory for `replay()`. A folder also gets a file for each game."""
 
 
 def recorded_games(games: Iterable[int] | None, num_games: int) -> list[int]:
-    """Check `record_games`."""
+    """Return the indices in `games`, checked against `num_games`. None means game 0."""
     if not isinstance(games := [0] if games is None else games, Iterable):
         raise SettingsError(f"record_games should list games, such as [0, 3] (got {games!r:.80}).")
     numbers = [whole_number("record_games", game, 0, num_games - 1) for game in games]
@@ -38,9 +39,9 @@ def recorded_games(games: Iterable[int] | None, num_games: int) -> list[int]:
 
 
 class Watcher:
-    """Keeps an env's scenes and its window, and saves the games that end."""
+    """An env's rendering and recording: it keeps the scenes and the window, and saves replays."""
 
-    def __init__(self, engine: Engine, render_mode: str | None, record: Record) -> None:
+    def __init__(self, engine: Engine, render_mode: str | None, record: RecordOption) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise SettingsError(unknown("render_mode", render_mode, RENDER_MODES))
         if not isinstance(record, bool | str | os.PathLike):
@@ -51,62 +52,57 @@ class Watcher:
             self._folder.mkdir(parents=True, exist_ok=True)
         self._scenes: dict[int, Scene] = {}
         self._window: Window | None = None
-        self._closed = False
+        self._window_closed = False
 
-    def following(self, engine: Engine) -> "Watcher":
-        """For a copy of the env. A search ahead is no game to show or to file."""
-        twin = Watcher(engine, self.render_mode, False)
-        twin._scenes = {
-            g: s.following(partial(_present, engine, g)) for g, s in self._scenes.items()
-        }
-        twin._closed = True
-        return twin
+    def for_copy(self, engine: Engine) -> "Watcher":
+        """Return a watcher for a copied `engine`, which opens no window and saves no games."""
+        copy = Watcher(engine, self.render_mode, False)
+        for game, scene in self._scenes.items():
+            copy._scenes[game] = scene.following(partial(_current_replay, engine, game))
+        copy._window_closed = True
+        return copy
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_window": None}
 
     def _recorder(self, call: str, game: int | None) -> tuple[Recorder, int]:
         if not (recorder := self.engine.recorder):
-            raise OrderError(
-                f"{call} needs an env that was made with record=True or a render_mode."
-            )
+            raise OrderError(f"{call} needs an env made with record=True or a render_mode.")
         self.engine.require_started(call)
         if game is not None and game not in recorder.games:
-            raise SettingsError(
-                f"Game {game!r} is not among record_games, {list(recorder.games)[:20]}."
-            )
+            recorded = list(recorder.games)[:20]
+            raise SettingsError(f"Game {game!r} is not among record_games, {recorded}.")
         return recorder, next(iter(recorder.games)) if game is None else game
 
     @exclusive
     def replay(self, game: int | None = None) -> Replay:
-        """The game so far or, until that has had a step, the one before."""
+        """See `BaseEnv.replay`."""
         recorder, game = self._recorder("replay()", game)
         return Replay.of(self.engine.spec, recorder.latest(game))
 
     def scene(self, game: int | None = None) -> Scene:
-        """It follows whatever game is under way in this slot."""
+        """Return the scene for the index `game` of the batch. It lasts through resets."""
         _, game = self._recorder("using the scene", game)
         if game not in self._scenes:
-            self._scenes[game] = Scene(partial(_present, self.engine, game))
+            self._scenes[game] = Scene(partial(_current_replay, self.engine, game))
         return self._scenes[game]
 
     def after_step(self, games: Array, some_ended: int) -> None:
-        """Call it once the tape has the step, and before any of these games is reset."""
+        """Save the `games` that ended, and update the window. Call it before any is reset."""
         recorder: Any = self.engine.recorder
         if some_ended and self._folder:
-            for game in recorder.among(
-                games[self.engine.world.state.games["status"][games] != RUNNING]
-            ):
+            status = self.engine.world.state.games["status"]
+            for game in recorder.among(games[status[games] != RUNNING]):
                 name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:8]}{SUFFIX}"
-                _present(self.engine, game).save(self._folder / name)
+                _current_replay(self.engine, game).save(self._folder / name)
         if self.render_mode == "human":
             self.render()
 
     def render(self, game: int | None = None) -> Array | None:
-        """A picture with "rgb_array". With "human", the window catches up, unless it was closed."""
+        """Return a picture of `game` in "rgb_array" mode. In "human" mode, update the window."""
         if self.render_mode == "rgb_array":
             return self.scene(game).picture()
-        if self.render_mode == "human" and not self._closed:
+        if self.render_mode == "human" and not self._window_closed:
             from roadtag.render.window import Closed, Window
 
             self._window = self._window or Window(self.scene(), DEFAULT_SPEED)
@@ -114,7 +110,7 @@ class Watcher:
                 self._window.catch_up()
             except Closed:
                 self.close()
-                self._closed = True
+                self._window_closed = True
         return None
 
     def close(self) -> None:
@@ -124,6 +120,6 @@ class Watcher:
             self._window = None
 
 
-def _present(engine: Engine, game: int) -> Replay:
+def _current_replay(engine: Engine, game: int) -> Replay:
     assert engine.recorder
     return Replay.of(engine.spec, engine.recorder.present(game))

@@ -13,21 +13,27 @@ from torch import Tensor, nn
 from roadtag.engine.observations.layout import Layout
 from roadtag.engine.records import Array
 from roadtag.envs.batch import batch_env
-from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Watchable, refuse_fixed
+from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, RenderMixin, refuse_reserved
 from roadtag.envs.seeds import Seeds, checked_seed, independent_seeds
 from roadtag.errors import ActionError, SettingsError
 from roadtag.policies.learned import are_masks
 
 ByAgent = dict[str, Any]
-_FORBIDDEN = -1e8
+_ILLEGAL_LOGIT = -1e8
 
 
-class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
-    """`config.environment(RoadtagMultiAgentEnv, env_config={"map": "coquimbo"})`.
+class RoadtagMultiAgentEnv(RenderMixin, MultiAgentEnv):  # type: ignore[misc]
+    """An RLlib env: `config.environment(RoadtagMultiAgentEnv, env_config={"map": "kotka"})`.
 
-    The config takes `scenario`, the `opponent`, `learner` and `bonuses` of `roadtag.sb3_env`,
-    and what overrides the scenario. Without an opponent, both teams learn. Each env of each env
-    runner gets a random stream of its own.
+    Each env of each env runner gets a random stream of its own.
+
+    Args:
+        config: `scenario`, the `opponent`, `learner` and `bonuses` of `roadtag.sb3_env`, and
+            settings that replace the scenario's. Without an opponent, both teams learn.
+
+    Raises:
+        SettingsError: A setting is unknown, is out of range, or would have no effect.
+        MapError: The map cannot be loaded or played on.
     """
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
@@ -35,16 +41,16 @@ class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
         settings = dict(config or {})
         learner, opponent = settings.pop("learner", None), settings.pop("opponent", SELF_PLAY)
         bonuses = settings.pop("bonuses", None)
-        refuse_fixed(
+        refuse_reserved(
             settings,
             num_envs="give RLlib's num_envs_per_env_runner",
             autoreset="RLlib resets the games that end",
         )
         self._seed_key: list[int] = []
         if isinstance(config, EnvContext):
-            refuse_fixed(settings, seed="RLlib seeds its envs, by config.debugging(seed=...)")
-            # RLlib seeds an env with seed + runner + env, which many envs have in common. It gives
-            # all of a runner's envs one context, without numbering them.
+            refuse_reserved(settings, seed="RLlib seeds its envs, by config.debugging(seed=...)")
+            # RLlib's seed for an env is seed + runner + env, so many envs would share one. It gives
+            # all of a runner's envs the same context, so they are numbered here.
             self._seed_key = [config.worker_index or 0, config.vector_index]
             config.vector_index += 1
         batch = batch_env(autoreset="off", **settings)
@@ -57,7 +63,15 @@ class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        """Start a game."""
+        """Start a new game.
+
+        Args:
+            seed: From 0 to 2**64 - 1. With None the random stream goes on, or at first is unseeded.
+            options: `{"homes": {agent: node}}` fixes where some or all of the agents start.
+
+        Returns:
+            The float32 observations, and infos with the `action_mask`, by learning agent.
+        """
         seeds: Seeds = None if seed is None else checked_seed(seed)
         if self._seed_key:
             seeds = independent_seeds(seeds, 1, self._seed_key)
@@ -65,9 +79,22 @@ class RoadtagMultiAgentEnv(Watchable, MultiAgentEnv):  # type: ignore[misc]
         return self._by_agent(observations[0]), self._infos(masks)
 
     def step(self, action_dict: Mapping[str, Any]) -> tuple[ByAgent, ...]:
-        """Move the learning agents; the opponent moves the rest."""
-        if odd := action_dict.keys() ^ self.agents:
-            raise ActionError(f"Give one action for each of {self.agents}; check {sorted(odd)}.")
+        """Move the learning agents. The opponent moves the rest.
+
+        Args:
+            action_dict: An integer for each learning agent, by name.
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos, by agent. The last
+            step's infos also have `score`, `opponent_score` and `opponent`.
+
+        Raises:
+            ActionError: An action is missing, or is outside the action space.
+        """
+        if mismatched := action_dict.keys() ^ self.agents:
+            raise ActionError(
+                f"Give one action for each of {self.agents}; check {sorted(mismatched)}."
+            )
         step = self.wrapper.step([[action_dict[agent] for agent in self.agents]])
         infos = self._infos(step.masks)
         if len(step.final_obs):
@@ -101,7 +128,7 @@ class MaskedPPOModule(DefaultPPOTorchRLModule):  # type: ignore[misc]
                 "feature lies between -1 and 1 already."
             )
         logits = output[Columns.ACTION_DIST_INPUTS]
-        return output | {Columns.ACTION_DIST_INPUTS: logits.masked_fill(mask == 0, _FORBIDDEN)}
+        return output | {Columns.ACTION_DIST_INPUTS: logits.masked_fill(mask == 0, _ILLEGAL_LOGIT)}
 
     def _forward(self, batch: Mapping[str, Any], **kwargs: Any) -> dict[str, Any]:
         return self._masked(batch, super()._forward(batch, **kwargs))
@@ -110,7 +137,7 @@ class MaskedPPOModule(DefaultPPOTorchRLModule):  # type: ignore[misc]
         return self._masked(batch, super()._forward_train(batch, **kwargs))
 
     def actor(self) -> nn.Module:
-        """What `roadtag.export_policy` takes."""
+        """Return the network that maps observations to scores, for `roadtag.export_policy`."""
         return _Actor(self)
 
 

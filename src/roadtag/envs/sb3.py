@@ -3,22 +3,30 @@
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from roadtag.engine.records import Array
 from roadtag.envs.batch import MAX_ENVS, Step, batch_env, checked_actions
-from roadtag.envs.opponents import OpponentWrapper, Pool, Watchable, refuse_fixed
+from roadtag.envs.opponents import OpponentWrapper, Pool, RenderMixin, refuse_reserved
 from roadtag.envs.rendering import METADATA
 from roadtag.envs.seeds import Seeds, independent_seeds
 from roadtag.errors import SettingsError
 from roadtag.games.presets import ScenarioSource
 from roadtag.settings import whole_number
 
+Infos = list[dict[str, Any]]
 
-class RoadtagVecEnv(Watchable, VecEnv):
-    """Each learning agent of each game is one of SB3's envs, so they all share one network."""
+
+class RoadtagVecEnv(RenderMixin, VecEnv):
+    """A Stable-Baselines3 VecEnv. Make one with `roadtag.sb3_env`.
+
+    Each learning agent of each game is one of SB3's envs, so all agents share one network.
+
+    Args:
+        wrapper: The games and their opponents.
+        num_envs: The number of envs to report to SB3. By default it is games times learners.
+    """
 
     def __init__(self, wrapper: OpponentWrapper, num_envs: int | None = None) -> None:
         self.wrapper, batch = wrapper, wrapper.batch
@@ -30,7 +38,7 @@ class RoadtagVecEnv(Watchable, VecEnv):
         self.metadata = dict(METADATA)
 
     def reset(self) -> Array:
-        """Start all games anew. Each gets a stream of its own from the seed given to `seed()`."""
+        """Start new games, and return the float32 observations, shape (envs, features)."""
         if any(options != self._options[0] for options in self._options):
             raise SettingsError("All games take the same reset options; give one dict.")
         observations, self._masks = self.wrapper.reset(self._next_seeds(), self._options[0])
@@ -43,57 +51,71 @@ class RoadtagVecEnv(Watchable, VecEnv):
         return independent_seeds(self._seeds[0], self._shape[0])
 
     def step_async(self, actions: Array) -> None:
-        """Take one action for each learning agent."""
+        """Keep the integer `actions`, one for each learning agent of each game, for `step_wait`."""
         self._actions = checked_actions(actions, (self._rows,)).reshape(self._shape)
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        """Play the step. A game that ends starts anew at once."""
-        lengths = self.wrapper.batch.engine.world.state.games["step"] + 1
+    def step_wait(self) -> tuple[Array, Array, Array, Infos]:
+        """Play the step. A game that ends is reset at once.
+
+        Returns:
+            The observations, rewards, done flags and infos, with a row for each env. At a game's
+            end an info has SB3's usual keys, `score`, `opponent_score` and `opponent`.
+        """
+        lengths = self.wrapper.engine.world.state.games["step"] + 1
         step = self.wrapper.step(self._actions)
         self._masks = step.masks
         self._returns += step.rewards
         ended = step.terminated | step.truncated
-        infos: list[dict[str, Any]] = [{} for _ in range(self._rows)]
+        infos: Infos = [{} for _ in range(self._rows)]
         for game, final in zip(ended.nonzero()[0].tolist(), step.final_obs, strict=True):
-            first = game * len(final)
-            infos[first : first + len(final)] = self._endings(step, game, final, int(lengths[game]))
+            rows = slice(game * len(final), (game + 1) * len(final))
+            infos[rows] = self._final_infos(step, game, final, int(lengths[game]))
             self._returns[game] = 0
         observations = step.obs.reshape(self._rows, -1)
         return observations, step.rewards.ravel(), ended.repeat(self._shape[1]), infos
 
-    def _endings(self, step: Step, game: int, final: Array, length: int) -> list[dict[str, Any]]:
+    def _final_infos(self, step: Step, game: int, final: Array, length: int) -> Infos:
         infos, teams = [], self.wrapper.teams_of_agents
         for team, observation, total in zip(teams, final, self._returns[game], strict=True):
-            outcome = self.wrapper.outcome(step, game, team)
-            infos.append(
-                outcome
-                | {
-                    "is_success": outcome["score"] > outcome["opponent_score"],
-                    "episode": {"r": float(total), "l": length},
-                    "terminal_observation": observation,
-                    "TimeLimit.truncated": bool(step.truncated[game]),
-                }
-            )
+            info = self.wrapper.outcome(step, game, team)
+            info["is_success"] = info["score"] > info["opponent_score"]
+            info["episode"] = {"r": float(total), "l": length}
+            info["terminal_observation"] = observation
+            info["TimeLimit.truncated"] = bool(step.truncated[game])
+            infos.append(info)
         return infos
 
     def action_masks(self) -> Array:
-        """(envs, actions) bool: what MaskablePPO asks for."""
-        self.wrapper.batch.engine.require_started("action_masks()")
+        """Return the masks as MaskablePPO expects them: bool, shape (envs, actions)."""
+        self.wrapper.engine.require_started("action_masks()")
         return self._masks.astype(np.bool_).reshape(self._rows, -1)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """The envs are all this one object, so they have its attributes."""
+        """Return this object's attribute `attr_name`, once for each of the envs in `indices`."""
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Set an attribute of all the envs."""
+        """Set the attribute `attr_name` to `value`. `indices` must cover all the envs."""
         self._require_all(indices)
         setattr(self, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
-        """Call a method once for all the envs. `action_masks` gives each env its own row."""
+        """Call a method of this object once, on behalf of all the envs.
+
+        Args:
+            method_name: The method's name.
+            *args: Its positional arguments.
+            indices: The envs. Only `action_masks` can be called for some and not all.
+            **kwargs: Its keyword arguments.
+
+        Returns:
+            The result, repeated for each env. With `action_masks`, each env's own row.
+
+        Raises:
+            SettingsError: `indices` leaves some envs out.
+        """
         if method_name == "action_masks":
             masks = self.action_masks()
             if indices is None:
@@ -108,19 +130,15 @@ class RoadtagVecEnv(Watchable, VecEnv):
             raise SettingsError("These envs share one engine, so a change applies to all of them.")
 
     def set_opponents(self, opponent: Pool) -> None:
-        """Change the pool. A game that is under way keeps its opponent."""
+        """Change the `opponent`, given as to `sb3_env`. A running game keeps the one it has."""
         self.wrapper.set_opponents(opponent)
 
-    def env_is_wrapped(
-        self,
-        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
-        indices: VecEnvIndices = None,
-    ) -> list[bool]:
-        """There are no wrappers inside."""
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """Return False for each env in `indices`, since none has a `wrapper_class` inside."""
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> list[Any]:
-        """One picture shows all the agents of a game."""
+        """Return a list with one picture, which shows all agents of the first recorded game."""
         return [self.render()]
 
 
@@ -134,26 +152,39 @@ def sb3_env(
     bonuses: Mapping[str, float] | None = None,
     **settings: Any,
 ) -> RoadtagVecEnv:
-    """Make an SB3 VecEnv, with masks.
+    """Make a Stable-Baselines3 VecEnv with action masks. It needs the extra `train`.
+
+    Each learning agent of each game is one of SB3's envs, so all agents share one network.
 
     Args:
-        scenario: A preset's name, a YAML file or a settings object.
-        opponent: A policy, a list or `{policy: weight}` to draw one from for each game, or
-            "self" for both teams to learn. By default the game's baseline.
-        learner: The team that learns against a policy; by default red.
-        num_games: Games side by side. SB3's `num_envs` is this times the learning agents.
-        seed: For the first `reset()`, unless the model has a seed. Two seeds share no game.
-        bonuses: Extra reward for an agent's own events or for features of the exit that it
-            takes, such as `{"defences": 1, "progress": 0.1}`.
-        **settings: Those of `batch_env`: `render_mode`, `record`, `map` and so on.
+        scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
+        opponent: A policy, or a list or `{policy: weight}` from which each game draws one. With
+            "self", both teams learn. By default it is the game's baseline.
+        learner: The team that learns against a policy. By default it is red.
+        num_games: How many games run side by side. SB3's `num_envs` is this times the learners.
+        seed: The seed of the first `reset()`, unless the model has its own. Runs with different
+            seeds have no game in common.
+        bonuses: Extra reward for an agent's own events or for features of the exit that it takes,
+            such as `{"defences": 1, "progress": 0.1}`.
+        **settings: The other arguments of `batch_env`, such as `map`, `team_size` or `record`.
 
     Returns:
         A VecEnv to train on. To evaluate, use `sb3_eval_env`, whose episodes are whole games.
 
     Raises:
         SettingsError: A setting is unknown, is out of range, or would have no effect.
+        MapError: The map cannot be loaded or played on.
+        PolicyError: An opponent cannot be loaded, or does not play this game.
+
+    Example:
+        >>> import roadtag
+        >>> from sb3_contrib import MaskablePPO
+        >>> env = roadtag.sb3_env("ctf", map="kotka", opponent="random", num_games=4)
+        >>> env.num_envs  # 4 games with 5 red agents each
+        20
+        >>> model = MaskablePPO("MlpPolicy", env, n_steps=16).learn(320)
     """
-    refuse_fixed(settings, num_envs="give num_games", autoreset="SB3 resets in the same step")
+    refuse_reserved(settings, num_envs="give num_games", autoreset="SB3 resets in the same step")
     seeds = independent_seeds(seed, whole_number("num_games", num_games, 1, MAX_ENVS))
     batch = batch_env(scenario, num_envs=num_games, seed=seeds, autoreset="same-step", **settings)
     return RoadtagVecEnv(OpponentWrapper(batch, learner, opponent, bonuses=bonuses))

@@ -18,10 +18,14 @@ from roadtag.games.presets import ScenarioSource
 
 
 class RoadtagEvalEnv(RoadtagVecEnv):
-    """Each game is one of SB3's envs, with one reward, one done flag and one info.
+    """A VecEnv in which each game is one env. Make one with `roadtag.sb3_eval_env`.
 
-    Observations, masks and actions still have a row for each learning agent, since the model
-    plays one agent at a time. Make one with `roadtag.sb3_eval_env`.
+    A game has one reward, one done flag and one info. Observations, masks and actions still have a
+    row for each learning agent, since the model plays one agent at a time.
+
+    Args:
+        wrapper: The games and their opponents.
+        seed: The seed that every `reset()` goes back to, or None for new starts each time.
     """
 
     def __init__(self, wrapper: OpponentWrapper, seed: Seeds) -> None:
@@ -46,7 +50,10 @@ class RoadtagEvalEnv(RoadtagVecEnv):
         return observations, rewards.reshape(-1, size).mean(axis=1), ended[::size], infos[::size]
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        """It reports episodes as a Monitor does, so SB3 takes returns from before any scaling."""
+        """Return, for each env in `indices`, whether `wrapper_class` is SB3's Monitor.
+
+        It reports episodes as a Monitor does, so SB3 then reads returns from before any scaling.
+        """
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
 

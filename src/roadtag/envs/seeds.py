@@ -27,7 +27,7 @@ def _is_one_seed(seed: Any) -> bool:
 
 
 def consecutive_seeds(seed: Seeds, games: int) -> list[int | None]:
-    """Game i takes `seed + i`, or the i-th of a list. None leaves a game unseeded."""
+    """Return a seed or None for each of the `games`: `seed + i`, or the i-th of a list."""
     if seed is None:
         return [None] * games
     if _is_one_seed(seed):

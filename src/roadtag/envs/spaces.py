@@ -1,4 +1,4 @@
-"""The action space of several agents or games, which samples with the masks that they come with."""
+"""A joint action space for several agents or games, which can sample with their masks."""
 
 import copy
 from typing import Any
@@ -23,5 +23,5 @@ def _nested(values: Any) -> Any:
 
 @batch_space.register(JointActions)
 def _batched(space: JointActions, n: int = 1) -> JointActions:
-    """Gymnasium would make a Box of it, which takes no mask."""
+    """Keep the type when Gymnasium batches the space. By default it becomes a Box, with no mask."""
     return JointActions(np.stack([space.nvec] * n), seed=copy.deepcopy(space.np_random))

@@ -11,27 +11,33 @@ from torchrl.envs import EnvBase
 
 from roadtag.engine.records import Array
 from roadtag.envs.batch import batch_env
-from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Pool, Watchable, refuse_fixed
+from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Pool, RenderMixin, refuse_reserved
 from roadtag.envs.seeds import TRAINING, Seeds, independent_seeds
 from roadtag.games.presets import ScenarioSource
 
 
-class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
-    """Each learning team is a group, with `observation`, `action_mask`, `action` and `reward`.
+class RoadtagTorchEnv(RenderMixin, EnvBase):  # type: ignore[misc]
+    """A batched TorchRL env.
+
+    Each learning team is a group with the keys `observation`, `action_mask`, `action` and `reward`.
+    Their first two axes are over the games and the team's agents.
 
     Args:
-        scenario: A preset's name, a YAML file or a settings object.
-        num_envs: Games side by side: the env's batch size.
-        opponent: "self" for both teams to learn; or a policy, a list or `{policy: weight}`.
-        learner: The team that learns against a policy; by default red.
-        seed: For the first `reset()`, as if given to `set_seed`. Two seeds share no game.
-        bonuses: As in `roadtag.sb3_env`.
-        return_state: Add `state`, the whole game, for a centralised critic.
-        device: Where the tensors go.
-        **settings: Those of `batch_env`: `render_mode`, `record`, `map` and so on.
+        scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
+        num_envs: How many games run side by side. This is the env's batch size.
+        opponent: With "self", both teams learn. Otherwise it is a policy, or a list or `{policy:
+            weight}` from which each game draws one.
+        learner: The team that learns against a policy. By default it is red.
+        seed: The seed of the first `reset()`, as if given to `set_seed`. Runs with different seeds
+            have no game in common.
+        bonuses: Extra reward for an agent's own events or for features of the exit that it takes,
+            such as `{"defences": 1, "progress": 0.1}`.
+        return_state: Whether to add the key `state`, the whole game, for a centralised critic.
+        device: The torch device of the tensors.
+        **settings: The other arguments of `batch_env`, such as `map`, `team_size` or `record`.
 
     Attributes:
-        seed_key: Envs with different keys share no game, even if they have the same seed.
+        seed_key: Envs with different keys have no game in common, even with the same seed.
     """
 
     def __init__(
@@ -47,7 +53,7 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
         device: torch.device | str = "cpu",
         **settings: Any,
     ) -> None:
-        refuse_fixed(settings, autoreset="TorchRL resets the games that end")
+        refuse_reserved(settings, autoreset="TorchRL resets the games that end")
         batch = batch_env(scenario, num_envs=num_envs, seed=seed, autoreset="off", **settings)
         super().__init__(device=device, batch_size=[batch.num_envs])
         self.wrapper = OpponentWrapper(batch, learner, opponent, bonuses=bonuses)
@@ -58,27 +64,27 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
 
     def _make_specs(self) -> None:
         games, layout = self.wrapper.batch.num_envs, self.layout
-        seen, acted, paid = (Composite(shape=[games]) for _ in range(3))
+        observations, actions, rewards = (Composite(shape=[games]) for _ in range(3))
         for group, agents in self.group_map.items():
             shape = games, len(agents)
-            seen[group] = Composite(
+            observations[group] = Composite(
                 observation=Bounded(-1, 1, (*shape, layout.size), dtype=torch.float32),
                 action_mask=Categorical(2, (*shape, layout.num_actions), dtype=torch.bool),
                 shape=shape,
             )
-            acted[group] = Composite(action=Categorical(layout.num_actions, shape), shape=shape)
-            paid[group] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
+            actions[group] = Composite(action=Categorical(layout.num_actions, shape), shape=shape)
+            rewards[group] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
         if self._return_state:
             shape_of_state = games, *self.wrapper.batch.state_space.shape
-            seen["state"] = Bounded(-1, 1, shape_of_state, dtype=torch.float32)
+            observations["state"] = Bounded(-1, 1, shape_of_state, dtype=torch.float32)
         flag = Categorical(2, (games, 1), dtype=torch.bool)
         flags = {name: flag.clone() for name in ("done", "terminated", "truncated")}
-        self.observation_spec, self.action_spec, self.reward_spec = seen, acted, paid
+        self.observation_spec, self.action_spec, self.reward_spec = observations, actions, rewards
         self.done_spec = Composite(flags, shape=[games])
 
     def close(self, **options: Any) -> None:
-        """Close the window, if there is one."""
-        Watchable.close(self)
+        """Close the window, if there is one. `options` go to TorchRL's own `close`."""
+        RenderMixin.close(self)
         EnvBase.close(self, **options)
 
     def _set_seed(self, seed: int | None) -> None:
@@ -90,16 +96,16 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
         seeds = independent_seeds(self._next_seed, self.wrapper.batch.num_envs, [self.seed_key])
         observations, masks = self.wrapper.reset(seeds, options)
         self._next_seed = None
-        return self._packed({}, observation=observations, action_mask=masks.view(np.bool_))
+        return self._as_tensordict({}, observation=observations, action_mask=masks.view(np.bool_))
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
         actions = torch.cat([tensordict[group, "action"] for group in self.group_map], dim=1)
         chosen = tensordict.get("_step", None)
         step_mask = None if chosen is None else chosen.cpu().numpy().ravel()
         step = self.wrapper.step(actions.cpu().numpy(), step_mask)
-        # A game that stands finished stays done, which a rollout past its end relies on.
+        # A finished game stays done until it is reset. Rollouts that run past its end rely on this.
         terminated, truncated = step.terminated[:, None], step.truncated[:, None]
-        return self._packed(
+        return self._as_tensordict(
             {"done": terminated | truncated, "terminated": terminated, "truncated": truncated},
             observation=step.obs,
             action_mask=step.masks.view(np.bool_),
@@ -109,7 +115,7 @@ class RoadtagTorchEnv(Watchable, EnvBase):  # type: ignore[misc]
     # TorchRL 0.11 calls this misspelt name when "_step" is false for every game.
     _skip_tensordic = EnvBase._skip_tensordict
 
-    def _packed(self, by_game: dict[str, Any], **by_agent: Array) -> TensorDictBase:
+    def _as_tensordict(self, by_game: dict[str, Any], **by_agent: Array) -> TensorDictBase:
         if self._return_state:
             by_game["state"] = self.wrapper.batch.state()
         first, games = 0, self.wrapper.batch.num_envs

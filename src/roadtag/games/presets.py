@@ -1,7 +1,9 @@
-"""Turn a preset's name, a YAML file or a settings object into a scenario, and that into games."""
+"""Load a scenario from a preset's name, a YAML file or a class, and load its maps."""
 
 import inspect
 import os
+import re
+import textwrap
 from collections.abc import Callable, Mapping
 from operator import attrgetter
 from pathlib import Path
@@ -23,20 +25,33 @@ PRESETS: dict[str, tuple[type[Scenario], dict[str, Any]]] = {
     name: (game.SCENARIO, values) for game in GAMES for name, values in game.PRESETS.items()
 }
 """Each preset's game, and the settings in which it differs from that game's defaults."""
+_WIDTH = 96
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+def _preset_bullet(name: str) -> str:
+    kind, values = PRESETS[name]
+    changes = ", ".join(f"{key}={value!r}" for key, value in values.items()) or "its defaults"
+    text = f"- `{name}`: the game {kind.name}, with {changes}."
+    return textwrap.fill(text, _WIDTH, subsequent_indent="  ")
+
+
+def _settings_list(kind: type) -> str:
+    """Turn a docstring's `Attributes:` into bullets, which read well in `help()` and in Sphinx."""
+    text = inspect.cleandoc(kind.__doc__ or "").partition("Attributes:\n")[2].partition("\n\n")[0]
+    return re.sub(r"(?m)^ {4}(\w+):", r"- `\1`:", text).replace(" " * 8, "  ")
+
+
 def lists_settings(function: _Function) -> _Function:
-    """End a function's docstring with the presets and all their settings, for `help()`."""
-
-    def attributes_of(kind: type) -> str:
-        return inspect.cleandoc(kind.__doc__ or "").partition("Attributes:\n")[2]
-
-    sections = [f"Settings of every game:\n{attributes_of(ScenarioSettings)}"]
-    for game in GAMES:
-        names = ", ".join(game.PRESETS)
-        sections.append(f"Further settings of the presets {names}:\n{attributes_of(game.SCENARIO)}")
-    function.__doc__ = "\n\n".join([inspect.cleandoc(function.__doc__ or ""), *sections])
+    """Append the presets and their settings to the docstring of `function`, and return it."""
+    presets = "\n".join(map(_preset_bullet, PRESETS))
+    sections = [inspect.cleandoc(function.__doc__ or ""), "The presets are:", presets]
+    sections += ["Every game has these settings:", _settings_list(ScenarioSettings)]
+    for game in (each.SCENARIO for each in GAMES):
+        summary = inspect.cleandoc(game.__doc__ or "").partition("\n\n")[0]
+        heading = textwrap.fill(f"The game {game.name}: {summary} It adds these settings:", _WIDTH)
+        sections += [heading, _settings_list(game)]
+    function.__doc__ = "\n\n".join(sections)
     return function
 
 
@@ -48,20 +63,21 @@ def load_scenario(
 
     Args:
         source: A preset's name, a YAML file, a Python file or class of your own, or a scenario.
-        **overrides: Settings that replace the source's. Nested ones merge, so
-            `arc_map={"range": 400}` keeps the field of view.
+        **overrides: Settings that replace the source's; they are listed below. Nested ones merge,
+            so `arc_map={"range": 400}` keeps the field of view.
 
     Returns:
         A frozen `kit.Scenario`, which any function that takes a scenario accepts.
 
     Raises:
         SettingsError: A setting is unknown, is out of range, or would have no effect.
-        GameError: A game's or a part's own file cannot be loaded.
+        GameError: The Python file of a game or a part cannot be loaded.
 
     Example:
         >>> import roadtag
-        >>> roadtag.load_scenario(team_size=(3, 6)).team_size.blue
-        6
+        >>> scenario = roadtag.load_scenario("ctf-open", team_size=(3, 6))
+        >>> scenario.roads_known, scenario.team_size.blue
+        (True, 6)
     """
     if isinstance(source, Scenario):
         base = source
@@ -95,7 +111,7 @@ def _from_file(path: Path) -> Scenario:
 
 
 def parts_beside(file: Path, parts: object) -> list[object]:
-    """The files of the parts that a settings file names lie beside it."""
+    """Return the `parts` of a settings `file`, with their paths taken from that file's folder."""
 
     def located(part: object) -> object:
         if isinstance(part, dict) and "use" in part:
@@ -106,20 +122,20 @@ def parts_beside(file: Path, parts: object) -> list[object]:
 
 
 def source_of(kind: type[Scenario]) -> str | None:
-    """What loads a game with its defaults, if anything does."""
+    """Return the preset or `file.py:Class` that loads the game `kind` with its defaults, if any."""
     named = (name for name, preset in PRESETS.items() if preset == (kind, {}))
     return reference(kind, whole=True) if vars(kind).get("origin") else next(named, None)
 
 
 def scenario_name(source: object) -> str:
-    """What results and experiments call a scenario."""
+    """Return the name that results and experiments give to the scenario from `source`."""
     if isinstance(source, type):
         return source.__name__
     return Path(source).stem if isinstance(source, str | Path) else "custom"
 
 
 def path_beside(file: Path, key: str, source: object) -> object:
-    """A settings file's paths start from its own folder."""
+    """Return `source`, the value of `key` in a settings `file`. A path starts from its folder."""
     if not isinstance(source, str):
         raise SettingsError(f"{file}: {key} should be a name or a path (got {source!r:.80}).")
     is_file = names_file(source) or names_class(source)
@@ -137,7 +153,7 @@ def _overridden(base: Scenario, changes: Mapping[str, Any], file: Path | None = 
 
 
 def _merged(base: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that `base` was given, and over them the changes. Nested settings merge."""
+    """Return the values that were given to `base`, updated by `changes`. Nested settings merge."""
     if isinstance(base, ArcSettings):
         base = base.without_team_values(changes)
     values = {key: getattr(base, key) for key in base.model_fields_set}
@@ -149,10 +165,10 @@ def _merged(base: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def load_maps(scenario: Scenario) -> list[RoadMap]:
-    """The scenario's maps, built with its map settings."""
+    """Return the maps of `scenario`, built with its map settings."""
     return [resolve_map(source, scenario.map_settings) for source in scenario.map_sources]
 
 
 def load_spec(scenario: Scenario) -> EnvSpec:
-    """The scenario on its maps."""
+    """Return the `EnvSpec` of `scenario`, with its maps loaded."""
     return EnvSpec(scenario, load_maps(scenario))
