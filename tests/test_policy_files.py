@@ -189,8 +189,8 @@ def test_the_stored_file_of_format_2_opens_and_plays():
 
 
 def test_a_file_of_format_1_has_the_settings_in_its_recipe(biased, tmp_path):
-    layout = roadtag.parallel_env("ctf-open", map="grid:3").layout
-    assert load_policy("ppo").fitted_to(layout).layout.settings["roads_known"] is True
+    spec = roadtag.parallel_env("ctf-open", map="grid:3").engine.spec
+    assert load_policy("ppo").for_team(spec, "red").layout.settings["roads_known"] is True
     assert load_policy(STORED / "policy-1.onnx").layout.settings["agent_arc"]["range"] == 250
 
     def format_1(header):

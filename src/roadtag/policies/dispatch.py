@@ -1,4 +1,4 @@
-"""Policies that choose another by the game or by the team."""
+"""Policies that hand over to another one, depending on the game or the team."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -48,7 +48,7 @@ class ByTeam:
 
 
 def is_shipped(policy: Policy) -> bool:
-    """Whether all of a policy is roadtag's own."""
+    """Return whether `policy` comes with roadtag, for both teams."""
     if isinstance(policy, ByTeam):
         return all(map(is_shipped, policy.policies.values()))
     return isinstance(policy, ByGame)

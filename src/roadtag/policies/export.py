@@ -28,7 +28,7 @@ _TEST_ROWS = 32
 
 
 def _test_observations(features: int, layout: Layout | None = None) -> Array:
-    """Made-up observations. They are always the same, and draw on no stream of the caller's."""
+    """Return fixed pseudo-random observations, without touching any global random stream."""
     observations = np.random.default_rng(0).uniform(-0.5, 0.5, (_TEST_ROWS, features))
     if layout:
         masks = observations[:, layout["action_mask"]]
@@ -47,7 +47,7 @@ def _scores(network: nn.Module, observations: Array) -> Array:
 
 
 @contextmanager
-def _refusing(problem: str) -> Iterator[None]:
+def _as_policy_error(problem: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # A user's module, or the exporter, may raise anything.
@@ -70,7 +70,7 @@ class PolicyWriter:
         # Sequential gives any `forward(*inputs)` the one argument that the exporter can name.
         self._network, self._features = nn.Sequential(network), features
         observations = _test_observations(features)
-        with _refusing(
+        with _as_policy_error(
             f"The network should map (rows, {features}) observations to one tensor of "
             f"(rows, {actions}) scores, and keep no state between calls"
         ):
@@ -85,7 +85,10 @@ class PolicyWriter:
         # The exporter warns of its own internals, and of packages that no policy needs.
         for name in ("torch.onnx", "onnx_ir"):
             logging.getLogger(name).setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"), _refusing("torch cannot trace the network"):
+        with (
+            warnings.catch_warnings(action="ignore"),
+            _as_policy_error("torch cannot trace the network"),
+        ):
             program = torch.onnx.export(
                 self._copy(),
                 (torch.full((3, features), 0.25),),
@@ -110,17 +113,17 @@ class PolicyWriter:
     def exported(
         self, layout: Layout | None, source: Callable[[Array], Array] | None = None
     ) -> Network:
-        """The ONNX network with the present weights, once it is seen to play as its source does.
+        """Return the ONNX network with the present weights, after checking it against its source.
 
         Args:
             layout: Says where the test observations need a mask, if it is known.
-            source: Gives the right scores for observations. By default the network does.
+            source: Gives the right scores for observations. By default the torch network does.
         """
         held, weights = self._program.model.graph.initializers, self._network.state_dict().items()
         self._program.apply_weights({name: each.cpu() for name, each in weights if name in held})
         content = onnx_files.with_checksum(bytes(self._program.model_proto.SerializeToString()))
         observations = _test_observations(self._features, layout)
-        with _refusing("The export does not play as its source does, so it is not used"):
+        with _as_policy_error("The export does not play as its source does, so it is not used"):
             expected = (source or partial(_scores, self._copy()))(observations)
             network = Network(content)
             for rows in (_TEST_ROWS, 1):
@@ -149,14 +152,14 @@ class PolicyWriter:
 
 
 def sb3_policy(model: Any) -> Learned:
-    """An SB3 model as it is now, playing as the file of `export_policy` would."""
+    """Return a policy with the present weights of the SB3 `model`, as if it had been exported."""
     actor = Sb3Actor(model)
     layout = actor.layout
     network = PolicyWriter(actor, *actor.sizes).exported(layout, partial(model_scores, model))
     if layout:
         layout = Layout(layout.name, layout.blocks, onnx_files.stored_settings(layout))
     label = f"sb3.{type(model).__name__}"
-    return network.playing(label, layout or actor.sizes, 0.0 if actor.greedy else 1.0)
+    return network.as_policy(label, layout or actor.sizes, 0.0 if actor.greedy else 1.0)
 
 
 def export_policy(

@@ -1,4 +1,4 @@
-"""Play a network: observations in, a score for each action out."""
+"""Play a network that maps each agent's observation to a score for each action."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from roadtag.kit.policy import Act, PolicyContext, follow_seed, new_rngs
 
 
 class Sizes(NamedTuple):
-    """Stands for the layout of a network of which only the sizes are known."""
+    """Takes the place of the layout for a network of which only the sizes are known."""
 
     features: int
     actions: int
@@ -28,20 +28,22 @@ class Sizes(NamedTuple):
 
 
 def are_masks(values: Any) -> bool:
-    """Whether an `action_mask` slice, as an array or a tensor, has escaped any rescaling."""
+    """Return whether `values`, an array or a tensor, are still 0s and 1s, and not rescaled."""
     return bool(values.any() and not (values * (1 - values)).any())
 
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """One network, which each agent of the team runs on its own observation.
+    """A policy in which every agent of the team runs one network on its own observation.
 
     Attributes:
+        label: Its name in results.
+        layout: The layout that it reads or, if that is not known, its sizes. `layout.settings`
+            holds the settings that it was trained with, or None.
         logits: Maps (rows, features) observations to (rows, actions) scores.
-        temperature: Legal actions are drawn by the softmax of score / temperature; 0 takes the
-            best.
-        layout: What it reads or, if that is not known, its sizes. `layout.settings` holds the
-            settings that it was trained with, or None.
+        temperature: Legal actions are sampled by the softmax of score / temperature. With 0, the
+            best is taken.
+        digest: A hash of its weights and its temperature.
     """
 
     label: str
@@ -51,25 +53,24 @@ class Learned:
     digest: str = ""
 
     def for_team(self, spec: EnvSpec, team: str) -> "Learned":
-        """Itself, or `PolicyError` if it cannot read this env's observations."""
+        """Return itself for any `team`, or raise `PolicyError` if `spec` has another layout."""
         if self.layout not in (spec.layout, (spec.layout.size, spec.layout.num_actions)):
             raise _wrong_layout(self.label, self.layout, spec.layout)
         return self
 
     def join(self, context: PolicyContext) -> Act:
-        """Take charge of a team."""
+        """Return the function that chooses actions for the team in `context`."""
         view, rngs = context.view, new_rngs(context)
 
         def act(games: Array, actions: Array) -> None:
             observations, masks = context.observe(games)
-            scores = self.logits(observations.reshape(-1, context.spec.layout.size)).reshape(
-                masks.shape
-            )
-            scores = np.ascontiguousarray(scores, np.float32)
+            rows = observations.reshape(-1, context.spec.layout.size)
+            scores = np.ascontiguousarray(self.logits(rows).reshape(masks.shape), np.float32)
             chosen = np.empty(masks.shape[:2], np.int64)
-            turns = games, view.step[games], view.policy_seed[games]
+            of_games = games, view.step[games], view.policy_seed[games]
+            # The kernel is compiled for one set of types, and `call` does not check them.
             masks, temperature = np.ascontiguousarray(masks), float(self.temperature)
-            if not _draw.call(rngs, *turns, scores, masks, temperature, chosen):
+            if not _sample_actions.call(rngs, *of_games, scores, masks, temperature, chosen):
                 raise PolicyError(f"{self.label} gave NaN or infinite scores. Train it again.")
             actions[games] = chosen
 
@@ -85,15 +86,15 @@ def _wrong_layout(label: str, made_for: Layout | Sizes, offered: Layout) -> Poli
         {f"{name}.{feature}" for name, block in layout.blocks.items() for feature in block.features}
         for layout in (made_for, offered)
     )
-    odd = f" Only one of them has {', '.join(sorted(ours ^ theirs)[:6])}." if ours != theirs else ""
-    return PolicyError(
-        f"{label} was made for the layout {made_for}, but this game has {offered}.{odd}"
-    )
+    message = f"{label} was made for the layout {made_for}, but this game has {offered}."
+    if ours != theirs:
+        message += f" Only one of them has {', '.join(sorted(ours ^ theirs)[:6])}."
+    return PolicyError(message)
 
 
 @helper
-def _draw_one(rng: Record, scores: Array, legal: Array, temperature: float) -> int:
-    """-1 if a legal score is NaN, or the best is infinite."""
+def _sample_action(rng: Record, scores: Array, legal: Array, temperature: float) -> int:
+    """Sample a legal action by softmax. Return -1 if a legal score is NaN or the best infinite."""
     best, top = 0, -math.inf
     for action in range(len(scores)):
         if legal[action] and math.isnan(scores[action]):
@@ -114,7 +115,7 @@ def _draw_one(rng: Record, scores: Array, legal: Array, temperature: float) -> i
 
 
 @Kernel
-def _draw(
+def _sample_actions(
     rngs: Array,
     games: Array,
     steps: Array,
@@ -124,12 +125,12 @@ def _draw(
     temperature: float,
     chosen: Array,
 ) -> bool:
+    """Fill `chosen` with an action for each agent. Return False if any scores are unusable."""
     for row, game in enumerate(games):
         follow_seed(rngs[game], steps[row], policy_seeds[row])
         for agent in range(chosen.shape[1]):
-            chosen[row, agent] = _draw_one(
-                rngs[game], scores[row, agent], masks[row, agent], temperature
-            )
-            if chosen[row, agent] < 0:
+            action = _sample_action(rngs[game], scores[row, agent], masks[row, agent], temperature)
+            if action < 0:
                 return False
+            chosen[row, agent] = action
     return True

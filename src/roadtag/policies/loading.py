@@ -1,4 +1,4 @@
-"""Find a policy by its name, or make one of an object."""
+"""Load a policy from its name, a file or a Python object."""
 
 import ast
 import os
@@ -12,7 +12,7 @@ from roadtag.kit.policy import Policy, ScriptedPolicy
 from roadtag.policies.dispatch import ByGame, ByTeam
 from roadtag.policies.learned import Learned
 from roadtag.policies.onnx_files import open_policy
-from roadtag.policies.ppo import Ppo, Trained
+from roadtag.policies.ppo import NetworkParameters, Ppo
 from roadtag.policies.simple import Idle, Random
 from roadtag.policies.strategies.sources import Source
 from roadtag.policies.strategies.strategy import Strategy
@@ -31,12 +31,25 @@ _MODULE = re.compile(rf"(?P<module>\w[\w.]*(?<!\.py)(?<!\.onnx)):(?P<name>\w+){_
 
 
 def load_policy(source: PolicySource) -> Policy:
-    """Make the policy named like `astar:horizon=12`, `best.onnx`, `mine.py:raid` or `mine:raid`,
-    or given as a function, a class, an object, a GAMMS module or an SB3 model."""
+    """Load a policy.
+
+    Args:
+        source: A name such as `astar` or `astar:horizon=12`, a policy file such as `best.onnx`, or
+            a strategy such as `mine.py:raid` or `mine:raid`. Two of these joined by `+` play red
+            and blue. It may also be a function, a class, an object, a GAMMS module, an SB3 model,
+            or a policy that is already loaded.
+
+    Returns:
+        The policy. It holds no state of any game, so it can play many teams at once.
+
+    Raises:
+        SettingsError: The name or a parameter is unknown, or a parameter is out of range.
+        PolicyError: The file cannot be loaded, or the object is not a strategy.
+    """
     if isinstance(source, ScriptedPolicy | ByGame | ByTeam | Learned | Strategy):
         return source
     if isinstance(source, str | os.PathLike):
-        return _named(os.fspath(source))
+        return _from_name(os.fspath(source))
     if hasattr(source, "get_vec_normalize_env") and not isinstance(source, type):
         from roadtag.policies.export import sb3_policy
 
@@ -45,29 +58,29 @@ def load_policy(source: PolicySource) -> Policy:
 
 
 def _is_name(text: str) -> bool:
-    return bool(
-        text.partition(":")[0] in POLICIES or _MODULE.fullmatch(text) or _FILE.fullmatch(text)
-    )
+    is_shipped = text.partition(":")[0] in POLICIES
+    return is_shipped or bool(_MODULE.fullmatch(text) or _FILE.fullmatch(text))
 
 
-def _halves(text: str) -> tuple[str, str] | None:
-    """Of `red+blue`. A plus in a file's name or a number has no policy on both sides of it."""
+def _split_teams(text: str) -> tuple[str, str] | None:
+    """Split `red+blue` into its two names. A plus in a file's name or a number is left alone."""
     cuts = ((text[: plus.start()], text[plus.end() :]) for plus in re.finditer(r"\+", text))
     return next((cut for cut in cuts if all(map(_is_name, cut)) and not os.path.exists(text)), None)  # noqa: PTH110
 
 
-def _named(text: str) -> Policy:
-    if halves := _halves(text):
-        return ByTeam(*map(_named, halves))
+def _from_name(text: str) -> Policy:
+    if teams := _split_teams(text):
+        return ByTeam(*map(_from_name, teams))
     name, _, given = text.partition(":")
     if name in POLICIES:
-        return ByGame(POLICIES[name], _pairs(name, given))
+        return ByGame(POLICIES[name], _parse_parameters(name, given))
     if found := _MODULE.fullmatch(text):
         source = Source.of_module(found["module"], found["name"])
     elif (found := _FILE.fullmatch(text)) and found["ending"].lower() == "onnx":
         file = found["file"]
-        parameters = Trained.parse(_pairs(file, text[len(file) + 1 :]), f"Policy {file}")
-        return parameters.playing(open_policy(file), parameters.label_as(file))
+        values = _parse_parameters(file, text[len(file) + 1 :])
+        parameters = NetworkParameters.parse(values, f"Policy {file}")
+        return parameters.as_policy(open_policy(file), parameters.label_as(file))
     elif found:
         path = Path(found["file"]).expanduser()
         source = Source(path, found["name"], path.parent)
@@ -75,25 +88,23 @@ def _named(text: str) -> Policy:
         raise SettingsError(
             f"{unknown('policy', name, POLICIES)} Or give file.onnx, file.py:name or module:name."
         )
-    values = _pairs(text.rpartition(":")[0], found["parameters"] or "")
+    values = _parse_parameters(text.rpartition(":")[0], found["parameters"] or "")
     return Strategy(text, source, {key: _literal(value) for key, value in values.items()})
 
 
 def policy_beside(file: Path, source: object) -> object:
-    """A policy's file that a settings file names lies beside it."""
+    """Return the policy `source` of a settings `file`, with paths taken from that file's folder."""
     if not isinstance(source, str) or _MODULE.fullmatch(source):
         return source
-    if halves := _halves(source):
-        return "+".join(str(policy_beside(file, half)) for half in halves)
+    if teams := _split_teams(source):
+        return "+".join(str(policy_beside(file, name)) for name in teams)
     found = _FILE.fullmatch(source)
-    return (
-        f"{file.parent / Path(found['file']).expanduser()}{source[found.end('file') :]}"
-        if found
-        else source
-    )
+    if not found:
+        return source
+    return f"{file.parent / Path(found['file']).expanduser()}{source[found.end('file') :]}"
 
 
-def _pairs(name: str, text: str) -> dict[str, str]:
+def _parse_parameters(name: str, text: str) -> dict[str, str]:
     pairs = [[part.strip() for part in item.split("=")] for item in text.split(",") if item.strip()]
     if any(len(pair) != 2 for pair in pairs) or len(dict(pairs)) != len(pairs):
         raise SettingsError(f"In {name}:{text}, give each parameter once, as in astar:horizon=12.")
@@ -101,7 +112,7 @@ def _pairs(name: str, text: str) -> dict[str, str]:
 
 
 def _literal(text: str) -> Any:
-    """A number, a flag or None if it reads as one; otherwise the text."""
+    """Return `text` as a number, a bool or None if it reads as one, and otherwise unchanged."""
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
     except (ValueError, SyntaxError):

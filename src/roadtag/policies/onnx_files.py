@@ -26,8 +26,8 @@ METADATA_KEY = "roadtag"
 MAX_BYTES = 500_000_000
 Temperature = Annotated[Finite, Field(ge=0)]
 _BLANK = "0" * 64
-# It is found in the raw bytes, so that a damaged network never reaches ONNX Runtime. The 1 is
-# there so that damage to the version cannot turn the check off.
+# The checksum is found in the raw bytes, so that a damaged network never reaches ONNX Runtime.
+# Version 1 matches too, so that damage to the version number cannot turn the check off.
 _CHECKSUM = re.compile(rb'\{"version": [12], "checksum": "([0-9a-f]{64})"')
 
 
@@ -82,7 +82,7 @@ class Network:
     def __init__(self, content: bytes) -> None:
         import onnxruntime
 
-        # One thread: callers bring their own, and a forked child inherits none.
+        # Use one thread: callers run their own workers, and a forked child inherits no threads.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         self.content = content
@@ -92,8 +92,8 @@ class Network:
         scores: Array = self.session.run(["logits"], {"observations": observations})[0]
         return scores
 
-    def playing(self, label: str, layout: Layout | Sizes, temperature: float) -> Learned:
-        """The network as a policy."""
+    def as_policy(self, label: str, layout: Layout | Sizes, temperature: float) -> Learned:
+        """Return the network as a policy named `label`, for this `layout` and `temperature`."""
         digest = hashlib.sha256(self.content + repr(float(temperature)).encode()).hexdigest()
         return Learned(label, layout, self, temperature, digest)
 
@@ -105,14 +105,22 @@ class PolicyFile(NamedTuple):
     """An opened policy file."""
 
     layout: Layout
-    """What it reads. `layout.settings` holds the settings that it was trained with, or None."""
+    """The layout that it reads. `layout.settings` holds its training settings, or None."""
     temperature: float
+    """Its default temperature: 1 samples actions as in training, and 0 takes the best."""
     recipe: dict[str, Any]
     """How it was trained."""
     network: Network
 
     def logits(self, observations: Array) -> Array:
-        """(rows, actions) scores for (rows, features) observations. Masks are not applied."""
+        """Run the network.
+
+        Args:
+            observations: float32, shape (rows, features).
+
+        Returns:
+            A score for each action, shape (rows, actions). No mask is applied.
+        """
         return self.network(observations)
 
 

@@ -1,4 +1,4 @@
-"""Let a policy play one team of an engine. Every env and the harness drive policies through this."""
+"""Let a policy play one team. Every env and the tournaments drive policies through this."""
 
 from functools import cache
 from typing import Any
@@ -15,14 +15,21 @@ from roadtag.settings import whole_number
 
 
 class Player:
-    """A policy in charge of one team of one env. Make one with `roadtag.player`.
+    """A policy that is playing one team of one env. Make one with `roadtag.player`.
 
-    It follows its env through resets, and is given nothing but what its team knows.
+    It follows its env through resets, and is given only what its team knows.
+
+    Args:
+        policy: From `load_policy`.
+        engine: The env's engine.
+        team: 0 for red, 1 for blue.
+        seed: It is mixed with each game's own seed to give the policy's random stream.
 
     Attributes:
         agents: The names of the team's agents.
         label: The policy's name.
-        controller: What the policy keeps while it plays. A `Planner` has `replans` and `path`.
+        controller: The policy's state while it plays. For `astar` and `guard` it is a
+            `kit.Planner`, which has `replans` and `path`.
     """
 
     def __init__(self, policy: Policy, engine: Engine, team: int, seed: int = 0) -> None:
@@ -38,11 +45,10 @@ class Player:
 
         known = engine.batch.knowledge(team)
         internal = {name: engine.fields[name] for name, f in spec.fields.items() if f.internal}
+        readable = {name: read_only(array) for name, array in internal.items()} | known
         context = PolicyContext(
             view=engine.batch.view(team),
-            info=spec.scenario.team_info(
-                {n: read_only(a) for n, a in internal.items()} | known, team
-            ),
+            info=spec.scenario.team_info(readable, team),
             fields=known,
             spec=spec,
             seed=seed,
@@ -53,7 +59,7 @@ class Player:
         self.controller = playing(policy, spec, team).join(context)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A policy is bound to an engine's memory, so a copy joins anew, and plans anew."""
+        """A policy is bound to an engine's memory, so a copy starts again, without its plans."""
         return Player, self._arguments
 
     def take_turn(self, games: Array) -> None:
@@ -63,14 +69,29 @@ class Player:
             self.engine.recorder.name_player(games, self._team, self.label)
 
     def act(self) -> dict[str, int]:
-        """Return the team's actions in a single env, by agent. A batch raises `SettingsError`."""
+        """Choose the team's actions in a single env. Call it once in each step.
+
+        Returns:
+            An action for each of the team's agents, by name.
+
+        Raises:
+            SettingsError: The env is a batch of several games. Use `act_batch`.
+            OrderError: The env has not been reset.
+        """
         if self.engine.num_games != 1:
             raise SettingsError("act() is for a single game. For a batch, call act_batch().")
         return dict(zip(self.agents, self.act_batch().tolist()[0], strict=True))
 
     @exclusive
     def act_batch(self) -> Array:
-        """Return the team's actions in all games, shape (games, the team's agents)."""
+        """Choose the team's actions in every game of a batch. Call it once in each step.
+
+        Returns:
+            int64 actions, shape (games, the team's agents).
+
+        Raises:
+            OrderError: The env has not been reset.
+        """
         self.engine.require_started("asking a player to act")
         self.take_turn(self.engine.all_games)
         return self._actions.copy()

@@ -1,4 +1,4 @@
-"""Trained policies by name: a user's file, or the shipped `ppo`."""
+"""The shipped `ppo` policy, and the parameters that it shares with any policy file."""
 
 import hashlib
 from functools import cache
@@ -12,43 +12,42 @@ from roadtag.policies.learned import Learned
 from roadtag.policies.onnx_files import PolicyFile, Temperature, open_policy
 
 
-class Trained(ScriptedPolicy):
-    """The parameters of a trained policy.
+class NetworkParameters(ScriptedPolicy):
+    """The parameters of a trained policy, as in `best.onnx:temperature=0`.
 
     Attributes:
-        temperature: 1 draws actions as in training, 0 takes the best; by default the file's own.
+        temperature: The softmax temperature. With 1, actions are sampled as in training, and with 0
+            the best is taken. By default it is the one that the file holds.
     """
 
     temperature: Temperature | None = None
 
-    def playing(self, file: PolicyFile, label: str) -> Learned:
-        """The file's network, with these parameters."""
+    def as_policy(self, file: PolicyFile, label: str) -> Learned:
+        """Return the network in `file` as a policy with these parameters, named `label`."""
         temperature = file.temperature if self.temperature is None else self.temperature
-        return file.network.playing(label, file.layout, temperature)
+        return file.network.as_policy(label, file.layout, temperature)
 
 
-class Ppo(Trained):
-    """The shipped networks. A game gets the one in its `networks` that was trained for its layout."""
+class Ppo(NetworkParameters):
+    """The shipped networks. A game is played by the one in its `networks` that has its layout."""
 
     name = "ppo"
 
     @property
     def digest(self) -> str:
-        files = (file for game in GAMES for file in _networks_in(game.SCENARIO.networks))
-        return hashlib.sha256(
-            b"".join([repr(self).encode(), *(f.network.content for f in files)])
-        ).hexdigest()
+        contents = (file.network.content for file in _all_networks())
+        return hashlib.sha256(b"".join([repr(self).encode(), *contents])).hexdigest()
 
     def for_team(self, spec: EnvSpec, team: str) -> Learned:
         for file in _networks_in(spec.scenario.networks):
             if file.layout.name == spec.layout.name:
-                return self.playing(file, self.label).for_team(spec, team)
-        names = (
-            file.layout.name for game in GAMES for file in _networks_in(game.SCENARIO.networks)
-        )
-        raise PolicyError(
-            f"ppo is trained for the layouts {' and '.join(names)}, not for {spec.layout}."
-        )
+                return self.as_policy(file, self.label).for_team(spec, team)
+        names = " and ".join(file.layout.name for file in _all_networks())
+        raise PolicyError(f"ppo is trained for the layouts {names}, not for {spec.layout}.")
+
+
+def _all_networks() -> list[PolicyFile]:
+    return [file for game in GAMES for file in _networks_in(game.SCENARIO.networks)]
 
 
 @cache

@@ -92,9 +92,10 @@ def _own_layout(model: Any) -> Layout | None:
 
 
 def _scaler(model: Any, layout: Layout | None) -> Any:
-    """The VecNormalize that scales the model's observations, or None. Raises if it is lost.
+    """Return the model's VecNormalize, or None. Raise if it was trained with one that is lost.
 
-    SB3 saves a model without its VecNormalize, but with its last observations, which tell.
+    SB3 does not save the VecNormalize with a model, but it saves the last observations, and those
+    show whether they were rescaled.
     """
     scaler, last = model.get_vec_normalize_env(), model._last_obs
     if scaler is not None and scaler.norm_obs:

@@ -1,4 +1,4 @@
-"""The two policies that everything should beat."""
+"""`idle` and `random`: the two baselines that play any game, and that everything should beat."""
 
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array, Record
@@ -32,11 +32,11 @@ class Random(ScriptedPolicy):
     name = "random"
 
     def join(self, context: PolicyContext) -> Act:
-        return bind_policy(_wander, (context.view,), new_rngs(context))
+        return bind_policy(_choose_actions, (context.view,), new_rngs(context))
 
 
 @Kernel
-def _wander(view: TeamView, rngs: Array, games: Array, actions: Array) -> None:
+def _choose_actions(view: TeamView, rngs: Array, games: Array, actions: Array) -> None:
     for game in games:
         follow_seed(rngs[game], view.step[game], view.policy_seed[game])
         first_node = view.maps.info[view.map[game]].first_node

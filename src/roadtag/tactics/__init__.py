@@ -1,4 +1,9 @@
-"""Building blocks for strategies, on arrays of games and agents. See docs/tactics.md."""
+"""Building blocks for strategies, on arrays of games and agents. See docs/tactics.md.
+
+A point or a vector is a complex number: metres east, plus 1j times metres north. NaN stands for a
+missing point. Arguments broadcast against each other, and an argument that lists points has the
+list as its last axis.
+"""
 
 from roadtag.tactics.control import field_control
 from roadtag.tactics.reynolds import (

@@ -8,18 +8,23 @@ from roadtag.engine.jit import routine
 from roadtag.engine.records import Array, record
 
 NOBODY = -1
+"""In place of a job or a worker."""
 LEDGER = record(price="f8", cost="f8", worker="i8", via="i8", settled="?")
+"""What `assign` notes about each job as it works: its dual price, and its place in the search."""
 
 
 def new_ledger(most_jobs: int) -> Array:
-    """Working space for `assign`."""
+    """Return working space for `assign`, for up to `most_jobs` jobs."""
     return np.empty(most_jobs, LEDGER)
 
 
 @routine
 def _cheapest_chain(costs: Array, jobs: Array, worker: int) -> int:
-    """Dijkstra's search over chains in which each worker takes the job of the next. Returns the
-    job that ends the best: a free one, or one whose worker goes idle."""
+    """Find the shortest augmenting path for a new worker, with Dijkstra's algorithm.
+
+    Along the path each worker takes the job of the next. Returns the job at its end, which is free
+    or whose worker goes idle.
+    """
     for job in jobs:
         job.cost, job.via, job.settled = math.inf, NOBODY, False
     holder, spent, end, least = NOBODY, 0.0, NOBODY, 0.0
@@ -50,8 +55,15 @@ def _cheapest_chain(costs: Array, jobs: Array, worker: int) -> int:
 
 @routine
 def assign(costs: Array, ledger: Array, chosen: Array) -> None:
-    """Give each worker (row) a job (column) of its own or NOBODY, so that the sum of the costs is
-    least. Idling costs 0, so only jobs that cost less are taken."""
+    """Solve a minimum-cost assignment by the Hungarian method, inside a kernel.
+
+    A worker may stay idle at a cost of 0, so only jobs with a negative cost are taken.
+
+    Args:
+        costs: The cost of each pairing, shape (workers, jobs). Infinity rules one out.
+        ledger: Working space from `new_ledger`.
+        chosen: Integers, shape (workers,). It receives each worker's job, or NOBODY.
+    """
     jobs = ledger[: costs.shape[1]]
     for job in jobs:
         job.price, job.worker = 0.0, NOBODY

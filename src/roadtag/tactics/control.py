@@ -14,14 +14,20 @@ _OURS, _THEIRS = 1, 2
 def field_control(
     city: RoadMap, ours: ArrayLike, theirs: ArrayLike, usable: ArrayLike | None = None
 ) -> Array:
-    """For each node: 1 if one of `ours` gets there in fewer steps than any of `theirs`, -1 for the
-    reverse, and 0 for a tie or if nobody does. Its mean is the field-control figure.
+    """Work out which team can reach each node first.
 
     Args:
         city: The map.
-        ours: (..., agents) nodes; -1 for an agent that is out or not known.
-        theirs: Likewise, with the same leading axes.
-        usable: (..., edges) bools, to go by known roads only.
+        ours: The nodes of our agents, shape (..., agents). -1 marks one that is out or not known.
+        theirs: The nodes of the opponents, in the same form.
+        usable: Which edges may be used, as bools of shape (..., edges). By default all may.
+
+    Returns:
+        int8, shape (..., nodes): 1 where we arrive in fewer steps, -1 where they do, and 0 for a
+        tie or a node that nobody reaches. Its mean is the field-control figure.
+
+    Raises:
+        MapError: An agent's node is not an integer, or is not on the map.
     """
     teams = [np.asarray(each) for each in (ours, theirs)]
     for nodes in teams:
@@ -37,12 +43,14 @@ def field_control(
     starts = [rows(nodes, nodes.shape[-1], np.int64) for nodes in teams]
     owners = np.zeros((len(starts[0]), city.num_nodes), np.int8)
     work = np.empty((2, city.num_nodes), np.int64)
-    _race(city.first_edge, city.edges, rows(edges, city.num_edges, np.bool_), *starts, work, owners)
+    _breadth_first(
+        city.first_edge, city.edges, rows(edges, city.num_edges, np.bool_), *starts, work, owners
+    )
     return ((owners & _OURS) - (owners >> 1)).reshape(*shape, -1)
 
 
 @Kernel
-def _race(
+def _breadth_first(
     first_edge: Array,
     edges: Array,
     usable: Array,
@@ -51,6 +59,7 @@ def _race(
     work: Array,
     owners: Array,
 ) -> None:
+    """Search from both teams at once. A node gets the bit of each team that reaches it first."""
     queue, steps = work[0], work[1]
     for row in range(len(owners)):
         owner, count = owners[row], 0

@@ -9,14 +9,14 @@ from roadtag.tactics.reynolds import length
 
 
 @helper
-def place_of(thing: Record) -> complex:
-    """Of anything with an x and a y."""
+def point_of(thing: Record) -> complex:
+    """Return the `x` and `y` of the record `thing` as a complex number."""
     return complex(thing.x, thing.y)
 
 
 @helper
 def displacement(move: Record) -> complex:
-    """What a move adds to an agent's position."""
+    """Return what the `MOVE` record `move` adds to an agent's position, as complex metres."""
     return complex(move.east * move.length, move.north * move.length)
 
 
@@ -31,8 +31,11 @@ def best_move(
     noise: float,
     rng: Record,
 ) -> int:
-    """With `brake` 1, the action whose displacement is nearest to `wanted`, so a slow agent stays.
-    With 0, the one that goes furthest along it. Each score gains a uniform draw up to `noise`."""
+    """Return the legal action that best fits the displacement `wanted`.
+
+    With `brake` 1, that is the move that ends nearest to it, so a slow agent stays. With 0, it is
+    the move that goes furthest along it. Each score gains a uniform draw from 0 to `noise`.
+    """
     here, chosen, best = nodes[agent.node], 0, -math.inf
     for action in range(here.exits * agent.alive + 1):
         move = moves[here.stay + action]
@@ -44,9 +47,12 @@ def best_move(
 
 
 @helper
-def nearest_to_its_own(results: Array, desirable: Array) -> int:
-    """Action-dependent evaluation: the action whose result is nearest to its own desirable state.
-    An action with NaN for either is never taken; if all have one, the agent stays."""
+def nearest_to_desirable(results: Array, desirable: Array) -> int:
+    """Return the action whose point in `results` is nearest to its own point in `desirable`.
+
+    Gliders2016 calls this action-dependent evaluation. An action with NaN in either array is never
+    taken, and if that leaves none, the agent stays.
+    """
     chosen, least = 0, math.inf
     for action in range(len(results)):
         distance = length(results[action] - desirable[action])

@@ -15,6 +15,7 @@ from roadtag.engine.records import Array
 Vectors = Any
 """A complex number, or an array of them. Arrays broadcast."""
 Reals = Any
+"""A float, or an array of them."""
 _TINY = 1e-9
 
 
@@ -25,37 +26,66 @@ def _squared(vector: Vectors) -> Reals:
 
 @helper
 def length(vector: Vectors) -> Reals:
-    """Like `abs`, which is several times slower in a kernel."""
+    """Return the length of `vector`. `abs` is several times slower in a kernel."""
     return np.sqrt(_squared(vector))
 
 
 @helper
 def scaled(vector: Vectors, size: Reals) -> Vectors:
-    """A vector of that length along this one; nothing stays nothing."""
+    """Return `vector` scaled to the length `size`. A zero vector stays zero."""
     return vector * (size / np.maximum(length(vector), _TINY))
 
 
 @helper
 def attraction(position: Vectors, source: Vectors, strength: Reals) -> Vectors:
-    """A pull of `strength` over the distance. It is a piece of behaviours, and not one itself."""
+    """Compute a pull that falls with the inverse of the distance, as in a potential field.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        source: The point that pulls.
+        strength: The size of the pull at 1 metre. A negative one pushes.
+
+    Returns:
+        A vector towards `source`, of length `strength` / distance. It is not a steering force.
+    """
     return (source - position) * (strength / np.maximum(_squared(source - position), _TINY))
 
 
 @helper
 def seek(position: Vectors, velocity: Vectors, target: Vectors, speed: Reals) -> Vectors:
-    """Head for a point at full speed."""
+    """Head straight for a point at full speed.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        target: The point to head for.
+        speed: The full speed, in metres a step.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`.
+    """
     return scaled(target - position, speed) - velocity
 
 
 @helper
 def flee(position: Vectors, velocity: Vectors, threat: Vectors, speed: Reals) -> Vectors:
-    """Head straight away from a point."""
+    """Head straight away from a point at full speed.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        threat: The point to get away from.
+        speed: The full speed, in metres a step.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`.
+    """
     return seek(position, velocity, threat, -speed)
 
 
 @helper
-def _foreseen(position: Vectors, other: Vectors, its_velocity: Vectors, speed: Reals) -> Vectors:
-    """Where it will be after the time that it takes to get to where it is."""
+def _predicted(position: Vectors, other: Vectors, its_velocity: Vectors, speed: Reals) -> Vectors:
+    """Return where `other` will be after the time that it takes to reach its present position."""
     return other + its_velocity * (length(other - position) / np.maximum(speed, _TINY))
 
 
@@ -63,45 +93,100 @@ def _foreseen(position: Vectors, other: Vectors, its_velocity: Vectors, speed: R
 def pursue(
     position: Vectors, velocity: Vectors, target: Vectors, its_velocity: Vectors, speed: Reals
 ) -> Vectors:
-    """Seek where a moving target will be."""
-    return seek(position, velocity, _foreseen(position, target, its_velocity, speed), speed)
+    """Head for where a moving target will be.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        target: Where the target is now.
+        its_velocity: The target's velocity, in metres a step.
+        speed: The full speed, in metres a step.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`.
+    """
+    return seek(position, velocity, _predicted(position, target, its_velocity, speed), speed)
 
 
 @helper
 def evade(
     position: Vectors, velocity: Vectors, threat: Vectors, its_velocity: Vectors, speed: Reals
 ) -> Vectors:
-    """Flee from where a moving threat will be half way here, which is never beyond the agent."""
+    """Flee from where a moving threat will be.
+
+    It looks ahead by the time in which the two could meet, so the predicted point is never beyond
+    the agent.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        threat: Where the threat is now.
+        its_velocity: The threat's velocity, in metres a step.
+        speed: The full speed, in metres a step.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`.
+    """
     both = speed + length(its_velocity)
-    return flee(position, velocity, _foreseen(position, threat, its_velocity, both), speed)
+    return flee(position, velocity, _predicted(position, threat, its_velocity, both), speed)
 
 
 @helper
 def arrive(
     position: Vectors, velocity: Vectors, target: Vectors, speed: Reals, slowing: Reals
 ) -> Vectors:
-    """Seek, but slow down evenly over the last `slowing` metres."""
+    """Head for a point, and slow down evenly to stop there.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        target: The point to stop at.
+        speed: The full speed, in metres a step.
+        slowing: The distance from the target at which slowing begins, in metres.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`.
+    """
     share = np.minimum(length(target - position) / np.maximum(slowing, _TINY), 1.0)
     return seek(position, velocity, target, speed * share)
 
 
 @helper
 def wander(velocity: Vectors, angle: Reals, speed: Reals) -> Vectors:
-    """Head for a point on a circle that lies ahead. `angle` is its place on the circle, and should
-    drift a little at each step."""
+    """Turn smoothly at random, by heading for a point on a circle that lies ahead.
+
+    Args:
+        velocity: Each agent's velocity, as complex metres a step.
+        angle: The point's place on the circle, in radians. It should change a little at each step,
+            as `team.drift` does.
+        speed: The full speed, in metres a step.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`.
+    """
     ahead = scaled(velocity, 1.0) + (_squared(velocity) == 0) * np.exp(1j * angle)
     return scaled(ahead * (1.5 + np.exp(1j * angle)), speed) - velocity
 
 
 def follow_field(position: Vectors, velocity: Vectors, field: Any, speed: Reals) -> Vectors:
-    """Go with a flow: its direction at each agent, or a function that gives it at any points.
-    A function is asked where the agent will be after this step."""
+    """Go along a flow field.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        field: The flow's direction at each agent, or a function that gives it at any points. A
+            function is asked about `position + velocity`.
+        speed: The full speed, in metres a step.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`.
+    """
     return scaled(field(position + velocity) if callable(field) else field, speed) - velocity
 
 
 @helper
-def is_there(point: complex) -> bool:
-    """NaN stands for an agent that is not seen, or a place that a list does not use."""
+def is_known(point: complex) -> bool:
+    """Return whether `point` is not NaN, which marks an unseen agent or an unused slot."""
     return not math.isnan(point.real + point.imag)
 
 
@@ -112,10 +197,10 @@ def is_there(point: complex) -> bool:
 def follow_path(
     position: complex, velocity: complex, path: Array, speed: float, look_ahead: float
 ) -> complex:
-    """Make for the point `look_ahead` metres on from the nearest one of a line; stop at its end."""
+    """`tactics.follow_path` for one agent."""
     end, nearest, least, count = position, 0.0, math.inf, 0
     walked = 0.0
-    while count < len(path) and is_there(path[count]):
+    while count < len(path) and is_known(path[count]):
         start, end = path[max(count - 1, 0)], path[count]
         metres = length(end - start)
         along = ((position - start) * scaled(end - start, 1.0).conjugate()).real
@@ -137,7 +222,7 @@ def follow_path(
 def separation(
     position: complex, velocity: complex, others: Array, speed: float, radius: float
 ) -> complex:
-    """Move away from those within `radius`, most from the nearest. With none, nothing."""
+    """`tactics.separation` for one agent."""
     push = 0j
     for other in others:
         if _squared(other - position) <= radius * radius:
@@ -149,29 +234,28 @@ def separation(
 def _mean(vectors: Array) -> complex:
     total, count = 0j, 0
     for vector in vectors:
-        if is_there(vector):
+        if is_known(vector):
             total, count = total + vector, count + 1
     return total * (1 / count) if count else complex(math.nan)
 
 
 @helper
 def alignment(velocity: complex, velocities: Array, speed: float) -> complex:
-    """Take the others' mean heading. With none, or none that moves, nothing."""
+    """`tactics.alignment` for one agent."""
     mean = _mean(velocities)
-    return complex(scaled(mean, speed) - velocity) if is_there(mean) and mean else 0j
+    return complex(scaled(mean, speed) - velocity) if is_known(mean) and mean else 0j
 
 
 @helper
 def cohesion(position: complex, velocity: complex, others: Array, speed: float) -> complex:
-    """Seek the others' centre. With none, nothing."""
+    """`tactics.cohesion` for one agent."""
     centre = _mean(others)
-    return complex(seek(position, velocity, centre, speed)) if is_there(centre) else 0j
+    return complex(seek(position, velocity, centre, speed)) if is_known(centre) else 0j
 
 
 @helper
 def repositioning(position: complex, opponents: Array, radius: float) -> complex:
-    """Gliders' push: away from each opponent at a distance d within `radius`, by
-    ((radius - d) / radius) squared. It has no unit, and is no change of velocity."""
+    """`tactics.repositioning` for one agent."""
     push = 0j
     for opponent in opponents:
         distance = length(position - opponent)

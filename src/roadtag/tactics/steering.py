@@ -12,13 +12,13 @@ from roadtag.engine.jit import Kernel
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError
 from roadtag.tactics import reynolds, voronoi
-from roadtag.tactics.moves import nearest_to_its_own
+from roadtag.tactics.moves import nearest_to_desirable
 from roadtag.tactics.reynolds import Reals, Vectors
 
 MAX_VORONOI_POINTS = 32
 
 
-def by_row(
+def _by_row(
     kernel: Kernel, vectors: list[Any], lists: list[Any], reals: list[Any], width: int | None = None
 ) -> Array:
     """Broadcast the arguments, and call `kernel(*vectors, *lists, *reals, out)` on their rows."""
@@ -50,34 +50,94 @@ def by_row(
 def follow_path(
     position: Vectors, velocity: Vectors, path: Vectors, speed: Reals, look_ahead: Reals
 ) -> Array:
-    """Make for the point `look_ahead` metres on from the nearest one of a line; stop at its end."""
-    return by_row(_follow_path, [position, velocity], [path], [speed, look_ahead])
+    """Follow a line of points, and stop at its end.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        path: The line's points, shape (..., points). The first NaN ends it.
+        speed: The full speed, in metres a step.
+        look_ahead: The agent heads for the point this many metres beyond the nearest one.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`.
+    """
+    return _by_row(_follow_path, [position, velocity], [path], [speed, look_ahead])
 
 
 def separation(
     position: Vectors, velocity: Vectors, others: Vectors, speed: Reals, radius: Reals = math.inf
 ) -> Array:
-    """Move away from those within `radius`, most from the nearest."""
-    return by_row(_separation, [position, velocity], [others], [speed, radius])
+    """Move away from nearby agents, and most from the nearest.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        others: Where the others are, shape (..., others).
+        speed: The full speed, in metres a step.
+        radius: Only those within this many metres count.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`. With nobody in range it
+        is 0.
+    """
+    return _by_row(_separation, [position, velocity], [others], [speed, radius])
 
 
 def alignment(velocity: Vectors, velocities: Vectors, speed: Reals) -> Array:
-    """Take the others' mean heading."""
-    return by_row(_alignment, [velocity], [velocities], [speed])
+    """Take the mean heading of other agents.
+
+    Args:
+        velocity: Each agent's velocity, as complex metres a step.
+        velocities: The others' velocities, shape (..., others).
+        speed: The full speed, in metres a step.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`. If none of the others
+        moves, it is 0.
+    """
+    return _by_row(_alignment, [velocity], [velocities], [speed])
 
 
 def cohesion(position: Vectors, velocity: Vectors, others: Vectors, speed: Reals) -> Array:
-    """Seek the others' centre."""
-    return by_row(_cohesion, [position, velocity], [others], [speed])
+    """Head for the centre of other agents.
+
+    Args:
+        position: Where each agent is, as complex metres.
+        velocity: Each agent's velocity, as complex metres a step.
+        others: Where the others are, shape (..., others).
+        speed: The full speed, in metres a step.
+
+    Returns:
+        The steering force, which is the desired velocity minus `velocity`. With no others it is 0.
+    """
+    return _by_row(_cohesion, [position, velocity], [others], [speed])
 
 
 def repositioning(position: Vectors, opponents: Vectors, radius: Reals) -> Array:
-    """Away from each opponent at a distance d within `radius`, by ((radius - d) / radius)²."""
-    return by_row(_repositioning, [position], [opponents], [radius])
+    """Compute the push away from opponents that `gliders` adds to its desirable states.
+
+    Args:
+        position: The points to push, as complex metres.
+        opponents: Where the opponents are, shape (..., opponents).
+        radius: Only opponents within this many metres push.
+
+    Returns:
+        The sum of the pushes. One from the distance d has the size ((radius - d) / radius)², so it
+        has no unit and is not a steering force.
+    """
+    return _by_row(_repositioning, [position], [opponents], [radius])
 
 
 def combine(*weighted: tuple[Reals, Vectors]) -> Vectors:
-    """The sum of (weight, behaviour) pairs. One that is NaN, for lack of a target, adds nothing."""
+    """Add steering forces up.
+
+    Args:
+        *weighted: (weight, force) pairs. A force that is NaN, for lack of a target, adds nothing.
+
+    Returns:
+        The weighted sum, for `team.steer`.
+    """
     return sum(np.nan_to_num(weight * np.asarray(force)) for weight, force in weighted)
 
 
@@ -89,23 +149,46 @@ def voronoi_points(
     our_flags: Vectors = (),
     territory_radius: Reals = 0.0,
 ) -> Array:
-    """(..., 32) points equally far from the nearest opponents, within `radius` of `centre`; then
-    NaN. They are the Voronoi vertices, and where edges cross the opponents' territory's border."""
+    """Find the gaps between opponents: points that are equally far from the nearest of them.
+
+    These are the vertices of the opponents' Voronoi diagram and, if flags are given, the points
+    where its edges cross the border of their territory.
+
+    Args:
+        opponents: Where the opponents are, as complex metres, shape (..., opponents).
+        centre: The point to search round.
+        radius: How far from `centre` to search, in metres.
+        their_flags: Where the opponents' flags are, shape (..., flags).
+        our_flags: Where the team's own flags are, shape (..., flags).
+        territory_radius: How far a flag's territory reaches, in metres.
+
+    Returns:
+        The points, shape (..., 32), padded with NaN.
+    """
     lists = [opponents, their_flags, our_flags]
-    return by_row(_voronoi, [centre], lists, [radius, territory_radius], MAX_VORONOI_POINTS)
+    return _by_row(_voronoi, [centre], lists, [radius, territory_radius], MAX_VORONOI_POINTS)
 
 
 def best_points(points: Vectors, merit: Reals) -> Array:
-    """From each list, the point of most merit; NaN if it has none."""
+    """Pick the best point of each list.
+
+    Args:
+        points: The lists, shape (..., points), padded with NaN.
+        merit: A score for each point, where higher is better. It broadcasts against `points`.
+
+    Returns:
+        The points with the highest scores, shape (...), with NaN for an empty list.
+    """
+    # Adding 0 times the points broadcasts the merit, and makes it NaN where there is no point.
     merit = np.nan_to_num(merit + 0 * np.real(points), nan=-math.inf)
     points = np.broadcast_to(points, merit.shape)
     return np.take_along_axis(points, merit.argmax(axis=-1, keepdims=True), axis=-1)[..., 0]
 
 
 def nearest_actions(results: Vectors, desirable: Vectors) -> Array:
-    """For each agent, the action whose result is nearest to its own desirable state."""
+    """Return each agent's action whose point in `results` is nearest to its `desirable` one."""
     lists = list(np.broadcast_arrays(results, desirable))
-    return by_row(_nearest, [], lists, []).real.astype(np.int64)
+    return _by_row(_nearest, [], lists, []).real.astype(np.int64)
 
 
 @Kernel
@@ -145,7 +228,7 @@ def _repositioning(at: Array, opponents: Array, radius: Array, out: Array) -> No
 @Kernel
 def _nearest(results: Array, desirable: Array, out: Array) -> None:
     for n in range(len(out)):
-        out[n] = nearest_to_its_own(results[n], desirable[n])
+        out[n] = nearest_to_desirable(results[n], desirable[n])
 
 
 @Kernel

@@ -1,4 +1,9 @@
-"""The A* policy of navigate."""
+"""`astar`: the baseline of navigate.
+
+The agent runs A* to the goal round the obstacles that it knows of, and follows that shortest path.
+It plans again whenever the goal or an obstacle has moved, and waits if there is no path. With a
+horizon, it plans again at every step until the goal is within it. It uses no randomness.
+"""
 
 import math
 from typing import Annotated, NamedTuple
@@ -19,16 +24,15 @@ class _Workspace(NamedTuple):
     planned_for: Array
     """(games, 1 + obstacles): where the goal and the obstacles were at the last plan."""
     longest_edge: Array
-    """(maps,): guessing by this many metres a step keeps the path a shortest one."""
+    """(maps,): dividing distances by this many metres keeps the heuristic admissible."""
     goal: Array
 
 
 class AStar(kit.ScriptedPolicy):
-    """Takes a shortest path round the obstacles that it knows of, and waits if there is none. It
-    plans again whenever the goal or an obstacle has moved.
+    """Takes a shortest path round the known obstacles, and replans when anything has moved.
 
     Attributes:
-        horizon: Plan at most this many steps ahead, at every step. None plans all the way.
+        horizon: The agent plans at most this many steps ahead. With None, it plans all the way.
     """
 
     name = "astar"
@@ -47,14 +51,14 @@ class AStar(kit.ScriptedPolicy):
             longest_edge=np.maximum(longest, 1e-9).astype(float),
             goal=np.empty(1, kit.record(x="f8", y="f8", node="u4")),
         )
-        planner.act = kit.bind_policy(
-            _take_turn, (context.view, context.info), work, planner.workspace
-        )
+        views = context.view, context.info
+        planner.act = kit.bind_policy(_choose_actions, views, work, planner.workspace)
         return planner
 
 
 @helper
 def _has_changed(goal: int, obstacles: Array, planned_for: Array) -> bool:
+    """Return whether the goal or an obstacle has moved, and note where they are now."""
     changed = planned_for[0] != goal
     planned_for[0] = goal
     for number, node in enumerate(obstacles):
@@ -64,14 +68,14 @@ def _has_changed(goal: int, obstacles: Array, planned_for: Array) -> bool:
 
 
 @helper
-def _paint(obstacles: Array, cost: float, danger: Array) -> None:
+def _mark_obstacles(obstacles: Array, cost: float, danger: Array) -> None:
     for node in obstacles:
         if node != kit.NOWHERE:
             danger[node] = cost
 
 
 @Kernel
-def _take_turn(
+def _choose_actions(
     view: TeamView,
     info: TeamInfo,
     work: _Workspace,
@@ -81,9 +85,8 @@ def _take_turn(
 ) -> None:
     for game in games:
         agent, plan, path = view.agents[game, 0], work.plans[game, 0], work.paths[game, 0]
-        roads = kit.known_roads(
-            view, game, work.longest_edge[view.map[game]], view.visited_at[game]
-        )
+        step_length = work.longest_edge[view.map[game]]
+        roads = kit.known_roads(view, game, step_length, view.visited_at[game])
         obstacles, legal, turn = info.believed[game], view.legal[game, 0], work.turns[game]
         anew = kit.begins_anew(turn, view.step[game], view.policy_seed[game])
         turn.replans *= not anew
@@ -94,10 +97,10 @@ def _take_turn(
         if stale or plan.hopeful or plan.done >= plan.length or agent.node != plan.expected:
             goal, there = work.goal[0], roads.nodes[info.goal[game]]
             goal.node, goal.x, goal.y = info.goal[game], there.x, there.y
-            _paint(obstacles, math.inf, space.danger)
+            _mark_obstacles(obstacles, math.inf, space.danger)
             params = kit.SearchParams(work.horizon, 1.0, 1.0, legal, path[:0], 1.0)
             end = kit.search(roads, space, params, agent.node, work.goal)
-            _paint(obstacles, 0.0, space.danger)
+            _mark_obstacles(obstacles, 0.0, space.danger)
             plan.done, plan.length = 0, kit.trace(roads, space, end, path)
             plan.hopeful = end != goal.node
             turn.replans += 1

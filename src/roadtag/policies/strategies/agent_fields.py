@@ -46,7 +46,7 @@ class AgentFields(Mapping[str, Array]):
         return len(self._state)
 
     def end_turn(self) -> None:
-        """Pass on what the agent wrote in its own rows."""
+        """Copy what the agent wrote in its own rows back to the game's fields."""
         for name, known in self._copies.items():
             if known.flags.writeable:
                 self._state[name][self._member] = known[self._member]

@@ -18,12 +18,23 @@ def batched(strategy: _Function) -> _Function:
 
     Args:
         strategy: It is called as `strategy(observations, masks, layout, draws)`, and returns
-            (games, agents) actions. `observations` is (games, agents, features), and `layout` names
-            their slices. `masks` is (games, agents, actions) bools, and `draws` has that shape and
-            holds uniform random numbers that follow each game's seed.
+            integer actions of shape (games, agents). `observations` is float32, shape (games,
+            agents, features), and `layout` names its slices. `masks` is bool, shape (games, agents,
+            actions). `draws` has that shape too, and holds uniform random numbers in [0, 1) that
+            follow each game's seed.
 
     Returns:
-        The same function, which now goes wherever a policy does.
+        The same function, which is now accepted wherever a policy is.
+
+    Example:
+        >>> import roadtag
+        >>> @roadtag.batched
+        ... def any_legal_action(observations, masks, layout, draws):
+        ...     return (draws * masks).argmax(axis=-1)
+        >>> batch = roadtag.batch_env(map="kotka", num_envs=8, seed=0)
+        >>> observations, masks = batch.reset()
+        >>> roadtag.player(any_legal_action, batch, "red").act_batch().shape
+        (8, 5)
     """
     strategy.roadtag_kind = "batched"  # type: ignore[attr-defined]
     return strategy
@@ -40,7 +51,7 @@ def _store(given: Any, games: Array, actions: Array) -> None:
 
 
 def join_batched(fresh: Callable[[], Any], context: PolicyContext) -> Act:
-    """Give a copy of a `batched` strategy its team."""
+    """Return an `Act` that plays a `fresh()` copy of a `batched` strategy in `context`."""
     strategy, layout = fresh(), context.spec.layout
     draw = new_draws(context, layout.num_actions)
 
@@ -52,6 +63,6 @@ def join_batched(fresh: Callable[[], Any], context: PolicyContext) -> Act:
 
 
 def join_tactical(fresh: Callable[[], Any], context: PolicyContext) -> Act:
-    """Give a copy of a `tactical` strategy its team."""
+    """Return an `Act` that plays a `fresh()` copy of a `tactical` strategy in `context`."""
     strategy, situation_of = fresh(), Tracker(context)
     return lambda games, actions: _store(strategy(situation_of(games)), games, actions)

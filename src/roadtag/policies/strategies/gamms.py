@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import lru_cache
+from functools import cache, lru_cache
 from random import Random
 from typing import Any, NamedTuple, cast
 
@@ -24,7 +24,7 @@ class SensorType(Enum):
 
 
 class Node(NamedTuple):
-    """As GAMMS's, but it cannot be changed, so games can share it."""
+    """Like GAMMS's node, but immutable, so that games can share it."""
 
     id: int
     x: float
@@ -33,7 +33,7 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Edge:
-    """As GAMMS's `OSMEdge`."""
+    """Like GAMMS's `OSMEdge`."""
 
     id: int
     source: int
@@ -49,41 +49,31 @@ class Edge:
         return shapely.LineString(self._city.shapes[self.id])
 
 
-class _Parts(dict[int, Any]):
-    """A map's nodes or edges, each made when it is first sensed."""
-
-    def __init__(self, make: Callable[[int], Any]) -> None:
-        self._make = make
-
-    def __missing__(self, number: int) -> Any:
-        self[number] = part = self._make(number)
-        return part
-
-
 @lru_cache(maxsize=4)
-def _parts_of(city: RoadMap) -> tuple[_Parts, _Parts]:
+def _lookups(city: RoadMap) -> tuple[Callable[[int], Node], Callable[[int], Edge]]:
+    """Return functions that give a map's nodes and edges by number, and make each only once."""
+
     def edge(number: int) -> Edge:
         source, target = city.edges[number].tolist()
         return Edge(number, source, target, city.lengths.item(number), city)
 
-    return _Parts(lambda node: Node(node, *city.xy[node].tolist())), _Parts(edge)
+    return cache(lambda node: Node(node, *city.xy[node].tolist())), cache(edge)
 
 
 class GammsTeam:
-    """As in the tutorial, agents are named `agent_i`, with red's numbers before blue's."""
+    """Plays one game with a GAMMS module. Agents are named `agent_i`, with red's numbered first."""
 
     def __init__(
         self, fresh: Callable[[], Any], context: PolicyContext, game: int, _: Random
     ) -> None:
         self._sensors, self._game, self._map = context.sensors(), game, int(context.view.map[game])
         city, memory = context.spec.maps[self._map], cast("Any", memory_of(context, game))
-        self._nodes, self._edges = _parts_of(city)
+        self._node, self._edge = _lookups(city)
         self._first_edge, self._targets = city.first_edge.data, city.edges[:, 1].data
         self._everyone = [f"agent_{number}" for number in range(len(context.spec.agents))]
         names = [self._everyone[number] for number in self._sensors.numbers]
-        given = fresh()(
-            names.copy(), *memory._territories(), {node: self._nodes[node] for node in memory.flags}
-        )
+        flags = {node: self._node(node) for node in memory.flags}
+        given = fresh()(names.copy(), *memory._territories(), flags)
         if not isinstance(given, Mapping) or not all(callable(given.get(name)) for name in names):
             raise PolicyError(
                 f"mapper() should return a dict with a function for each name, not {given!r:.200}."
@@ -99,14 +89,12 @@ class GammsTeam:
     def __call__(self) -> list[int]:
         standing, poses, sighted = self._sensors.read(self._game)
         (neighbour, arc_map, agent_arc), actions = self._kinds, []
-        first, nodes, edges = self._first_edge, self._nodes, self._edges
+        first = self._first_edge
         for number, (name, strategy, neigh_key, map_key, agent_key) in enumerate(self._members):
             node, arc = standing[number], self._sensors.arc(self._map, poses[number])
             neighbours = (node, *self._targets[first[node] : first[node + 1]].tolist())
-            roads = {
-                "nodes": {each: nodes[each] for each in arc.nodes},
-                "edges": [edges[each] for each in arc.edge_numbers],
-            }
+            nodes = dict(zip(arc.nodes, map(self._node, arc.nodes), strict=True))
+            roads = {"nodes": nodes, "edges": list(map(self._edge, arc.edge_numbers))}
             seen = {self._everyone[other]: at for other, at in sighted.get(number, {}).items()}
             sensors = {
                 neigh_key: (neighbour, list(neighbours)),

@@ -16,7 +16,7 @@ from roadtag.policies.strategies.agent_fields import AgentFields
 from roadtag.policies.strategies.streams import global_streams
 
 OneGame = Callable[[], list[int]]
-"""A strategy's part in one game. Each call gives that step's actions."""
+"""A strategy that is playing one game. Each call returns the team's actions for that step."""
 
 
 class StrategyRunner:
@@ -35,10 +35,8 @@ class StrategyRunner:
             if held is None or held[0] != policy_seed or not view.step.item(game):
                 random = Random(f"{policy_seed} {self._context.seed} {view.team}")
                 with global_streams():  # A seed that it sets must not fix its opponent's draws.
-                    held = self._games[game] = (
-                        policy_seed,
-                        self._start_game(self._context, game, random),
-                    )
+                    play = self._start_game(self._context, game, random)
+                held = self._games[game] = policy_seed, play
             actions[game] = held[1]()
 
     @property
@@ -47,14 +45,14 @@ class StrategyRunner:
         counts = {game: getattr(each, "replans", None) for game, (_, each) in self._games.items()}
         if all(count is None for count in counts.values()):
             return None
-        return np.array(
-            [counts.get(game) or 0 for game in range(len(self._context.view.step))], int
-        )
+        num_games = len(self._context.view.step)
+        return np.array([counts.get(game) or 0 for game in range(num_games)], int)
 
 
 def action_to(name: str, neighbours: tuple[int, ...], node: Any, others: Mapping[str, int]) -> int:
-    """The action that leads to the node that a strategy chose, or one of `others` by its name."""
+    """Return the action of agent `name` that leads to `node`, or the one of `others` so named."""
     try:
+        # A bool would pass for node 0 or 1.
         if node is not True and node is not False:
             return neighbours.index(operator.index(node))
     except (TypeError, ValueError):
@@ -70,10 +68,10 @@ def action_to(name: str, neighbours: tuple[int, ...], node: Any, others: Mapping
 
 
 class EachAgent:
-    """`strategy(agent, memory, random)` returns a node.
+    """Plays one game with `strategy(agent, memory, random)`, which returns one agent's next node.
 
-    Without shared memory, each agent has a memory and a copy of the strategy to itself, or notes
-    and globals would carry what the game's own messages are for.
+    In a game without shared memory, each agent gets its own memory and its own copy of the
+    strategy. Otherwise agents could talk through notes and globals instead of the game's messages.
     """
 
     def __init__(
@@ -104,7 +102,7 @@ class EachAgent:
 
 
 class WholeTeam:
-    """`reset(memory, random)` starts a game; `act(agents, memory, random)` gives nodes by name."""
+    """Plays one game with a team object, whose `act` returns the next node of each agent."""
 
     def __init__(
         self, fresh: Callable[[], Any], context: PolicyContext, game: int, random: Random
@@ -117,7 +115,7 @@ class WholeTeam:
 
     @property
     def replans(self) -> Any:
-        """The team's own count."""
+        """The team object's own count of its plans, or None if it keeps none."""
         return getattr(self._team, "replans", None)
 
     def __call__(self) -> list[int]:
@@ -129,7 +127,5 @@ class WholeTeam:
                 f"act() should return a dict with a node for each of {', '.join(options):.200}, "
                 f"not {chosen!r:.200}."
             )
-        return [
-            action_to(name, nodes, chosen[name], self._memory._actions)
-            for name, nodes in options.items()
-        ]
+        others = self._memory._actions
+        return [action_to(name, nodes, chosen[name], others) for name, nodes in options.items()]

@@ -67,7 +67,7 @@ class Source:
 
 
 def require_not_importing() -> None:
-    """A file that starts a run as it is imported would start one for each of its copies."""
+    """Raise `PolicyError` while a strategy's file is imported, or each copy would start a run."""
     if _importing.get():
         raise PolicyError(
             "A strategy's file is run again for each game, so it cannot start a run at its top "
@@ -92,7 +92,7 @@ def _only_name(path: Path, module: ModuleType) -> str:
 
 
 def strategy_traceback(error: BaseException) -> str | None:
-    """An error's traceback from where it enters a strategy's file, if it does."""
+    """Return the traceback of `error` from where it enters a strategy's file, or else None."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__") != _MODULE:
         frames = frames.tb_next

@@ -2,10 +2,10 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import PolicyError
@@ -17,6 +17,7 @@ from roadtag.policies.strategies.sources import Source
 from roadtag.usercode.pickling import FrozenStrategy
 
 _RUNNERS: dict[str, Any] = {"function": EachAgent, "team": WholeTeam, "gamms": GammsTeam}
+_TEAM_METHODS = {"act": ("agents", "memory", "random"), "reset": ("memory", "random")}
 _ARGUMENTS = {
     "function": ("agent", "memory", "random"),
     "batched": ("observations", "masks", "layout", "draws"),
@@ -25,16 +26,13 @@ _ARGUMENTS = {
 }
 
 
-class _Call(NamedTuple):
-    """A call that will be made, and how its author should spell it."""
-
-    function: Callable[..., Any]
-    name: str
-    arguments: tuple[str, ...]
-
-
 class Strategy:
-    """A user's Python as a policy.
+    """A policy made of a user's Python code.
+
+    Args:
+        label: Its name in results.
+        origin: Gives fresh copies of the code.
+        parameters: Keyword arguments for each copy.
 
     Attributes:
         kind: "function", "team", "gamms", "batched" or "tactical".
@@ -59,7 +57,7 @@ class Strategy:
 
     @property
     def plays_singly(self) -> bool:
-        """Whether it gains nothing from a batch of games."""
+        """Whether it is called for one game at a time, and so gains nothing from a batch."""
         return self.kind in _RUNNERS
 
     def fresh(self) -> Any:
@@ -70,7 +68,7 @@ class Strategy:
         return partial(copy, **self._parameters) if self._parameters else copy
 
     def for_team(self, spec: EnvSpec, team: str) -> "Strategy":
-        """Itself, or `PolicyError` if the game lacks what its kind is told."""
+        """Return this policy for any `team`, or raise `PolicyError` if it cannot play `spec`."""
         if self.kind == "gamms" and not hasattr(spec.scenario.memory_class, "_territories"):
             raise PolicyError(
                 f"{self.label} is a GAMMS module, which plays for territories and flags, and "
@@ -79,44 +77,37 @@ class Strategy:
         return self
 
     def join(self, context: PolicyContext) -> Act:
-        """Take charge of a team."""
+        """Return the function that chooses actions for the team in `context`."""
         if self.kind in _RUNNERS:
             return StrategyRunner(context, partial(_RUNNERS[self.kind], self.fresh))
         return (join_tactical if self.kind == "tactical" else join_batched)(self.fresh, context)
 
 
 def _kind_of(label: str, strategy: Any) -> str:
-    """Also checks that it can be called as its kind will be."""
+    """Return the strategy's kind, after checking that it takes the arguments of that kind."""
     inner = strategy.func if isinstance(strategy, partial) else strategy
     is_class = isinstance(inner, type)
-    calls = [_Call(strategy, "__init__", ())] if is_class else []
     if hasattr(inner, "act"):
-        kind = "team"
-        methods = {"act": ("agents", "memory", "random"), "reset": ("memory", "random")}
-        calls += [
-            _Call(getattr(inner, name), name, ("self",) * is_class + arguments)
-            for name, arguments in methods.items()
-            if hasattr(inner, name)
-        ]
-    elif is_class or not callable(inner) or hasattr(inner, "state_dict"):
+        if is_class:
+            _check_call(label, strategy, "__init__", ())
+        for name, arguments in _TEAM_METHODS.items():
+            if hasattr(inner, name):
+                _check_call(label, getattr(inner, name), name, ("self",) * is_class + arguments)
+        return "team"
+    if is_class or not callable(inner) or hasattr(inner, "state_dict"):
         raise PolicyError(
             f"{label} is not a strategy. Give a function, a class with act(), a GAMMS module with "
             "mapper(), or an SB3 model. For a torch network, write a file with export_policy()."
         )
-    else:
-        name = getattr(inner, "__name__", "__call__")
-        kind = getattr(inner, "roadtag_kind", "gamms" if name == "mapper" else "function")
-        calls.append(_Call(strategy, name, _ARGUMENTS[kind]))
-    for call in calls:
-        _check(label, call)
+    name = getattr(inner, "__name__", "__call__")
+    kind: str = getattr(inner, "roadtag_kind", "gamms" if name == "mapper" else "function")
+    _check_call(label, strategy, name, _ARGUMENTS[kind])
     return kind
 
 
-def _check(label: str, call: _Call) -> None:
+def _check_call(label: str, function: Any, name: str, arguments: tuple[str, ...]) -> None:
     try:
-        inspect.signature(call.function).bind(*call.arguments)
+        inspect.signature(function).bind(*arguments)
     except (TypeError, ValueError) as error:
-        raise PolicyError(
-            f"{label} will be called as {call.name}({', '.join(call.arguments)}), but: "
-            f"{error.__cause__ or error}."
-        ) from None
+        call, reason = f"{name}({', '.join(arguments)})", error.__cause__ or error
+        raise PolicyError(f"{label} will be called as {call}, but: {reason}.") from None

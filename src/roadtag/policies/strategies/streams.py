@@ -9,7 +9,7 @@ import numpy as np
 
 @contextmanager
 def global_streams(seed: int | None = None) -> Iterator[None]:
-    """Seed them if asked, and afterwards put them back as they were."""
+    """Restore both global random streams on exit. If a `seed` is given, seed them on entry."""
     before = random.getstate(), np.random.get_state()  # noqa: NPY002
     if seed is not None:
         random.seed(seed)

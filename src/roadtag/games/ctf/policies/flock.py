@@ -1,4 +1,10 @@
-"""Boids: no leader, no shared memory."""
+"""`flock`: Reynolds's boids, as a baseline with no leader and no shared memory.
+
+Each agent knows only where the flags are and what its own sensors read. It takes a weighted mean of
+steering forces: towards the nearest opposing flag, a smooth random turn, three that keep it with
+its teammates, and pursuit or evasion of the nearest opponent. It then takes the exit that goes
+furthest in the resulting direction.
+"""
 
 import math
 from typing import Annotated, NamedTuple
@@ -12,13 +18,15 @@ from roadtag.games.ctf.state import TeamInfo
 from roadtag.games.ctf.way_left import nearest_of
 from roadtag.kit import Array, Kernel, PolicyContext, Record, TeamView, helper
 from roadtag.tactics import reynolds
-from roadtag.tactics.moves import best_move, displacement, place_of
+from roadtag.tactics.moves import best_move, displacement, point_of
 
 Weight = Annotated[kit.Finite, Field(ge=0, le=1e6)]
 _BOID = kit.record(
     angle="f8", seen="i8", others=("i8", (kit.AGENT_SLOTS,)), places=("c16", (kit.AGENT_SLOTS,))
 )
+"""An agent's wander angle, and the numbers and places of the others that it saw last step."""
 _DRIFT = 2.0
+"""The width of the uniform step that the wander angle takes, in radians."""
 
 
 class _Weights(NamedTuple):
@@ -33,16 +41,16 @@ class _Weights(NamedTuple):
 
 
 class Flock(kit.ScriptedPolicy):
-    """Each agent steers by its own sensors and the flags' places alone.
+    """Each agent steers by a weighted mean of behaviours. The weights have no unit.
 
     Attributes:
-        seek: Towards the nearest opposing flag.
-        wander: At random, smoothly.
-        separation: Away from teammates within a step.
-        alignment: With the teammates that it sees.
-        cohesion: Towards them.
-        pursuit: Of the nearest opponent in view, on our ground.
-        evasion: Of that opponent, elsewhere.
+        seek: The weight of heading for the nearest opposing flag.
+        wander: The weight of turning smoothly at random.
+        separation: The weight of moving away from teammates within about a step.
+        alignment: The weight of taking the mean heading of the teammates in view.
+        cohesion: The weight of heading for the centre of the teammates in view.
+        pursuit: The weight of chasing the nearest opponent in view, if it is on our ground.
+        evasion: The weight of evading that opponent, if it is anywhere else.
         inertia: The weight of going on as before.
     """
 
@@ -58,20 +66,17 @@ class Flock(kit.ScriptedPolicy):
     inertia: Weight = 0.2
 
     def join(self, context: PolicyContext) -> kit.Act:
-        view, lists = context.view, np.empty((3, kit.AGENT_SLOTS), complex)
-        kept = (
-            kit.new_rngs(context),
-            np.zeros(len(view.step), kit.TURN),
-            np.zeros(view.agents.shape, _BOID),
-        )
-        return kit.bind_policy(
-            _fly, (view, context.info), _Weights(**self.model_dump()), *kept, lists
-        )
+        view, scratch = context.view, np.empty((3, kit.AGENT_SLOTS), complex)
+        turns, boids = np.zeros(len(view.step), kit.TURN), np.zeros(view.agents.shape, _BOID)
+        own = _Weights(**self.model_dump()), kit.new_rngs(context), turns, boids, scratch
+        return kit.bind_policy(_choose_actions, (view, context.info), *own)
 
 
 @helper
-def _look(boid: Record, position: complex, slots: Array, places: Array, velocities: Array) -> None:
-    """A sensor gives no velocity, so that comes from the agent's reading of the step before."""
+def _track_others(
+    boid: Record, position: complex, slots: Array, places: Array, velocities: Array
+) -> None:
+    """Fill in the others' `places`, and their `velocities` from where they were a step ago."""
     for slot, nearby in enumerate(slots):
         places[slot], velocities[slot] = position + complex(nearby.east, nearby.north), math.nan
         for before in range(boid.seen):
@@ -91,17 +96,18 @@ def _mean_exit_length(moves: Array, here: Record) -> float:
 
 
 @Kernel
-def _fly(
+def _choose_actions(
     view: TeamView,
     info: TeamInfo,
     weights: _Weights,
     rngs: Array,
     turns: Array,
     boids: Array,
-    lists: Array,
+    scratch: Array,
     games: Array,
     actions: Array,
 ) -> None:
+    places, velocities = scratch[0], scratch[1]
     for game in games:
         rng, flags = rngs[game], info.opposing_flags[game]
         kit.follow_seed(rng, view.step[game], view.policy_seed[game])
@@ -109,44 +115,36 @@ def _fly(
         nodes, moves = kit.roads_of(view.maps, view.map[game])
         for number, agent in enumerate(view.agents[game]):
             boid, slots = boids[game, number], view.in_view[game, number, : agent.in_view]
-            boid.angle = (
-                math.tau * kit.uniform(rng)
-                if anew
-                else boid.angle + _DRIFT * (kit.uniform(rng) - 0.5)
-            )
+            draw = kit.uniform(rng)
+            boid.angle = math.tau * draw if anew else boid.angle + _DRIFT * (draw - 0.5)
             boid.seen *= not anew
-            at, velocity = place_of(agent), displacement(moves[agent.pose])
-            speed, flag = (
-                _mean_exit_length(moves, nodes[agent.node]),
-                flags[nearest_of(agent, flags)[0]],
-            )
-            force = weights.seek * reynolds.seek(at, velocity, place_of(flag), speed)
+            at, velocity = point_of(agent), displacement(moves[agent.pose])
+            speed = _mean_exit_length(moves, nodes[agent.node])
+            flag = flags[nearest_of(agent, flags)[0]]
+            force = weights.seek * reynolds.seek(at, velocity, point_of(flag), speed)
             force += weights.wander * reynolds.wander(velocity, boid.angle, speed)
             total = weights.seek + weights.wander + weights.inertia
 
-            _look(boid, at, slots, lists[0], lists[1])
-            foes = 0
-            while foes < len(slots) and slots[foes].tier == kit.OPPONENT:
-                foes += 1
-            if foes:
-                its = lists[1, 0] if reynolds.is_there(lists[1, 0]) else 0j
+            _track_others(boid, at, slots, places, velocities)
+            opponents = 0
+            while opponents < len(slots) and slots[opponents].tier == kit.OPPONENT:
+                opponents += 1
+            if opponents:
+                its = velocities[0] if reynolds.is_known(velocities[0]) else 0j
                 if ground(info.sites[game, slots[0].node]) == OURS:
-                    force += weights.pursuit * reynolds.pursue(
-                        at, velocity, lists[0, 0], its, 2 * speed
-                    )
+                    pursuit = reynolds.pursue(at, velocity, places[0], its, 2 * speed)
+                    force += weights.pursuit * pursuit
                     total += weights.pursuit
                 else:
-                    force += weights.evasion * reynolds.evade(at, velocity, lists[0, 0], its, speed)
+                    force += weights.evasion * reynolds.evade(at, velocity, places[0], its, speed)
                     total += weights.evasion
-            if foes < len(slots):
-                mates, headings = lists[0, foes : len(slots)], lists[1, foes : len(slots)]
-                force += weights.separation * reynolds.separation(
-                    at, velocity, mates, speed, 1.2 * speed
-                )
+            if opponents < len(slots):
+                mates, headings = places[opponents : len(slots)], velocities[opponents : len(slots)]
+                separation = reynolds.separation(at, velocity, mates, speed, 1.2 * speed)
+                force += weights.separation * separation
                 force += weights.alignment * reynolds.alignment(velocity, headings, speed)
                 force += weights.cohesion * reynolds.cohesion(at, velocity, mates, speed)
                 total += weights.separation + weights.alignment + weights.cohesion
             wanted = velocity + force * (1 / max(total, 1e-9))
-            actions[game, number] = best_move(
-                nodes, moves, agent, view.legal[game, number], wanted, 0.0, 0.0, rng
-            )
+            legal = view.legal[game, number]
+            actions[game, number] = best_move(nodes, moves, agent, legal, wanted, 0.0, 0.0, rng)

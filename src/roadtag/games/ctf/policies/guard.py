@@ -1,4 +1,10 @@
-"""Defenders by assignment; the rest raid as `astar`'s do."""
+"""`guard`: a baseline that assigns its defenders optimally. The other agents raid as in `astar`.
+
+Every four steps, a minimum-cost assignment gives agents the posts at which they are expected to
+gain more than by raiding. A post is the choke point of one of our flags, and its worth is the rate
+of raids on that flag by the opponent model (threats.py). At every step, a second assignment matches
+intruders with the agents that can cut them off. The policy uses no randomness.
+"""
 
 import math
 from typing import Annotated, NamedTuple
@@ -8,13 +14,8 @@ from pydantic import Field
 
 from roadtag import kit
 from roadtag.games.ctf.policies import threats
-from roadtag.games.ctf.policies.astar.act import follow_plans, open_turn
-from roadtag.games.ctf.policies.astar.defence import (
-    cut_off,
-    guess_route,
-    is_intruder,
-    may_intercept,
-)
+from roadtag.games.ctf.policies.astar import defence
+from roadtag.games.ctf.policies.astar.act import follow_plans, update_team
 from roadtag.games.ctf.policies.astar.policy import AStar
 from roadtag.games.ctf.policies.astar.state import RAIDING, Params, TeamState, Workspace
 from roadtag.games.ctf.sites import OURS, ground, way_left
@@ -24,7 +25,9 @@ from roadtag.tactics.assignment import NOBODY, assign, new_ledger
 
 _REVIEW_EVERY = 4
 _HORIZON = 400
+"""Guarding and raiding are compared over at most this many steps."""
 _LONGEST_LANE = 2
+"""A choke point is at most this many steps from its flag."""
 _WORTH_A_CHASE = 100.0
 """More than any chase costs, so that as many intruders are met as can be."""
 
@@ -35,10 +38,10 @@ class _Workspace(NamedTuple):
     vigilance: float
     travel: float
     loyalty: float
-    rivals: Array
-    watches: Array
+    their_raids: Array
+    flag_stats: Array
     stations: Array
-    raiders: Array
+    own_raids: Array
     costs: Array
     ledger: Array
     chosen: Array
@@ -48,10 +51,13 @@ class Guard(kit.ScriptedPolicy):
     """Two minimum-cost assignments: of agents to choke points, and of agents to intruders.
 
     Attributes:
-        vigilance: What a guard is taken to gain for each raid aimed at its flag; 0 posts none.
-        travel: The steps that are counted for each straight-line step to a post.
-        loyalty: A guard's own post counts this many times, so that it is not swapped lightly.
-        reach: Intercept an intruder that can be cut off within this many steps; 0 never does.
+        vigilance: A guard is assumed to gain this many points for each raid aimed at its flag. With
+            0, no agent guards.
+        travel: Each straight-line step on the way to a post is charged as this many steps.
+        loyalty: A guard values its present post this many times, so that it does not keep
+            switching.
+        reach: An intruder is intercepted if it can be cut off within this many steps. With 0, none
+            is.
     """
 
     name = "guard"
@@ -69,21 +75,23 @@ class Guard(kit.ScriptedPolicy):
             self.vigilance,
             self.travel,
             self.loyalty,
-            np.zeros(games, threats.RIVAL),
-            np.zeros((games, agents), threats.WATCH),
+            np.zeros(games, threats.THEIR_RAIDS),
+            np.zeros((games, agents), threats.FLAG_STATS),
             np.zeros((games, agents), FLAG_PLACE),
-            np.zeros((games, agents), threats.RAIDER),
+            np.zeros((games, agents), threats.OWN_RAIDS),
             np.empty((most, agents)),
             new_ledger(agents),
             np.empty(most, np.int64),
         )
-        return AStar(reach=self.reach).planner(context, _take_turn, work)
+        return AStar(reach=self.reach).planner(context, _choose_actions, work)
 
 
 @helper
 def _choke_point(roads: KnownRoads, flag: int) -> int:
-    """The mouth of the lane that a flag lies at the end of; or else the flag, which is next to
-    all its entries. Further out, a guard sees more, and a tag sends the intruder back sooner."""
+    """Return the mouth of the dead end that a flag lies in, or else the flag itself.
+
+    Further out, a guard sees more, and a tag sends the intruder back sooner.
+    """
     node, came_from = flag, flag
     for _ in range(_LONGEST_LANE):
         here, ways, onward = roads.nodes[node], 0, node
@@ -102,26 +110,26 @@ def _post_guards(
     roads: KnownRoads, work: _Workspace, team: TeamState, game: int, left: int
 ) -> None:
     """A post's cost is what raiding would bring in the `left` steps, less what guarding would."""
-    costs, keen = work.costs[: len(team.agents)], threats.activity(work.rivals[game])
-    watches, raiders = work.watches[game], work.raiders[game]
+    costs, activity = work.costs[: len(team.agents)], threats.activity(work.their_raids[game])
+    flag_stats, own_raids = work.flag_stats[game], work.own_raids[game]
     for number, agent in enumerate(team.agents):
-        raiding = left * threats.own_rate(raiders[number], way_left(roads.sites[agent.home]))
-        for post, watch in enumerate(watches):
+        raiding = left * threats.own_rate(own_raids[number], way_left(roads.sites[agent.home]))
+        for post, stats in enumerate(flag_stats):
             own = team.plans[number].post == post
             away = math.sqrt(kit.squared_distance(agent, team.own_flags[post])) / roads.step_length
             on_duty = left - work.travel * away * (0.3 if own else 1.0)
-            gain = work.vigilance * keen * watch.threat * (work.loyalty if own else 1.0)
+            gain = work.vigilance * activity * stats.threat * (work.loyalty if own else 1.0)
             costs[number, post] = raiding - gain * on_duty if gain > 0 else math.inf
     assign(costs, work.ledger, work.chosen)
-    for watch in watches:
-        watch.guarded = False
+    for stats in flag_stats:
+        stats.guarded = False
     for number, plan in enumerate(team.plans):
         post = RAIDING if work.chosen[number] == NOBODY else work.chosen[number]
         if post != plan.post:
             plan.post, plan.length = post, 0
         if post != RAIDING:
             station, flag = work.stations[game, post], kit.as_int64(team.own_flags[post].node)
-            watches[post].guarded, station.node = True, _choke_point(roads, flag)
+            flag_stats[post].guarded, station.node = True, _choke_point(roads, flag)
             station.x, station.y = roads.nodes[station.node].x, roads.nodes[station.node].y
 
 
@@ -142,18 +150,19 @@ def _meet_intruders(
                 continue
             age = team.step - track.step
             length = -1
-            intruder = is_intruder(roads, team.step, track)
+            intruder = defence.is_intruder(roads, team.step, track)
             for number, agent in enumerate(team.agents):
                 costs[row, number] = math.inf
                 wanted = work.chosen[row] == number if sending else intruder
-                if not (wanted and may_intercept(roads, params, agent, track)):
+                if not (wanted and defence.may_intercept(roads, params, agent, track)):
                     continue
                 if length < 0:
-                    length = guess_route(roads, space, params, team, track, route)
+                    length = defence.guess_route(roads, space, params, team, track, route)
                 if length > age:
-                    cost = cut_off(roads, space, team, number, route[age:length], math.inf)
+                    cost = defence.cut_off(roads, space, team, number, route[age:length], math.inf)
                     costs[row, number], plan = cost - _WORTH_A_CHASE, team.plans[number]
                     plan.chasing |= sending
+                    # Pricing a chase overwrites the path, so an agent that is not sent replans.
                     plan.length *= sending or cost == math.inf
                     any_chase |= cost < math.inf
         if sending or not any_chase:
@@ -162,18 +171,16 @@ def _meet_intruders(
 
 
 @helper
-def _keep_accounts(
-    view: TeamView, work: _Workspace, team: TeamState, game: int, anew: bool
-) -> None:
-    threats.note_raids(work.rivals[game], view, game, anew)
+def _update_model(view: TeamView, work: _Workspace, team: TeamState, game: int, anew: bool) -> None:
+    threats.note_their_raids(work.their_raids[game], view, game, anew)
     for number, agent in enumerate(team.agents):
         raiding = team.plans[number].post == RAIDING
-        threats.note_own_raid(work.raiders[game, number], agent, raiding, anew)
-        work.watches[game, number].guarded &= not anew
+        threats.note_own_raid(work.own_raids[game, number], agent, raiding, anew)
+        work.flag_stats[game, number].guarded &= not anew
 
 
 @Kernel
-def _take_turn(
+def _choose_actions(
     view: TeamView,
     info: TeamInfo,
     params: Params,
@@ -183,15 +190,12 @@ def _take_turn(
     actions: Array,
 ) -> None:
     for game in games:
-        roads, team, anew = open_turn(view, info, params, astar, game)
-        _keep_accounts(view, work, team, game, anew)
+        roads, team, anew = update_team(view, info, params, astar, game)
+        _update_model(view, work, team, game, anew)
         if anew or team.step % _REVIEW_EVERY == 0:
-            work.rivals[game].pressure = threats.rate_threats(
-                work.watches[game],
-                team.own_flags,
-                team.opposing_flags,
-                roads.step_length,
-                threats.RAID_WINDING,
+            stats, own, theirs = work.flag_stats[game], team.own_flags, team.opposing_flags
+            work.their_raids[game].pressure = threats.rate_threats(
+                stats, own, theirs, roads.step_length, threats.RAID_WINDING
             )
             _post_guards(roads, work, team, game, min(view.max_cycles[game] - team.step, _HORIZON))
         _meet_intruders(roads, astar.space, params, work, team, astar.route)

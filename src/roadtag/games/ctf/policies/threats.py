@@ -1,4 +1,9 @@
-"""A model of the opponents' raids and of our own, which the scripted policies share."""
+"""The opponent model that `astar`, `guard` and `gliders` share.
+
+Each opponent is assumed to raid our nearest unguarded flag, at a rate that falls with the distance.
+The scores show how many raids really end, and the ratio of the two is the opponents' activity. Each
+of our agents also keeps a running estimate of what its own raids earn.
+"""
 
 import math
 from typing import Any
@@ -9,12 +14,13 @@ from roadtag.kit import Array, Record, TeamView, helper, routine
 
 TRACK = kit.record(node="u4", step="i4", still="?")
 """An opponent's latest sighting, and whether it was standing there."""
-RIVAL = kit.record(expected="f8", observed="f8", ended="f8", pressure="f8")
-"""Their raids: how many the layout would let them end, and how many they have. Old ones fade."""
-WATCH = kit.record(threat="f8", guarded="?")
-"""One of our flags."""
-RAIDER = kit.record(gain="f8", steps="f8")
-"""What one of our agents has won and spent by raiding. Old ones fade."""
+THEIR_RAIDS = kit.record(expected="f8", observed="f8", ended="f8", pressure="f8")
+"""Decaying counts of the opponents' raids: those `expected` from where the flags are, and those
+`observed`. `ended` is the plain total, and `pressure` is the raids expected in each step."""
+FLAG_STATS = kit.record(threat="f8", guarded="?")
+"""One of our flags: the raids a step that are aimed at it, and whether it has a guard."""
+OWN_RAIDS = kit.record(gain="f8", steps="f8")
+"""Decaying sums of the points that one of our agents has won by raiding, and the steps spent."""
 RAID_WINDING = 1.45
 """How much longer than a straight line a raid is taken to be."""
 _PRIOR_RAIDS = 3.0
@@ -38,47 +44,47 @@ def update_tracks(sightings: Array, tracks: Array, anew: bool) -> None:
 
 @helper
 def _raid_rate(squared_metres: float, step_length: float, winding: float) -> float:
-    """The captures a step that raids over this straight-line distance make."""
+    """Return the captures a step that repeated raids over this straight-line distance make."""
     return 1 / (1 + winding * math.sqrt(squared_metres) / step_length)
 
 
 @helper
-def note_raids(rival: Record, view: TeamView, game: int, anew: bool) -> None:
-    """Call once a step. A raid ends in a capture of theirs or a tag of ours, as the scores show."""
+def note_their_raids(raids: Record, view: TeamView, game: int, anew: bool) -> None:
+    """Count the raids that ended in this step, in a capture of theirs or a tag by us."""
     event_counts = view.record[game].event_counts
     ours = event_counts[Event.CAPTURES.value] + event_counts[Event.TIMES_TAGGED.value]
     ended = view.scores[game, 0] + view.scores[game, 1] - ours
-    rival.observed = (rival.observed * (1 - _FADING) + ended - rival.ended) * (not anew)
-    rival.expected = (rival.expected * (1 - _FADING) + rival.pressure) * (not anew)
-    rival.ended = ended
+    raids.observed = (raids.observed * (1 - _FADING) + ended - raids.ended) * (not anew)
+    raids.expected = (raids.expected * (1 - _FADING) + raids.pressure) * (not anew)
+    raids.ended = ended
 
 
 @helper
-def activity(rival: Record) -> Any:
-    """0 for opponents who never raid, and about 1 for those who always do."""
-    return (rival.observed + _PRIOR_RAIDS) / (rival.expected + _PRIOR_RAIDS)
+def activity(raids: Record) -> Any:
+    """Return about 0 for opponents who never raid, and about 1 for those who always do."""
+    return (raids.observed + _PRIOR_RAIDS) / (raids.expected + _PRIOR_RAIDS)
 
 
 @helper
-def note_own_raid(raider: Record, agent: Record, raiding: bool, anew: bool) -> None:
-    """Call once a step. An agent that has long been guarding gives raiding another chance."""
+def note_own_raid(raids: Record, agent: Record, raiding: bool, anew: bool) -> None:
+    """Add this step to an agent's record. While it guards, the record decays towards the prior."""
     kept = (1 - _FADING * (1 if raiding else 0.5)) * (not anew)
-    gained = kit.happened(agent, Event.CAPTURES.value) - 1.0 * kit.happened(
-        agent, Event.TIMES_TAGGED.value
-    )
-    raider.gain, raider.steps = raider.gain * kept + gained, raider.steps * kept + raiding
+    captured = kit.as_int64(kit.happened(agent, Event.CAPTURES.value))
+    gained = captured - kit.as_int64(kit.happened(agent, Event.TIMES_TAGGED.value))
+    raids.gain = raids.gain * kept + gained
+    raids.steps = raids.steps * kept + raiding
 
 
 @helper
-def own_rate(raider: Record, steps_a_raid: float) -> float:
+def own_rate(raids: Record, steps_a_raid: float) -> float:
     """The points a step that an agent may expect of raiding."""
     prior = max(_PRIOR_STEPS, 2 * steps_a_raid)
-    return float((raider.gain + prior / max(steps_a_raid, 1.0)) / (raider.steps + prior))
+    return float((raids.gain + prior / max(steps_a_raid, 1.0)) / (raids.steps + prior))
 
 
 @routine
 def rate_threats(
-    watches: Array, flags: Array, homes: Array, step_length: float, winding: float
+    flag_stats: Array, flags: Array, homes: Array, step_length: float, winding: float
 ) -> float:
     """Set each of our flags' `threat`, in raids a step, and return the opponents' rate in all.
 
@@ -86,20 +92,19 @@ def rate_threats(
     guard left.
     """
     pressure = 0.0
-    for watch in watches:
-        watch.threat = 0
+    for stats in flag_stats:
+        stats.threat = 0
     for home in homes:
         target, least, nearest = -1, math.inf, math.inf
         for number, flag in enumerate(flags):
             squared = kit.squared_distance(home, flag)
             nearest = min(nearest, squared)
-            if not watches[number].guarded and squared < least:
+            if not flag_stats[number].guarded and squared < least:
                 target, least = number, squared
         for number, flag in enumerate(flags):
-            if number == target or kit.squared_distance(home, flag) < least:
-                watches[number].threat += _raid_rate(
-                    kit.squared_distance(home, flag), step_length, winding
-                )
+            squared = kit.squared_distance(home, flag)
+            if number == target or squared < least:
+                flag_stats[number].threat += _raid_rate(squared, step_length, winding)
         in_vain = _PERSISTENCE * _raid_rate(nearest, step_length, winding)
         pressure += max(_raid_rate(least, step_length, winding), in_vain)
     return pressure

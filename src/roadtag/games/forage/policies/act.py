@@ -1,11 +1,11 @@
-"""One turn. Each agent goes by its own readings, its own memory and what it has heard."""
+"""One step of the foragers. Each uses only its own readings, its memory and what it has heard."""
 
 import math
 
 from roadtag import kit
 from roadtag.games.forage import state as game_state
 from roadtag.games.forage.policies import coordinator
-from roadtag.games.forage.policies.coordinator import count_in
+from roadtag.games.forage.policies.coordinator import unpack_count
 from roadtag.games.forage.policies.state import (
     ASK,
     BITS,
@@ -28,6 +28,7 @@ _NO_ACTION = -1
 
 @routine
 def _towards(view: TeamView, work: Workspace, game: int, node: int, target: int) -> int:
+    """Return an action on a shortest path from `node` to `target`. Ties are broken at random."""
     nodes, moves = kit.roads_of(view.maps, view.map[game])
     steps = kit.hops_to(work.hops, view.map[game], target, work.scratch)
     here = nodes[node]
@@ -42,7 +43,7 @@ def _towards(view: TeamView, work: Workspace, game: int, node: int, target: int)
 
 @helper
 def _listen(radio: Radio, memory: Record, game: int, number: int, step: int) -> None:
-    """To the coordinator."""
+    """Update an agent's memory from the coordinator's message, if it has heard one."""
     if not radio.heard[game, 0, number]:
         return
     message = radio.messages[game, 0]
@@ -50,12 +51,8 @@ def _listen(radio: Radio, memory: Record, game: int, number: int, step: int) -> 
     agents = radio.heard.shape[1]
     memory.level, memory.role = payload[KINDS], payload[ROLES + number]
     if message.word == ASK:
-        memory.lacking, memory.owes_reply, memory.order, memory.called_at = (
-            payload[HEADER],
-            True,
-            0,
-            kit.NEVER,
-        )
+        memory.lacking, memory.owes_reply = payload[HEADER], True
+        memory.order, memory.called_at = 0, kit.NEVER
     else:
         if payload[HEADER] != memory.meeting:
             memory.meeting, memory.order = payload[HEADER], payload[ROLES + agents + number]
@@ -70,7 +67,7 @@ def _attend(
     if node != memory.place:
         return _towards(view, work, game, node, memory.place)
     for kind in range(KINDS):
-        if count_in(memory.order, kind) and forager.stones[kind]:
+        if unpack_count(memory.order, kind) and forager.stones[kind]:
             memory.order -= 1 << BITS * kind
             return int(work.first_action + game_state.DROP + kind)
     memory.order *= forager.level > 0
@@ -78,10 +75,10 @@ def _attend(
 
 
 @helper
-def _wish(work: Workspace, memory: Record, forager: Record, kind: int) -> int:
-    """2 for a stone that is worth a walk, 1 for one that is worth picking up."""
+def _priority(work: Workspace, memory: Record, forager: Record, kind: int) -> int:
+    """Return 2 for a stone that is worth a walk, 1 for one that is worth picking up, or else 0."""
     if memory.lacking >= 0:
-        return 2 * (count_in(memory.lacking, kind) > 0)
+        return 2 * (unpack_count(memory.lacking, kind) > 0)
     carried = forager.stones[kind]
     later = int(carried < coordinator.still_needed(memory.level, kind))
     return later + int(carried < STONES_NEEDED[memory.level, kind])
@@ -95,13 +92,13 @@ def _gather(
     reserved = memory.place if view.step[game] - memory.called_at <= _CALL_LASTS else -1
     least = math.inf
     for kind in range(KINDS):
-        wish, spotted = _wish(work, memory, forager, kind), forager.spotted[kind]
-        if wish and forager.underfoot[kind] and node != reserved:
+        priority, spotted = _priority(work, memory, forager, kind), forager.spotted[kind]
+        if priority and forager.underfoot[kind] and node != reserved:
             memory.lacking -= (memory.lacking > 0) << BITS * kind
             return int(work.first_action + game_state.TAKE + kind)
-        if wish and spotted >= 0 and spotted != reserved:
+        if priority and spotted >= 0 and spotted != reserved:
             steps = kit.hops_to(work.hops, view.map[game], spotted, work.scratch)[node]
-            if steps <= 2 * wish and steps < least:
+            if steps <= 2 * priority and steps < least:
                 memory.waypoint, least = spotted, steps
     if memory.waypoint < 0 or memory.waypoint == node:
         info, strips = view.maps.info[view.map[game]], view.agents.shape[1]
@@ -113,12 +110,13 @@ def _gather(
 
 @helper
 def _role_of(number: int, agents: int) -> int:
-    """From the middle of the map outwards, so that the six are never far from a meeting."""
+    """Return an agent's strip. They go from the middle outwards, so that the six stay central."""
     return (agents - 1) // 2 + (number + 1) // 2 * (1 if number % 2 else -1)
 
 
 @helper
 def _say(radio: Radio, work: Workspace, game: int, word: int, header: int) -> int:
+    """Write the coordinator's message, and return the action that sends it."""
     draft, ledger = radio.drafts[game, 0], work.ledgers[game]
     draft[HEADER] = header
     for number, entry in enumerate(ledger):
@@ -129,7 +127,7 @@ def _say(radio: Radio, work: Workspace, game: int, word: int, header: int) -> in
 
 @helper
 def _update_ledger(view: TeamView, radio: Radio, work: Workspace, game: int) -> None:
-    """Without sharing, the coordinator's own stones count only if they are enough by themselves."""
+    """Note the reports. Without sharing, stones count only if one agent has enough for a level."""
     own, meeting = radio.foragers[game, 0], work.meetings[game]
     for sender, entry in enumerate(work.ledgers[game]):
         speaks = radio.heard[game, sender, 0] and not (meeting.calling and entry.order)
@@ -145,7 +143,7 @@ def _update_ledger(view: TeamView, radio: Radio, work: Workspace, game: int) -> 
 
 
 @routine
-def _coordinate(view: TeamView, radio: Radio, work: Workspace, game: int) -> int:
+def _act_as_coordinator(view: TeamView, radio: Radio, work: Workspace, game: int) -> int:
     meeting = work.meetings[game]
     ledger = work.ledgers[game]
     memory = work.memories[game, 0]
@@ -166,61 +164,52 @@ def _coordinate(view: TeamView, radio: Radio, work: Workspace, game: int) -> int
         if own.company == PLAYERS and has_stones_for(own.underfoot, own.level):
             return int(work.first_action + game_state.RITUAL)
         # The call is repeated, for those who have missed it.
-        return _attend(view, work, memory, own, game, node) or _say(
-            radio, work, game, CALL, meeting.number
-        )
+        action = _attend(view, work, memory, own, game, node)
+        return action or _say(radio, work, game, CALL, meeting.number)
     if step - meeting.asked_at >= work.interval:
         meeting.asked_at = step
-        memory.lacking = (
-            coordinator.shortfall(work, ledger, own.level, step) if work.sharing else -1
-        )
+        memory.lacking = -1
+        if work.sharing:
+            memory.lacking = coordinator.shortfall(work, ledger, own.level, step)
         return _say(radio, work, game, ASK, memory.lacking)
     return _NO_ACTION
 
 
 @helper
-def _follow(view: TeamView, radio: Radio, work: Workspace, game: int, number: int) -> int:
-    memory, forager, step = (
-        work.memories[game, number],
-        radio.foragers[game, number],
-        view.step[game],
-    )
+def _act_as_member(view: TeamView, radio: Radio, work: Workspace, game: int, number: int) -> int:
+    memory, forager = work.memories[game, number], radio.foragers[game, number]
+    step, node = view.step[game], kit.as_int64(view.agents[game, number].node)
     _listen(radio, memory, game, number, step)
     if memory.owes_reply:
         memory.owes_reply = False
         if work.sharing or has_stones_for(forager.stones, memory.level):
             return int(work.first_word + REPORT)
     if memory.order & COME and step - memory.called_at <= _CALL_LASTS:
-        return _attend(
-            view, work, memory, forager, game, kit.as_int64(view.agents[game, number].node)
-        )
+        return _attend(view, work, memory, forager, game, node)
     return _NO_ACTION
 
 
 @Kernel
-def take_turn(view: TeamView, radio: Radio, work: Workspace, games: Array, actions: Array) -> None:
+def choose_actions(
+    view: TeamView, radio: Radio, work: Workspace, games: Array, actions: Array
+) -> None:
     """Choose the team's actions in each of the games."""
     for game in games:
         kit.follow_seed(work.rngs[game], view.step[game], view.policy_seed[game])
         if kit.begins_anew(work.turns[game], view.step[game], view.policy_seed[game]):
-            coordinator.forget(work.meetings[game], work.ledgers[game])
+            coordinator.reset(work.meetings[game], work.ledgers[game])
             for memory in work.memories[game]:
                 memory.role = memory.waypoint = memory.lacking = memory.meeting = -1
-                memory.level, memory.owes_reply, memory.order, memory.called_at = (
-                    1,
-                    False,
-                    0,
-                    kit.NEVER,
-                )
+                memory.level, memory.owes_reply = 1, False
+                memory.order, memory.called_at = 0, kit.NEVER
         for number, agent in enumerate(view.agents[game]):
             memory, forager, action = work.memories[game, number], radio.foragers[game, number], 0
             if agent.alive:
                 memory.level = max(memory.level, forager.level)
-                action = (
-                    _follow(view, radio, work, game, number)
-                    if number
-                    else _coordinate(view, radio, work, game)
-                )
+                if number == 0:
+                    action = _act_as_coordinator(view, radio, work, game)
+                else:
+                    action = _act_as_member(view, radio, work, game, number)
             if action == _NO_ACTION:
                 action = _gather(view, work, memory, forager, game, kit.as_int64(agent.node))
             actions[game, number] = action * view.legal[game, number, action]

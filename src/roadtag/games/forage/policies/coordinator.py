@@ -1,4 +1,4 @@
-"""The coordinator's part: asking, summing, and planning a meeting."""
+"""The coordinator's planning: add up the reported stones, and choose who comes to a meeting."""
 
 import math
 
@@ -14,14 +14,14 @@ _GRACE = 12
 
 
 @helper
-def count_in(packed: int, kind: int) -> int:
-    """One kind's count in an order or a shortfall."""
+def unpack_count(packed: int, kind: int) -> int:
+    """Return the count of one `kind` of stone in a `packed` order or shortfall."""
     return packed >> BITS * kind & (1 << BITS) - 1
 
 
 @helper
 def still_needed(level: int, kind: int) -> int:
-    """For all the rituals from this level on."""
+    """Return the stones of one `kind` that all the rituals from this `level` on need."""
     total = 0
     for later in range(level, TOP_LEVEL):
         total += STONES_NEEDED[later, kind]
@@ -30,13 +30,13 @@ def still_needed(level: int, kind: int) -> int:
 
 @helper
 def is_fresh(work: Workspace, entry: Record, step: int) -> bool:
-    """Whether a reply still counts."""
+    """Return whether an agent's report is recent enough to count."""
     return bool(step - entry.heard_at <= _STALE_AFTER * work.interval)
 
 
 @helper
 def shortfall(work: Workspace, ledger: Array, level: int, step: int) -> int:
-    """What all the replies together lack for the remaining levels, packed."""
+    """Return what the reported stones lack for the remaining levels, packed into one integer."""
     packed = 0
     for kind in range(KINDS):
         lacking = still_needed(level, kind)
@@ -47,7 +47,7 @@ def shortfall(work: Workspace, ledger: Array, level: int, step: int) -> int:
 
 
 @helper
-def _give(entry: Record, short: Array) -> None:
+def _order_to_come(entry: Record, short: Array) -> None:
     """Order an agent to come, and to drop what it has of what is short."""
     entry.order = COME
     for kind in range(KINDS):
@@ -58,8 +58,11 @@ def _give(entry: Record, short: Array) -> None:
 
 @routine
 def _choose_helpers(work: Workspace, ledger: Array, steps: Array, step: int) -> int:
-    """The fewest helpers who cover `work.short`, and of those the nearest, as bits over
-    `work.useful`; -1 if none do."""
+    """Find the fewest helpers who cover `work.short`, and among those the nearest.
+
+    It tries every subset of the nearest useful helpers. Returns the best as a bit set over
+    `work.useful`, or -1 if none covers it.
+    """
     count = 0
     for number in range(PLAYERS, len(ledger)):
         helps = False
@@ -91,36 +94,36 @@ def _choose_helpers(work: Workspace, ledger: Array, steps: Array, step: int) -> 
 def plan_meeting(
     work: Workspace, meeting: Record, ledger: Array, lying: Array, steps: Array, step: int
 ) -> bool:
-    """If the stones cover the next level, write each agent's order: the six's own stones first."""
+    """Return whether the stones cover the next level, and if so write each agent's order.
+
+    The stones of the six who level up are used before those of any helper.
+    """
     for kind in range(KINDS):
         work.short[kind] = max(STONES_NEEDED[meeting.level, kind] - lying[kind], 0)
     for number, entry in enumerate(ledger):
         entry.order = COME * (number < PLAYERS)
         if number < PLAYERS and is_fresh(work, entry, step):
-            _give(entry, work.short)
+            _order_to_come(entry, work.short)
     helpers = _choose_helpers(work, ledger, steps, step)
     if helpers < 0:
         return False
     for bit in range(_HELPERS_TRIED):
         if helpers >> bit & 1:
-            _give(ledger[work.useful[bit]], work.short)
+            _order_to_come(ledger[work.useful[bit]], work.short)
     furthest = 0
     for node in range(len(steps)):
         furthest = max(furthest, steps[node])
-    meeting.number, meeting.calling, meeting.deadline = (
-        meeting.number + 1,
-        True,
-        step + furthest + _GRACE,
-    )
+    meeting.number += 1
+    meeting.calling, meeting.deadline = True, step + furthest + _GRACE
     for entry in ledger:
         for kind in range(KINDS):
-            entry.stones[kind] -= count_in(entry.order, kind)
+            entry.stones[kind] -= unpack_count(entry.order, kind)
     return True
 
 
 @helper
-def forget(meeting: Record, ledger: Array) -> None:
-    """For a new game."""
+def reset(meeting: Record, ledger: Array) -> None:
+    """Clear the coordinator's state for a new game."""
     meeting.number, meeting.calling, meeting.asked_at, meeting.level = 0, False, NEVER, 1
     for entry in ledger:
         entry.heard_at, entry.node, entry.order = NEVER, 0, 0

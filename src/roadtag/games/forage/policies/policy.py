@@ -1,4 +1,14 @@
-"""`shared-inventory` and `solo`."""
+"""`shared-inventory` and `solo`: the baselines of forage.
+
+Agent 0 is the coordinator. It recruits helpers, gives each agent a strip of the map to sweep for
+stones, and asks at intervals what everyone carries. When the stones cover the next level, it calls
+a meeting of the six agents who can level up, with the fewest and nearest helpers who carry the
+rest, and tells each what to drop. Once the six and the stones are together, it starts the ritual.
+Agents share information only through the game's messages.
+
+`solo` is the ablation without pooling: an agent reports only when it alone carries all the stones
+for a level.
+"""
 
 from typing import Annotated, ClassVar
 
@@ -6,18 +16,16 @@ import numpy as np
 from pydantic import Field
 
 from roadtag.games.forage.policies import state
-from roadtag.games.forage.policies.act import take_turn
+from roadtag.games.forage.policies.act import choose_actions
 from roadtag.games.forage.state import ACTIONS, KINDS
 from roadtag.kit import TURN, Act, PolicyContext, ScriptedPolicy, Whole, bind_policy, new_rngs
 
 
 class SharedInventory(ScriptedPolicy):
-    """The coordinator recruits helpers, gives each agent a strip of the map, and sums everyone's
-    stones. When they cover the next level it calls the six together, with the fewest and nearest
-    helpers who have the rest, and tells each what to drop.
+    """A coordinator adds up everyone's stones, and calls a meeting once they cover a level.
 
     Attributes:
-        interval: The steps between two rounds of asking.
+        interval: The coordinator asks for everyone's stones once in this many steps.
     """
 
     name = "shared-inventory"
@@ -43,11 +51,11 @@ class SharedInventory(ScriptedPolicy):
             np.empty(agents, np.int64),
         )
         radio = state.Radio._make(context.fields[name] for name in state.Radio._fields)
-        return bind_policy(take_turn, (context.view, radio), work)
+        return bind_policy(choose_actions, (context.view, radio), work)
 
 
 class Solo(SharedInventory):
-    """The same with no sum: an agent answers only once it carries a whole level's stones itself."""
+    """`shared-inventory` without pooling: one agent must carry all the stones for a level."""
 
     name = "solo"
     sharing = False

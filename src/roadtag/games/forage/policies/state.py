@@ -6,23 +6,24 @@ from roadtag.games.forage.state import KINDS, STAMPED
 from roadtag.kit import Array, Hops, Scratch, record
 
 ASK, REPORT, CALL = range(3)
+"""The three words: the coordinator asks for stones, agents report them, and it calls a meeting."""
 HEADER = STAMPED
-"""In an ASK, the stones that the team lacks; in a CALL, the meeting's number."""
+"""The payload's index of what the team lacks in an ASK, or of the meeting's number in a CALL."""
 ROLES = HEADER + 1
-"""Then a role for each agent; and then, in a CALL, an order for each: COME, and stones to drop."""
+"""From this index on, a payload has a role for each agent, and then in a CALL an order for each."""
 BITS = 4
 COME = 1 << BITS * KINDS
-"""Below it, each kind has BITS for its count."""
+"""An order is one integer: this bit, and below it BITS bits for each kind's stones to drop."""
 
 MEMORY = record(
-    level="i8",  # of the six, as far as it knows
+    level="i8",  # of the six agents who can level up, as far as it knows
     role="i8",  # which strip of the map it sweeps; -1 until it is told
     waypoint="i8",
     lacking="i8",  # the team's packed shortfall over all levels, or -1 if it has not been told
     owes_reply="?",
     meeting="i8",
     place="i8",
-    order="i8",  # what is left of it
+    order="i8",  # the part of its order that it has not yet carried out
     called_at="i8",
 )
 MEETING = record(number="i8", calling="?", deadline="i8", asked_at="i8", level="i8")
@@ -55,4 +56,6 @@ class Workspace(NamedTuple):
     hops: Hops
     scratch: Scratch
     short: Array
+    """The stones of each kind that the meeting being planned still lacks."""
     useful: Array
+    """The helpers who carry any of those, nearest first."""

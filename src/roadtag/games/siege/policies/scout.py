@@ -1,4 +1,11 @@
-"""The attacker."""
+"""`scout`: the attacking baseline of siege.
+
+Each attacker heads for the candidate flag of least cost. The cost is the steps to get there, plus
+penalties if the candidate is unchecked, if teammates are already going to check it, or if defenders
+are near it. Candidates that are known to be false are skipped. The attacker takes the move that
+gets nearest to its target, with a penalty for the risk of a tag that fades as time runs out. Ties
+are broken at random.
+"""
 
 import math
 from typing import Annotated
@@ -11,16 +18,16 @@ from roadtag.games.siege.state import DISCOVERED, FALSE, TeamInfo
 from roadtag.kit import Array, Kernel, PolicyContext, Scratch, TeamView, helper
 
 _UNCHECKED_COST, _CROWDING_COST, _GUARD_COST = 4.0, 3.0, 4.0
-"""In hops."""
+"""The steps added for a candidate being unchecked, for each teammate, and for each defender."""
 _LAST_CHANCE = 12
+"""Caution fades to nothing over this many steps, as the time to spare runs out."""
 
 
 class Scout(kit.ScriptedPolicy):
-    """Attackers spread over the candidates that may be real, prefer those with no defender near,
-    and keep out of a defender's reach until time runs short.
+    """Attackers spread over the candidate flags, and avoid defenders until time runs short.
 
     Attributes:
-        caution: What a move costs, in hops, if a defender can then tag the agent for sure.
+        caution: A move after which a defender is sure to tag the agent costs this many extra steps.
     """
 
     name = "scout"
@@ -30,21 +37,16 @@ class Scout(kit.ScriptedPolicy):
     caution: Annotated[kit.Finite, Field(ge=0, le=1e6)] = 12.0
 
     def join(self, context: PolicyContext) -> kit.Act:
-        room = (
-            context.spec.hops,
-            context.spec.new_scratch(),
-            np.empty(context.info.candidates.shape[1]),
-        )
-        return kit.bind_policy(
-            _attack, (context.view, context.info), self.caution, kit.new_rngs(context), *room
-        )
+        spec, penalties = context.spec, np.empty(context.info.candidates.shape[1])
+        own = self.caution, kit.new_rngs(context), spec.hops, spec.new_scratch(), penalties
+        return kit.bind_policy(_choose_actions, (context.view, context.info), *own)
 
 
 @helper
 def _risk(
     view: TeamView, info: TeamInfo, hops: kit.Hops, scratch: Scratch, game: int, node: int
 ) -> float:
-    """The largest share of any one defender's moves that would tag an agent on this node."""
+    """Return 0 if no defender can tag `node` next, or else 0.5 to 1 by how many of its moves do."""
     (nodes, moves), most = kit.roads_of(view.maps, view.map[game]), 0.0
     for sighting in view.sightings[game]:
         if sighting.step != view.step[game]:
@@ -59,43 +61,38 @@ def _risk(
 
 
 @Kernel
-def _attack(
+def _choose_actions(
     view: TeamView,
     info: TeamInfo,
     caution: float,
     rngs: Array,
     hops: kit.Hops,
     scratch: Scratch,
-    extras: Array,
+    penalties: Array,
     games: Array,
     actions: Array,
 ) -> None:
+    guarded_within = info.capture_hops + 2
     for game in games:
         kit.follow_seed(rngs[game], view.step[game], view.policy_seed[game])
         (nodes, moves), candidates = kit.roads_of(view.maps, view.map[game]), info.candidates[game]
         for number, node in enumerate(candidates):
             status = info.status[game, number]
             steps = kit.hops_to(hops, view.map[game], node, scratch)
-            extras[number] = (
-                math.inf if status == FALSE else _UNCHECKED_COST * (status != DISCOVERED)
-            )
+            unchecked = status != DISCOVERED
+            penalties[number] = math.inf if status == FALSE else _UNCHECKED_COST * unchecked
             for sighting in view.sightings[game]:
-                near = (
-                    sighting.step == view.step[game]
-                    and steps[sighting.node] <= info.capture_hops + 2
-                )
-                extras[number] += _GUARD_COST * near
+                if sighting.step == view.step[game]:
+                    penalties[number] += _GUARD_COST * (steps[sighting.node] <= guarded_within)
         for number, agent in enumerate(view.agents[game]):
             actions[game, number], target, least = 0, 0, math.inf
             for index in range(len(candidates) * agent.alive):
-                cost = (
-                    extras[index]
-                    + kit.hops_to(hops, view.map[game], candidates[index], scratch)[agent.node]
-                )
+                steps = kit.hops_to(hops, view.map[game], candidates[index], scratch)
+                cost = penalties[index] + steps[agent.node]
                 target, least = (index, cost) if cost < least else (target, least)
             if least == math.inf:
                 continue
-            extras[target] += _CROWDING_COST * (info.status[game, target] != DISCOVERED)
+            penalties[target] += _CROWDING_COST * (info.status[game, target] != DISCOVERED)
             steps = kit.hops_to(hops, view.map[game], candidates[target], scratch)
             here = nodes[agent.node]
             spare = view.max_cycles[game] - view.step[game] - steps[agent.node]

@@ -1,4 +1,11 @@
-"""The defender."""
+"""`warden`: the defending baseline of siege.
+
+At every step, a minimum-cost assignment gives the defenders their jobs. First, each attacker in
+sight gets a defender that can reach the attacker's nearest real flag in time. Next, each real flag
+gets a guard, and then the remaining attackers are chased. A chaser closes in only as far as it
+stays ahead in the race to the flag. A defender with no job goes to the nearest real flag. The
+policy uses no randomness.
+"""
 
 import math
 from typing import Annotated, NamedTuple
@@ -12,7 +19,7 @@ from roadtag.kit import Array, Kernel, PolicyContext, Scratch, TeamView, helper
 from roadtag.tactics.assignment import NOBODY, assign, new_ledger
 
 _IN_TIME, _A_POST, _TOO_LATE = -3e5, -2e5, -1e5
-"""Costs before the hops, in the order in which jobs are filled."""
+"""Base costs, which rank the jobs: a chase in time, then a flag to guard, then a late chase."""
 
 
 class _Workspace(NamedTuple):
@@ -26,11 +33,10 @@ class _Workspace(NamedTuple):
 
 
 class Warden(kit.ScriptedPolicy):
-    """A minimum-cost assignment gives each attacker in sight a defender who reaches its flag first,
-    and each real flag a guard. A defender closes in only as far as it stays ahead.
+    """Defenders are assigned to attackers and to real flags at the least total cost.
 
     Attributes:
-        memory: An attacker counts for this many steps after it was seen.
+        memory: An attacker is chased for this many steps after it was seen.
     """
 
     name = "warden"
@@ -42,16 +48,11 @@ class Warden(kit.ScriptedPolicy):
     def join(self, context: PolicyContext) -> kit.Act:
         agents = context.view.agents.shape[1]
         jobs = context.view.sightings.shape[1] + context.info.real.shape[1]
-        room = (
-            np.empty((agents, jobs)),
-            new_ledger(jobs),
-            np.empty(agents, np.int64),
-            np.empty(jobs, np.int64),
-        )
-        work = _Workspace(self.memory, context.spec.hops, *room)
-        return kit.bind_policy(
-            _defend, (context.view, context.info), work, context.spec.new_scratch()
-        )
+        costs, chosen = np.empty((agents, jobs)), np.empty(agents, np.int64)
+        flags, spec = np.empty(jobs, np.int64), context.spec
+        work = _Workspace(self.memory, spec.hops, costs, new_ledger(jobs), chosen, flags)
+        views = context.view, context.info
+        return kit.bind_policy(_choose_actions, views, work, spec.new_scratch())
 
 
 @helper
@@ -70,6 +71,7 @@ def _nearest_flag(
 def _price_jobs(
     view: TeamView, info: TeamInfo, work: _Workspace, scratch: Scratch, game: int
 ) -> None:
+    """Fill in each defender's cost for each job: one job for each attacker, then each candidate."""
     sightings, city = view.sightings[game], view.map[game]
     for job in range(len(work.flags)):
         chases = job < len(sightings)
@@ -89,7 +91,7 @@ def _price_jobs(
 
 
 @Kernel
-def _defend(
+def _choose_actions(
     view: TeamView, info: TeamInfo, work: _Workspace, scratch: Scratch, games: Array, actions: Array
 ) -> None:
     for game in games:
@@ -100,20 +102,18 @@ def _defend(
         assign(work.costs, work.ledger, work.chosen)
         for number, agent in enumerate(view.agents[game]):
             job, here, least = work.chosen[number], nodes[agent.node], math.inf
-            flag = (
-                _nearest_flag(info, work, scratch, game, city, agent.node)
-                if job == NOBODY
-                else work.flags[job]
-            )
+            if job == NOBODY:
+                flag = _nearest_flag(info, work, scratch, game, city, agent.node)
+            else:
+                flag = work.flags[job]
             to_flag, actions[game, number] = kit.hops_to(work.hops, city, flag, scratch), 0
             for action in range((here.exits + 1) * agent.alive):
                 there = moves[here.stay + action].target
-                cost = 1.0 * to_flag[there]
+                cost = float(to_flag[there])
                 if 0 <= job < len(sightings):
                     apart = kit.hops_to(work.hops, city, there, scratch)[sightings[job].node]
-                    behind = (
-                        cost + info.capture_hops - info.tag_hops - to_flag[sightings[job].node] + 1
-                    )
+                    attacker = to_flag[sightings[job].node]
+                    behind = cost + info.capture_hops - info.tag_hops - attacker + 1
                     cost = max(apart - 1.0, 0.0) + 0.3 * cost + 3 * max(behind, 0.0)
                 if cost < least and kit.is_allowed(view.legal[game, number], action):
                     actions[game, number], least = action, cost

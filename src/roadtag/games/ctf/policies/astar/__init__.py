@@ -1,1 +1,1 @@
-"""The A* baseline: raiders who replan round danger, and guards who intercept."""
+"""`astar`: online A* raiders that avoid danger, and guards that intercept. See policy.py."""

@@ -1,9 +1,9 @@
-"""One turn of the A* policy."""
+"""One step of `astar`: update the team's state, defend, then replan where needed and move."""
 
 from roadtag import kit
-from roadtag.games.ctf.policies.astar.danger import paint_danger
+from roadtag.games.ctf.policies.astar.danger import mark_danger
 from roadtag.games.ctf.policies.astar.defence import intercept, is_intruder, review_posts
-from roadtag.games.ctf.policies.astar.raid_history import learn_from, open_flags
+from roadtag.games.ctf.policies.astar.raid_history import flags_to_raid, note_raid_end
 from roadtag.games.ctf.policies.astar.state import RAIDING, Params, TeamState, Workspace
 from roadtag.games.ctf.policies.threats import update_tracks
 from roadtag.games.ctf.sites import STEP
@@ -15,7 +15,7 @@ _REVIEW_EVERY = 8
 
 
 @helper
-def _forget(team: TeamState, posts: Array) -> None:
+def _reset_team(team: TeamState, posts: Array) -> None:
     for plan in team.plans:
         plan.length, plan.done, plan.chasing = 0, 0, False
         plan.post, plan.useful_at, plan.trip = RAIDING, team.step, 0
@@ -28,15 +28,15 @@ def _forget(team: TeamState, posts: Array) -> None:
 
 
 @helper
-def _take_stock(roads: KnownRoads, params: Params, team: TeamState) -> None:
-    """Learn from what became of each agent's last move."""
+def _check_last_moves(roads: KnownRoads, params: Params, team: TeamState) -> None:
+    """Learn from captures and tags, and drop the plan of any agent that is off its path."""
     for number, agent in enumerate(team.agents):
         plan = team.plans[number]
         if kit.happened(agent, Event.CAPTURES.value):
             plan.trip += (team.step - plan.useful_at - plan.trip) / 3
             plan.useful_at = team.step
         if agent.events & GOING_HOME:
-            learn_from(roads, params, team, agent)
+            note_raid_end(roads, params, team, agent)
         if plan.chasing or agent.node != plan.expected:
             plan.length, plan.chasing = 0, False
 
@@ -50,10 +50,10 @@ def _risk(roads: KnownRoads, danger: Array, plan: Record, path: Array) -> float:
 
 
 @helper
-def _spoilt(
+def _needs_new_plan(
     roads: KnownRoads, danger: Array, plan: Record, path: Array, last_discovery: int
 ) -> bool:
-    """A plan stands until it is used up, new roads bear on its guess, or its danger grows."""
+    """Whether the plan is used up, is a guess that new roads may change, or is now riskier."""
     if plan.done >= plan.length or (plan.hopeful and last_discovery > plan.planned_at):
         return True
     accepted, plan.risk = plan.risk, _risk(roads, danger, plan, path)
@@ -74,16 +74,14 @@ def _plan(
     raiding = plan.post == RAIDING
     goals = stations[plan.post : plan.post + 1]
     if raiding:
-        goals = targets[: open_flags(team, targets)]
-    # The team's estimates are of the way to any opposing flag, so they hold while all are goals.
-    estimates = roads.sites.eighths_left[
-        : len(roads.sites) * (raiding and len(goals) == len(targets))
-    ]
+        goals = targets[: flags_to_raid(team, targets)]
+    # The team's estimates are distances to the nearest opposing flag, so all flags must be goals.
+    has_estimates = raiding and len(goals) == len(targets)
+    estimates = roads.sites.eighths_left[: len(roads.sites) * has_estimates]
     a_step = STEP * (1.0 if roads.complete else WINDING)
     horizon = params.horizon if len(goals) else 0
-    how = kit.SearchParams(
-        horizon, params.caution, params.detour, team.legal[number], estimates, a_step
-    )
+    legal = team.legal[number]
+    how = kit.SearchParams(horizon, params.caution, params.detour, legal, estimates, a_step)
     end = kit.search(roads, space, how, team.agents[number].node, goals)
     plan.done, plan.length, plan.planned_at = 0, kit.trace(roads, space, end, path), team.step
     plan.hopeful = end == kit.NOWHERE or not space.labels[end].goal
@@ -91,28 +89,23 @@ def _plan(
 
 
 @kit.inline_jit
-def open_turn(
+def update_team(
     view: TeamView, info: TeamInfo, params: Params, work: Workspace, game: int
 ) -> tuple[KnownRoads, TeamState, bool]:
-    """Take in what has happened. Also returns whether the plans begin anew."""
+    """Take in the last step. Return the known roads, the team's state and whether it was reset."""
     step, turn = view.step[game], work.turns[game]
     roads = kit.known_roads(view, game, kit.step_length(view.record[game]), info.sites[game])
     own, opposing = info.own_flags[game], info.opposing_flags[game]
     plans, paths = work.plans[game], work.paths[game]
     tracks, raids, traps = work.tracks[game], work.raids[game], work.traps[game]
-    agents, legal, learned_at = (
-        view.agents[game],
-        view.legal[game],
-        view.record[game].last_discovery,
-    )
-    team = TeamState(
-        step, learned_at, agents, legal, plans, paths, tracks, raids, traps, own, opposing
-    )
+    agents, legal = view.agents[game], view.legal[game]
+    found = view.record[game].last_discovery
+    team = TeamState(step, found, agents, legal, plans, paths, tracks, raids, traps, own, opposing)
     anew = kit.begins_anew(turn, step, view.policy_seed[game])
     if anew:
-        _forget(team, work.posts[game])
+        _reset_team(team, work.posts[game])
         turn.replans = 0
-    _take_stock(roads, params, team)
+    _check_last_moves(roads, params, team)
     update_tracks(view.sightings[game], tracks, anew)
     return roads, team, anew
 
@@ -126,33 +119,32 @@ def follow_plans(
     stations: Array,
     actions: Array,
 ) -> int:
-    """Move each agent, planning again where it must. Guards make for their post's place in
-    `stations`. Returns how many plans were made."""
+    """Choose each agent's action, replanning where needed, and return the number of new plans.
+
+    A guard heads for its post's node in `stations`.
+    """
     space, replans = work.space, 0
-    paint_danger(roads, params, team, space.danger, 1.0)
+    mark_danger(roads, params, team, space.danger, 1.0)
     for number, agent in enumerate(team.agents):
         plan, path = team.plans[number], team.paths[number]
         kit.drop_if_barred(roads, agent, team.legal[number], plan, path)
         busy = plan.chasing or (plan.post != RAIDING and agent.node == stations[plan.post].node)
-        if (
-            agent.alive
-            and not busy
-            and _spoilt(roads, space.danger, plan, path, team.last_discovery)
-        ):
+        free = agent.alive and not busy
+        if free and _needs_new_plan(roads, space.danger, plan, path, team.last_discovery):
             _plan(roads, space, params, team, stations, work.targets, number)
             replans += 1
         actions[number] = kit.advance(roads, agent, plan, path)
-    paint_danger(roads, params, team, space.danger, 0.0)
+    mark_danger(roads, params, team, space.danger, 0.0)
     return replans
 
 
 @Kernel
-def take_turn(
+def choose_actions(
     view: TeamView, info: TeamInfo, params: Params, work: Workspace, games: Array, actions: Array
 ) -> None:
     """Choose the team's actions in each of the games."""
     for game in games:
-        roads, team, _ = open_turn(view, info, params, work, game)
+        roads, team, _ = update_team(view, info, params, work, game)
         if team.step % _REVIEW_EVERY == _REVIEW_EVERY - 1:
             tags = view.record[game].event_counts[Event.TIMES_TAGGED.value]
             their_rate = (view.scores[game, 1 - view.team] - tags) / team.step

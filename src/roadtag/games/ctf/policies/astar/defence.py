@@ -12,15 +12,15 @@ from roadtag.kit import Array, KnownRoads, Record, helper, routine
 _PATIENCE = 80
 """A guard that sees no intruder for this many steps goes back to raiding."""
 _TRAVEL_COST = 6.0
-"""Steps off duty for each straight-line step to a post: roads wind, and the walk may be in vain."""
-_TRAIL_GOES_COLD = 2
+"""Steps charged for each straight-line step to a post: roads wind, and the walk may be in vain."""
+_MAX_SIGHTING_AGE = 2
 _LONGEST_STEP = 1.8
-"""In usual steps; further off than this a step, a defender is not worth a search."""
+"""The most that one step is taken to cover, in usual steps. It rules out hopeless chases."""
 
 
 @kit.inline_jit
 def no_estimates(roads: KnownRoads) -> Any:
-    """Of the same type as real ones, so that `search` is compiled once."""
+    """Return an empty slice of the estimates. It has their type, so `search` compiles only once."""
     return roads.sites.eighths_left[:0]
 
 
@@ -63,13 +63,13 @@ def review_posts(
 @helper
 def is_intruder(roads: KnownRoads, step: int, track: Record) -> bool:
     """Whether an opponent has just been seen on the move, off its own ground."""
-    fresh = step - track.step <= _TRAIL_GOES_COLD and not track.still
+    fresh = step - track.step <= _MAX_SIGHTING_AGE and not track.still
     return bool(fresh and ground(roads.sites[track.node]) != THEIRS)
 
 
 @helper
 def may_intercept(roads: KnownRoads, params: Params, agent: Record, track: Record) -> bool:
-    """Whether a search is worth its time."""
+    """Whether the agent is near enough to the intruder for a search to be worth its time."""
     apart = math.sqrt(kit.squared_distance(agent, roads.nodes[track.node])) / roads.step_length
     near = agent.alive and apart <= _LONGEST_STEP * params.reach
     return near and ground(roads.sites[agent.node]) != THEIRS
@@ -84,13 +84,11 @@ def guess_route(
     track: Record,
     route: Array,
 ) -> int:
-    """The intruder's way to our nearest flag. Returns how many of its moves can be cut off."""
-    guess = kit.SearchParams(
-        len(route), 0.0, params.detour, team.legal[0, :0], no_estimates(roads), 1.0
-    )
-    length = kit.trace(
-        roads, space, kit.search(roads, space, guess, track.node, team.own_flags), route
-    )
+    """Write the intruder's path to our nearest flag to `route`. Return its moves within reach."""
+    all_legal = team.legal[0, :0]  # An empty row allows every move.
+    guess = kit.SearchParams(len(route), 0.0, params.detour, all_legal, no_estimates(roads), 1.0)
+    end = kit.search(roads, space, guess, track.node, team.own_flags)
+    length = kit.trace(roads, space, end, route)
     if length and space.labels[roads.moves[route[length - 1]].target].goal:
         length -= 1  # At the flag itself it is too late.
     return int(min(length, params.reach + team.step - track.step))
@@ -105,8 +103,11 @@ def cut_off(
     ahead: Array,
     limit: float,
 ) -> float:
-    """What it costs an agent to meet an intruder who will make the moves `ahead`. If that is under
-    `limit`, the agent's path now leads there."""
+    """Return an agent's cost of meeting an intruder that will make the moves `ahead`.
+
+    If that is under `limit`, the agent's path is replaced by one to the meeting point. Otherwise
+    `limit` is returned.
+    """
     plan, least = team.plans[number], limit
     nearby = kit.SearchParams(len(ahead), 0.0, 1.0, team.legal[number], no_estimates(roads), 1.0)
     kit.search(roads, space, nearby, team.agents[number].node, team.own_flags[:0])

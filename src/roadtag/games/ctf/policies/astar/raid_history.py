@@ -1,4 +1,4 @@
-"""What raiders learn from being sent home, so that they do not walk into one trap all game."""
+"""How past raids ended, so that raiders do not walk into the same trap all game."""
 
 from roadtag.games.ctf.policies.astar.state import Params, TeamState
 from roadtag.games.ctf.state import Event
@@ -11,8 +11,8 @@ _CREDIT_KEPT = 3
 
 
 @routine
-def learn_from(roads: KnownRoads, params: Params, team: TeamState, agent: Record) -> None:
-    """Note the place where an agent was stopped, and keep the account of the flag it was after."""
+def note_raid_end(roads: KnownRoads, params: Params, team: TeamState, agent: Record) -> None:
+    """Credit a capture to the nearest flag, or else note where the agent was stopped."""
     raid = team.raids[nearest_of(roads.nodes[agent.reached], team.opposing_flags)[0]]
     if happened(agent, Event.CAPTURES.value):
         raid.strikes = max(raid.strikes - 1, -_CREDIT_KEPT)
@@ -27,7 +27,7 @@ def learn_from(roads: KnownRoads, params: Params, team: TeamState, agent: Record
 
 
 @helper
-def open_flags(team: TeamState, flags: Array) -> int:
+def flags_to_raid(team: TeamState, flags: Array) -> int:
     """Copy the opposing flags that are worth raiding to `flags`. Returns how many."""
     count = 0
     for number in range(len(team.raids)):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from roadtag.kit import Array, SearchSpace, record
 
 RAIDING = -1
+"""The post of an agent that guards no flag."""
 
 PLAN_MEMBERS = {
     "planned_at": "i4",
@@ -15,8 +16,11 @@ PLAN_MEMBERS = {
     "trip": "f4",  # the steps that its recent captures have taken
 }
 POST = record(threat="f4", guarded="?", closed_until="i4")
-RAID = record(strikes="i4", closed_until="i8")  # strikes are tags suffered less captures made
+"""One of our flags, as a place to guard. No new guard goes there before `closed_until`."""
+RAID = record(strikes="i4", closed_until="i8")
+"""One opposing flag. `strikes` is tags suffered less captures made; too many close it a while."""
 TRAP = record(node="u4", step="i4")
+"""Where and when one of our agents was tagged or turned back."""
 
 
 class Params(NamedTuple):

@@ -1,4 +1,11 @@
-"""`gliders`: its parameters, and tactics of your own."""
+"""`gliders`: a reactive baseline after the RoboCup team Gliders2016. It plans no routes.
+
+At every step each agent picks one of four tactics. It presses an intruder that it can tag, or holds
+its home if the opponent model says that this pays. Otherwise it glides towards a Voronoi point
+between nearby opponents, or raids along the shortest known way. The tactic gives each action a
+desirable state, which is a point on the map, and nearby opponents push an attacker's points away.
+The agent takes the action that ends nearest to its own point. The policy uses no randomness.
+"""
 
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
@@ -10,7 +17,7 @@ from roadtag import kit
 from roadtag.errors import PolicyError
 from roadtag.games.ctf.policies import threats
 from roadtag.games.ctf.policies.gliders import state
-from roadtag.games.ctf.policies.gliders.act import take_turn
+from roadtag.games.ctf.policies.gliders.act import choose_actions
 from roadtag.kit import Array, PolicyContext
 from roadtag.tactics import repositioning
 from roadtag.tactics.steering import MAX_VORONOI_POINTS
@@ -20,16 +27,19 @@ Tactic = Callable[[kit.Situation], Any]
 
 
 class Gliders(kit.ScriptedPolicy):
-    """Each agent follows a tactic, and takes the action that comes nearest to its own desirable
-    state. It plans no routes and uses no randomness.
+    """Each agent follows a tactic, and takes the action nearest to its own desirable state.
 
     Attributes:
-        action_dependent: If false, all of an agent's actions share the best desirable state.
-        voronoi: Look for Voronoi points within this many metres; 0 never does.
-        repositioning: Opponents within this many metres push; with 0, none does.
-        push: The usual steps by which a push of 1 moves a desirable state.
-        modelling: Choose between holding and raiding by what the opponents do; if false, raid.
-        vigilance: What holding is taken to gain for each raid aimed at the agent's flag.
+        action_dependent: Whether each action has its own desirable state. If false, all of an
+            agent's actions share the best one.
+        voronoi: An agent looks for Voronoi points within this many metres. With 0, it never glides.
+        repositioning: Opponents within this many metres push desirable states away. With 0, none
+            does.
+        push: A push of full strength moves a desirable state by this many usual steps.
+        modelling: Whether agents choose between holding and raiding by what the opponents do. If
+            false, they never hold.
+        vigilance: Holding is assumed to gain this many points for each raid aimed at the agent's
+            flag.
     """
 
     name = "gliders"
@@ -42,12 +52,12 @@ class Gliders(kit.ScriptedPolicy):
     modelling: bool = True
     vigilance: Amount = 0.8
 
-    def join(self, context: PolicyContext) -> "Formation":
-        return Formation(context, state.Params(**self.model_dump()))
+    def join(self, context: PolicyContext) -> "GlidersController":
+        return GlidersController(context, state.Params(**self.model_dump()))
 
 
 class Model(NamedTuple):
-    """What `gliders` makes of this opponent."""
+    """What `gliders` has inferred about its opponents."""
 
     activity: Array
     """(games,): 0 if it never raids, and about 1 if it always does."""
@@ -59,18 +69,18 @@ class Model(NamedTuple):
     """(games, agents): the name of the tactic that it would use."""
 
 
-class Formation:
-    """`gliders` at play. `player.controller` is one."""
+class GlidersController:
+    """The state of `gliders` while it plays, which is its `player.controller`."""
 
     def __init__(self, context: PolicyContext, params: state.Params) -> None:
         view, actions = context.view, context.spec.layout.num_actions
         (games, agents), opponents = view.agents.shape, view.sightings.shape[1]
         self._work = state.Workspace(
             turns=np.zeros(games, kit.TURN),
-            rivals=np.zeros(games, threats.RIVAL),
-            watches=np.zeros((games, agents), threats.WATCH),
-            raiders=np.zeros((games, agents), threats.RAIDER),
-            players=np.zeros((games, agents), state.PLAYER),
+            their_raids=np.zeros(games, threats.THEIR_RAIDS),
+            flag_stats=np.zeros((games, agents), threats.FLAG_STATS),
+            own_raids=np.zeros((games, agents), threats.OWN_RAIDS),
+            states=np.zeros((games, agents), state.AGENT_STATE),
             tracks=np.zeros((games, opponents), threats.TRACK),
             results=np.empty(actions, complex),
             desirable=np.empty(actions, complex),
@@ -78,27 +88,37 @@ class Formation:
             flags=np.empty((2, state.MOST_FLAGS + 1), complex),
             points=np.empty(MAX_VORONOI_POINTS, complex),
         )
-        self._act = kit.bind_policy(take_turn, (view, context.info), params, self._work)
+        self._act = kit.bind_policy(choose_actions, (view, context.info), params, self._work)
 
     def __call__(self, games: Array, actions: Array) -> None:
         self._act(games, actions)
 
     def model(self, games: Any = slice(None)) -> Model:
-        """As of its latest turn."""
-        work, players = self._work, self._work.players[games]
+        """Return the opponent model of the given `games`, as of the latest step."""
+        work, states = self._work, self._work.states[games]
         return Model(
-            threats.activity(work.rivals[games].view(np.recarray)),
-            np.take_along_axis(work.watches["threat"][games], players["flag"], axis=1),
+            threats.activity(work.their_raids[games].view(np.recarray)),
+            np.take_along_axis(work.flag_stats["threat"][games], states["flag"], axis=1),
             work.tracks["still"][games],
-            np.array(state.TACTICS)[players["tactic"]],
+            np.array(state.TACTICS)[states["tactic"]],
         )
 
 
 def gliders_with(*tactics: Tactic, **parameters: Any) -> Callable[[kit.Situation], Array]:
-    """`gliders`, with tactics of your own ahead of its own.
+    """Make a version of `gliders` that tries tactics of your own before its usual ones.
 
-    A tactic takes a `Situation`, whose `model` is set, and returns (games, agents, actions)
-    desirable states. For an agent with nothing but NaN, the next tactic is asked.
+    Args:
+        *tactics: Functions that take a `Situation`, whose `model` is set, and return each action's
+            desirable state as complex metres, shape (games, agents, actions). For an agent that
+            gets only NaN, the next tactic is tried.
+        **parameters: Those of `gliders`, such as `vigilance`.
+
+    Returns:
+        A `tactical` strategy, which is accepted wherever a policy is.
+
+    Raises:
+        PolicyError: A tactic is not a function.
+        SettingsError: A parameter is unknown or out of range.
     """
     if not all(map(callable, tactics)):
         raise PolicyError(f"A tactic is a function of a Situation (got {tactics!r:.80}).")
@@ -106,8 +126,8 @@ def gliders_with(*tactics: Tactic, **parameters: Any) -> Callable[[kit.Situation
 
     @kit.tactical
     def gliders(team: kit.Situation) -> Array:
-        formation, actions = team.ask(policy)
-        team.model = formation.model(team._games)
+        controller, actions = team.ask(policy)
+        team.model = controller.model(team._games)
         known = np.where(team.ages <= 2, team.opponents, np.nan)[:, None, None]
         push = repositioning(team.results, known, policy.repositioning)
         shift = push * policy.push * team.speed[..., None]

@@ -7,8 +7,9 @@ from roadtag.kit import Array, record
 RAID, GLIDE, HOLD, PRESS = range(4)
 TACTICS = "raid", "glide", "hold", "press"
 MOST_FLAGS = 3
-PLAYER = record(tactic="i8", flag="i8", holding="?", waited="i8")
-"""`flag` is the number of its home among the team's flags."""
+"""The border near an agent is worked out from this many of each team's nearest flags."""
+AGENT_STATE = record(tactic="i8", flag="i8", holding="?", waited="i8")
+"""`flag` is its home's index among our flags, and `waited` counts steps without progress."""
 
 
 class Params(NamedTuple):
@@ -26,10 +27,10 @@ class Workspace(NamedTuple):
     """Up to `tracks`, each has a leading axis over games; the rest are working space."""
 
     turns: Array
-    rivals: Array
-    watches: Array
-    raiders: Array
-    players: Array
+    their_raids: Array
+    flag_stats: Array
+    own_raids: Array
+    states: Array
     tracks: Array
     results: Array
     """Where each of an agent's actions leads."""
@@ -38,4 +39,6 @@ class Workspace(NamedTuple):
     known: Array
     """The opponents who may still be where they were seen."""
     flags: Array
+    """The nearest opposing flags and our own, each with one spare slot for sorting."""
     points: Array
+    """The Voronoi points near the agent."""

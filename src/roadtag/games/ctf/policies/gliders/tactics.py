@@ -5,22 +5,24 @@ import math
 from roadtag.games.ctf.sites import OURS, ground, has_opposing_flag, way_left
 from roadtag.games.ctf.way_left import nearest_of
 from roadtag.kit import Array, KnownRoads, Record, as_int64, helper, knows, routine
-from roadtag.tactics.moves import place_of
+from roadtag.tactics.moves import point_of
 from roadtag.tactics.reynolds import length, scaled
 from roadtag.tactics.voronoi import clearance
 
 _RANKING = 0.5
-"""In the measure of a Voronoi point, a metre of detour against a metre clear of the opponents."""
+"""In ranking Voronoi points, a metre of detour costs this many metres of clearance."""
 _GLIDING_REGRET = 1.0
+"""A gliding agent considers only exits that lose at most this many steps against the best."""
 
 
 @helper
 def _regret(roads: KnownRoads, here: Record, action: int, best: float) -> float:
+    """Return the steps to a flag after this action, less the `best` that any action leaves."""
     return way_left(roads.sites[roads.moves[here.stay + action].target]) - best
 
 
 @helper
-def _downhill(roads: KnownRoads, here: Record) -> tuple[int, float]:
+def _best_exit(roads: KnownRoads, here: Record) -> tuple[int, float]:
     chosen, least = 0, math.inf
     for action in range(1, here.exits + 1):
         steps = _regret(roads, here, action, 0.0)
@@ -31,14 +33,15 @@ def _downhill(roads: KnownRoads, here: Record) -> tuple[int, float]:
 
 @helper
 def raid(roads: KnownRoads, here: Record, results: Array, desirable: Array) -> None:
-    """An action's desirable state lies towards the best one's result, as many usual steps off as the
-    steps that it would lose. So an exit that is as good is as near to its own."""
-    best, least = _downhill(roads, here)
+    """Give each action a desirable state that is further off the more steps the action loses.
+
+    The state lies towards the best exit's result, so exits that are equally good tie.
+    """
+    best, least = _best_exit(roads, here)
     for action in range(here.exits + 1):
         lost = _regret(roads, here, action, least) if action else 1.5
-        desirable[action] = results[action] + scaled(
-            results[best] - results[action], lost * roads.step_length
-        )
+        offset = scaled(results[best] - results[action], lost * roads.step_length)
+        desirable[action] = results[action] + offset
 
 
 @routine
@@ -51,9 +54,11 @@ def glide(
     results: Array,
     desirable: Array,
 ) -> bool:
-    """Each action that loses little wants the Voronoi point that ranks best from its result: far
-    from the opponents, and little out of the way. Returns whether any point lies ahead."""
-    least, any_ahead = _downhill(roads, here)[1], False
+    """Give each good exit its best Voronoi point, and return whether any point lies ahead.
+
+    The best point is far from the opponents, and little out of the way to the flag.
+    """
+    least, any_ahead = _best_exit(roads, here)[1], False
     for action in range(here.exits + 1):
         desirable[action], most = math.nan, -math.inf
         if not action or _regret(roads, here, action, least) > _GLIDING_REGRET:
@@ -61,24 +66,22 @@ def glide(
         for point in points:
             way = length(point - results[action]) + length(flag - point)
             merit = clearance(point, known) - _RANKING * way
-            if (
-                merit > most
-                and length(flag - point) < length(flag - results[0]) - roads.step_length
-            ):
+            ahead = length(flag - results[0]) - roads.step_length
+            if merit > most and length(flag - point) < ahead:
                 desirable[action], most, any_ahead = point, merit, True
     return any_ahead
 
 
 @helper
-def next_of(roads: KnownRoads, node: int, flags: Array) -> int:
-    """Where an intruder will go, by the roads that we know; -1 if it cannot be tagged there."""
+def predict_intruder(roads: KnownRoads, node: int, flags: Array) -> int:
+    """Return the next node of an intruder on `node`, or -1 if it cannot be tagged there."""
     here, chosen, least = roads.nodes[node], node, math.inf
     flag = flags[nearest_of(here, flags)[0]]
     for move in range(here.stay + 1, here.stay + 1 + here.exits):
         if knows(roads.known, move):
             target = as_int64(roads.moves[move].target)
             there = roads.nodes[target]
-            metres = length(place_of(there) - place_of(flag))
+            metres = length(point_of(there) - point_of(flag))
             for onward in range(there.stay, there.stay + there.exits + 1):
                 if knows(roads.known, onward) and roads.moves[onward].target == flag.node:
                     metres *= 0.01
@@ -88,17 +91,17 @@ def next_of(roads: KnownRoads, node: int, flags: Array) -> int:
 
 
 @helper
-def make_for(roads: KnownRoads, here: Record, node: int, desirable: Array) -> bool:
-    """All actions want one node. Returns whether any leads there."""
+def head_for(roads: KnownRoads, here: Record, node: int, desirable: Array) -> bool:
+    """Make `node` the desirable state of all actions. Return whether any of them leads there."""
     reaches = False
     for action in range(here.exits + 1):
-        desirable[action] = place_of(roads.nodes[node])
+        desirable[action] = point_of(roads.nodes[node])
         reaches |= roads.moves[here.stay + action].target == node
     return reaches
 
 
 @helper
-def scores_now(roads: KnownRoads, here: Record) -> bool:
+def can_capture(roads: KnownRoads, here: Record) -> bool:
     """Whether an exit leads to an opposing flag, which no opponent can stop."""
     for move in roads.moves[here.stay + 1 : here.stay + 1 + here.exits]:
         if has_opposing_flag(roads.sites[move.target]):
