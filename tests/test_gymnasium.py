@@ -1,4 +1,4 @@
-"""The Gymnasium faces, against Gymnasium's own checks and wrappers."""
+"""The Gymnasium interfaces, against Gymnasium's own checks and wrappers."""
 
 import copy
 import pickle
