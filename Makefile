@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 LOWEST = build/lowest
 
-.PHONY: demo test test-lowest lint leaderboard animation peers bench
+.PHONY: demo test test-lowest lint docs leaderboard animation pictures peers bench
 
 demo: .venv/installed
 	$(BIN)/roadtag evaluate ppo astar potential --games 200 --workers 2
@@ -19,12 +19,20 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Sphinx warns only about pages that it reads, so every page is read each time.
+docs: .venv/installed-docs
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet --doctree-dir build/doctrees \
+		docs build/docs
+
 leaderboard: .venv/installed
 	$(BIN)/python scripts/write_leaderboard.py
 
 animation: .venv/installed
 	$(BIN)/roadtag play ppo astar --map las-companias --seed 1 --size 900x560 --steps 60:130 \
 		--out docs/game.gif
+
+pictures: .venv/installed-dev
+	$(BIN)/python scripts/draw_tutorial_pictures.py
 
 peers: .peers/installed
 
@@ -46,9 +54,13 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+.venv/installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[docs]"
+	touch $@ .venv/installed
+
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@ .venv/installed
+	touch $@ .venv/installed .venv/installed-docs
 
 # Each core dependency is at the lowest version that pyproject.toml allows.
 $(LOWEST)/installed: pyproject.toml

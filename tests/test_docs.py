@@ -12,7 +12,9 @@ from roadtag.policies import POLICIES
 from roadtag.training.recipe import Recipe
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs" / "tutorial.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+API_PAGES = sorted((ROOT / "docs" / "api").glob("*.md"))
 
 
 def blocks(page, language):
@@ -27,7 +29,9 @@ def run_page(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES[1:] if blocks(p, "python")], ids=lambda p: p.stem
+    "page",
+    [page for page in PAGES if blocks(page, "python") and page not in (README, TUTORIAL)],
+    ids=lambda page: page.stem,
 )
 def test_a_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -36,11 +40,39 @@ def test_a_pages_python_runs(page, tmp_path, monkeypatch):
 
 def test_the_readmes_stock_ppo_beats_random(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert all(len(code.splitlines()) <= 10 for code in blocks(PAGES[0], "python"))
-    assert run_page(PAGES[0])["results"].win_rate("mine.onnx", "random") > 0.9
+    assert all(len(code.splitlines()) <= 10 for code in blocks(README, "python"))
+    assert run_page(README)["results"].win_rate("mine.onnx", "random") > 0.9
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_tutorial_goes_as_it_says(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = run_page(TUTORIAL)
+    printed = capsys.readouterr().out
+    assert "No problems found." in printed
+    table = printed[printed.index("Pairings") : printed.index("Means a game")]
+    assert table.split() == blocks(TUTORIAL, "text")[0].split()
+    assert names["trial_results"].better("trial", "random")
+    assert names["trial"].results.better("astar", names["trial"].results.policies[0])
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", README.read_text(), re.MULTILINE))
+    assert listed == {page.name for page in PAGES[1:]} - {"index.md"}
+
+
+def test_the_api_pages_cover_every_public_name():
+    text = "".join(page.read_text() for page in API_PAGES)
+    covered = set(re.findall(r"^\.\. auto\w+:: roadtag\.(\w+)$", text, re.MULTILINE))
+    assert {*roadtag.__all__, *roadtag._LAZY} - covered == set()
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "index"], ids=lambda p: p.stem)
+def test_a_guide_is_plain_markdown(page):
+    """A git host shows Sphinx's directives and roles as raw text."""
+    assert not re.search(r"^```\{|^:::|\{(doc|ref|class|func|term)\}`", page.read_text(), re.M)
+
+
+@pytest.mark.parametrize("page", PAGES + API_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         other = page.parent / target if target else page
