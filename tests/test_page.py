@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import roadtag
+from roadtag.render.poses import AgentPoses
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 SIZE = 1000, 720
@@ -92,16 +93,14 @@ def test_playing_the_chart_and_the_camera(page, scene):
 
 
 def test_gliding_agrees_with_the_pictures(page, scene):
-    from roadtag.render.stance import Stance
-
     found = page.evaluate("""async () => {
         const painter = new Painter(await unzipped(byId("content").textContent));
-        return painter.node.map((_, agent) => painter.stance(agent, 12, 0.2));
+        return painter.node.map((_, agent) => painter.pose(agent, 12, 0.2));
     }""")
-    stance = Stance(scene.replay, 12, 0.2)
-    assert np.abs([each["place"] for each in found] - stance.places).max() < 1
+    poses = AgentPoses(scene.replay, 12, 0.2)
+    assert np.abs([each["place"] for each in found] - poses.xy).max() < 1
     turns = np.array([each["turn"] for each in found])
-    assert np.abs(np.column_stack([np.cos(turns), np.sin(turns)]) - stance.headings).max() < 0.02
+    assert np.abs(np.column_stack([np.cos(turns), np.sin(turns)]) - poses.headings).max() < 0.02
 
 
 def test_words_stay_words_and_a_phone_fits(page):

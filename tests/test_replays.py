@@ -192,7 +192,7 @@ def test_a_recording_env_pickles():
     assert np.array_equal(env.render(), twin.render())
 
 
-def test_every_face_records_and_renders(tmp_path):
+def test_every_interface_records_and_renders(tmp_path):
     from roadtag.envs.rllib import RoadtagMultiAgentEnv
     from roadtag.envs.torchrl import RoadtagTorchEnv
 

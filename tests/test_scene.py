@@ -1,6 +1,10 @@
 """Layers, views and pixels."""
 
 import itertools
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +14,11 @@ from pettingzoo.test import render_test
 from PIL import Image, ImageSequence
 
 import roadtag
+from roadtag.drawing import perception
 from roadtag.drawing.palette import THEMES, rgb
 from roadtag.drawing.regions import nearest_regions
+from roadtag.engine.jit import Kernel, type_of
+from roadtag.render.poses import AgentPoses
 
 WHITE = {"colour": "#ffffff"}
 
@@ -177,15 +184,56 @@ def test_a_teams_view_hides_what_it_has_not_sensed():
 
 
 def test_agents_glide_along_the_streets(game):
-    from roadtag.render.stance import Stance
-
     for step, phase in itertools.product(range(20), (0.25, 0.6)):
-        for edge, place in zip(game.edges[step], Stance(game, step, phase).places, strict=True):
+        for edge, place in zip(game.edges[step], AgentPoses(game, step, phase).xy, strict=True):
             if edge >= 0:
                 expected = shapely.LineString(game.map.shapes[edge]).interpolate(
                     phase, normalized=True
                 )
                 assert place == pytest.approx(expected.coords[0], abs=1e-6)
+
+
+def test_the_sensing_kernel_always_gets_the_same_types(game, tmp_path, monkeypatch):
+    types, call = {}, Kernel.call
+
+    def noting_types(kernel, *arguments):
+        types.setdefault(kernel, set()).add(tuple(map(type_of, arguments)))
+        return call(kernel, *arguments)
+
+    game.save(tmp_path / "a.replay")
+    arcs = {"range": 150, "line_of_sight": True}
+    xy, edges = np.asfortranarray(game.map.xy, np.float32), np.asfortranarray(game.map.edges, "u8")
+    batch = roadtag.batch_env(map="grid:5", num_envs=3, record=True, record_games=[1, 2])
+    batch.reset()
+    replays = [
+        game,
+        pickle.loads(pickle.dumps(game, protocol=5)),
+        roadtag.Replay.load(tmp_path / "a.replay"),
+        batch.replay(2),
+        roadtag.record_game("idle", "idle", map="kotka", max_cycles=1, agent_arc=arcs),
+        roadtag.record_game(
+            "idle", "idle", map=roadtag.RoadMap(xy, edges), max_cycles=1, team_size=1
+        ),
+    ]
+    monkeypatch.setattr(Kernel, "call", noting_types)
+    for scene in (*(replay.scene(viewer="red") for replay in replays), batch.scene):
+        scene.picture()
+    assert len(types[perception._sense]) == 1
+
+
+def test_lines_may_hold_arrays_of_any_type(game):
+    flag = roadtag.kit.FLAG
+    odd = replace(
+        flag, points=np.asfortranarray(flag.points, "f4"), starts=flag.starts.astype("i2")
+    )
+    expected = ink(bare(game, lambda c, _: c.polygons(flag)))
+    assert expected.any()
+    assert np.array_equal(ink(bare(game, lambda c, _: c.polygons(odd))), expected)
+
+
+def test_importing_roadtag_loads_no_drawing_library():
+    program = "import roadtag, sys; print({'pygame', 'matplotlib', 'PIL'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
 def test_territories_are_the_rules_ground(game):

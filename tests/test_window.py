@@ -105,7 +105,7 @@ def test_camera_view_and_layer_keys(user):
 def test_a_person_moves_by_keys_and_clicks(user):
     def script(window):
         def turn(step):
-            yield from until(lambda: window._dialogue and window.time == step)
+            yield from until(lambda: window._prompt and window.time == step)
 
         def on(node):
             return click(window.scene.camera.to_pixels(window.scene.replay.map.xy[node]))
@@ -135,7 +135,7 @@ def test_two_people_each_see_their_own_view(user):
 
     def script(window):
         for name in "1221":
-            yield from until(lambda: window._dialogue)
+            yield from until(lambda: window._prompt)
             views.append(window.scene.viewer)
             yield [key(name)]
         yield from until(lambda: not window.view_locked)

@@ -96,7 +96,7 @@ def read_games(replays: Iterable[Replay], directions: int, players: Any) -> Game
             raise SettingsError(
                 f"These games have teams of {first[1]} and of {sizes}; give one kind."
             )
-        if len(symbols) >= MAX_GAMES or (len(symbols) + 1) * replay.moments.size > MAX_MOVES:
+        if len(symbols) >= MAX_GAMES or (len(symbols) + 1) * replay.agent_steps.size > MAX_MOVES:
             raise SettingsError(f"The limit is {MAX_GAMES:,} games, and {MAX_MOVES:,} moves.")
         columns = np.concatenate([np.arange(team.start, team.stop) for team in teams])
         symbols.append(_moves(replay, directions)[:, columns])

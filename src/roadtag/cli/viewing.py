@@ -84,9 +84,10 @@ def replay_command(
 ) -> None:
     """Watch a recorded game in a window, or save it as a video."""
     _check(out, speed, steps)
-    scene = Scene(Replay.load(file), size=_size(size), viewer=view, theme=theme)
+    replay = Replay.load(file)
+    scene = Scene(replay, size=_size(size), viewer=view, theme=theme)
     _switch(scene, hide, show)
-    print(_outcome(scene.replay))
+    print(_outcome(replay))
     if out:
         _write(scene, out, speed, steps)
     else:
@@ -115,7 +116,7 @@ def _switch(
 ) -> None:
     for names, on in ((hide, False), (show, True)):
         for name in filter(None, map(str.strip, ",".join(names or ()).split(","))):
-            scene.switch(name, on, patient=later)
+            scene.switch(name, on, defer=later)
 
 
 def _outcome(replay: Replay) -> str:

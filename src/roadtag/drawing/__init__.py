@@ -1,4 +1,4 @@
-"""What layers are written with. Nothing here makes pixels; `render` does."""
+"""What layers are written with. A layer only lists shapes, and `roadtag.render` paints them."""
 
 from roadtag.drawing.canvas import Canvas
 from roadtag.drawing.frame import Frame

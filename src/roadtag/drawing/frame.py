@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roadtag.drawing.history import History
 from roadtag.drawing.perception import Perception, Sensed
+from roadtag.drawing.replay_data import ReplayData
 from roadtag.engine.records import Array
 from roadtag.engine.teams import TeamSpec
 
 
-class Happening(NamedTuple):
-    """An event, where it was and how many steps ago."""
+class RecentEvent(NamedTuple):
+    """An event's name, its agent's number, its node, and how many steps ago it happened."""
 
     event: str
     agent: int
@@ -21,19 +21,24 @@ class Happening(NamedTuple):
 
 
 class Frame:
-    """One step of a game, as one view shows it. All but `replay` and `state` leave out what the
-    viewer has not sensed.
+    """One step of a game as one view shows it. A layer's `draw` function is given one.
+
+    Everything but `replay` and `state` leaves out what the viewer has not sensed.
+
+    Args:
+        replay: The whole game.
+        perception: What works out the sensors' readings on this map.
+        step: The step, as a row of the replay's arrays.
+        viewer: The team whose view this is, or None for the view of everything.
+        team: The team being drawn, in a layer that is drawn for each team. Otherwise None.
 
     Attributes:
-        replay: The whole game.
-        step: Its row in the replay's arrays.
-        viewer: The team whose view this is, or None for a view of everything.
-        team: The team being drawn, in a layer that is drawn for each.
+        map: The game's `RoadMap`. `replay`, `step`, `viewer` and `team` are attributes too.
     """
 
     def __init__(
         self,
-        replay: History,
+        replay: ReplayData,
         perception: Perception,
         step: int,
         viewer: str | None,
@@ -41,12 +46,12 @@ class Frame:
     ) -> None:
         self.replay, self._perception, self.map = replay, perception, replay.map
         self.step, self.viewer, self.team = step, viewer, team
-        self._now = replay.moments[step]
+        self._now = replay.agent_steps[step]
         self._drawn = slice(0, len(self._now)) if team is None else replay.members[team]
 
     @cached_property
     def numbers(self) -> Array:
-        """The numbers of the agents in sight: all, or those of `team`."""
+        """The numbers of the living agents in sight, of `team` only if there is one."""
         shown = self._now["alive"]
         if self.viewer not in (None, self.team):
             known = self._now["seen"].copy()
@@ -56,8 +61,8 @@ class Frame:
         return numbers
 
     @cached_property
-    def by_heading(self) -> tuple[Array, Array]:
-        """`numbers`, split into those with a heading and those without."""
+    def moving_and_standing(self) -> tuple[Array, Array]:
+        """`numbers`, split into the agents that have a heading and those that are at rest."""
         heading = self._now["facing"][self.numbers] >= 0
         return self.numbers[heading], self.numbers[~heading]
 
@@ -69,21 +74,19 @@ class Frame:
 
     @property
     def xy(self) -> Array:
-        """Where those agents stand, in metres."""
-        places: Array = self.map.xy[self._now["node"][self.numbers]]
-        return places
+        """The positions of the agents in `numbers`, in metres, shape (agents, 2)."""
+        return np.asarray(self.map.xy[self._now["node"][self.numbers]])
 
     @property
     def scores(self) -> dict[str, float]:
-        """Each team's points."""
+        """Each team's score at this step, by the team's name."""
         return dict(zip(self.replay.members, self.replay.scores[self.step].tolist(), strict=True))
 
     @property
     def state(self) -> dict[str, Array]:
-        """The game's own arrays at this step."""
-        return {
-            name: rows[min(self.step, len(rows) - 1)] for name, rows in self.replay.state.items()
-        }
+        """The game's own state arrays at this step, by name. They hide nothing from a viewer."""
+        arrays = self.replay.state.items()
+        return {name: rows[min(self.step, len(rows) - 1)] for name, rows in arrays}
 
     @property
     def team_spec(self) -> TeamSpec:
@@ -103,39 +106,47 @@ class Frame:
 
     @property
     def new_edges(self) -> Array:
-        """The edges that have come into the view in this step."""
-        if self.viewer is None or self.knows_roads:
+        """The rows of `map.edges` that have come into the view in this step."""
+        if self.knows_roads:
             return np.arange(0 if self.step else self.map.num_edges)
-        times = self._perception.learned_at(self.replay, self.step, self.viewer)
-        return np.flatnonzero(times == self.step)
+        return np.flatnonzero(self._first_sensed() == self.step)
 
     @property
     def known_edges(self) -> Array:
-        """For each edge, whether the view has it by now."""
-        if self.viewer is None or self.knows_roads:
+        """Whether the view has each edge by this step, as bools of shape (edges,)."""
+        if self.knows_roads:
             return np.ones(self.map.num_edges, np.bool_)
-        return np.asarray(
-            self._perception.learned_at(self.replay, self.step, self.viewer) <= self.step
-        )
+        return np.asarray(self._first_sensed() <= self.step)
 
-    def of_all(self) -> "Frame":
-        """The same step and view, for no one team."""
+    def _first_sensed(self) -> Array:
+        return self._perception.first_sensed(self.replay, self.step, self.viewer or "")
+
+    def for_all_teams(self) -> "Frame":
+        """Return the frame of the same step and view, with no one `team` picked out."""
         return Frame(self.replay, self._perception, self.step, self.viewer, None)
 
-    def events(self, steps: int = 1) -> list[Happening]:
-        """What has happened in the last `steps` steps; in a team's view, to its own agents."""
+    def events(self, steps: int = 1) -> list[RecentEvent]:
+        """List the recent events. A team's view has only those of its own agents.
+
+        Args:
+            steps: How many steps to cover, up to and including this one.
+
+        Returns:
+            Tuples `(event, agent, node, age)`: the event's name, the agent's number, the node where
+            it happened, and how many steps ago.
+        """
         if self.viewer and self.team not in (None, self.viewer):
             return []
         replay, first = self.replay, max(1, self.step + 1 - steps)
         members = replay.members[self.viewer] if self.viewer else self._drawn
-        rows, columns = replay.moments["events"][first : self.step + 1, members].nonzero()
+        rows, columns = replay.agent_steps["events"][first : self.step + 1, members].nonzero()
         found = []
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             step, agent = first + row, members.start + column
-            _, _, walked, bits, *_ = replay.moments[step, agent].item()
+            _, _, walked, bits, *_ = replay.agent_steps[step, agent].item()
             node = self.map.edges[walked, 1] if walked >= 0 else replay.nodes[step - 1, agent]
             found += [
-                Happening(name, agent, int(node), self.step - step)
+                RecentEvent(name, agent, int(node), self.step - step)
                 for bit, name in enumerate(replay.event_names)
                 if bits >> bit & 1
             ]

@@ -1,4 +1,4 @@
-"""Colours by role, in each theme."""
+"""The colours of each theme, by their role in a picture."""
 
 from functools import lru_cache
 
@@ -35,7 +35,11 @@ TEAM_COLOURS = "red", "blue"
 
 @lru_cache(maxsize=4096)
 def rgb(colour: str, theme: str = "dark") -> Rgb:
-    """A role of the theme, a CSS name or `#rrggbb`, as numbers."""
+    """Return `colour` as bytes. It is a role in `theme`, a CSS name or "#rrggbb".
+
+    Raises:
+        SettingsError: The colour is none of these.
+    """
     from PIL import ImageColor
 
     try:

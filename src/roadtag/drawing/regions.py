@@ -1,4 +1,4 @@
-"""The ground that lies nearest to some points, as rings to draw."""
+"""The ground that lies nearest to some points, as outlines to draw."""
 
 import numpy as np
 
@@ -8,7 +8,20 @@ from roadtag.maps.lines import Lines
 
 
 def nearest_regions(city: RoadMap, points: Array, chosen: Array, radius: float) -> Lines:
-    """What is within `radius` of a chosen point, and nearer to it than to any other point."""
+    """Outline the ground that belongs to some points, such as a team's territory.
+
+    A place belongs to them if it is within `radius` of a chosen point, and nearer to that point
+    than to any point that is not chosen.
+
+    Args:
+        city: The map. The outlines end a little beyond its bounds.
+        points: All the points, in metres, shape (points, 2).
+        chosen: Whether each point is one of those to outline, as bools of shape (points,).
+        radius: How far a point's ground reaches, in metres. It may be infinite.
+
+    Returns:
+        Closed rings, for `Canvas.polygons`.
+    """
     import shapely
 
     margin = 0.05 * np.ptp(city.xy, axis=0).max() + 1e-6

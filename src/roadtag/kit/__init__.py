@@ -5,7 +5,7 @@ The shipped games use nothing else, so read them as examples. docs/extending.md 
 
 from roadtag.drawing import Canvas, Frame, Layer
 from roadtag.drawing.regions import nearest_regions
-from roadtag.drawing.signs import CROSS, FLAG, flashes
+from roadtag.drawing.symbols import CROSS, FLAG, flashes
 from roadtag.engine.cache_hints import prefetch
 from roadtag.engine.fields import Field, Sizes
 from roadtag.engine.games import Games

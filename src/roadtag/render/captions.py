@@ -2,8 +2,7 @@
 
 import math
 from functools import lru_cache
-
-import numpy as np
+from itertools import pairwise
 
 from roadtag.drawing import Canvas, Frame, Layer
 from roadtag.drawing.canvas import sector
@@ -11,27 +10,23 @@ from roadtag.drawing.palette import TEAM_COLOURS
 from roadtag.maps.lines import Lines
 from roadtag.render.streets import streets_of
 
-STANDING = sector(7, math.tau), Lines.of([[(9, 0), (0, 9), (-9, 0), (0, -9), (9, 0)]])
-"""Each team's sign."""
+TEAM_SYMBOLS = sector(7, math.tau), Lines.of([[(9, 0), (0, 9), (-9, 0), (0, -9), (9, 0)]])
+"""The shape of each team's agents at rest, in pixels: a disc and a diamond."""
 _LEFT, _RIGHT, _ROW = 22, 190, 27
-_LONGEST_BAR = 150
+_LONGEST_BAR, _CORNER_RADIUS = 150, 8
 
 
 @lru_cache(maxsize=16)
 def panel(left: float, top: float, right: float, bottom: float) -> Lines:
-    """A rectangle with round corners."""
-    turns, radius = np.linspace(0, math.tau / 4, 5), 8
-    centres = [(right, top), (left, top), (left, bottom), (right, bottom)]
-    ring = []
-    for quarter, (x, y) in enumerate(centres):
-        inward = np.sign([left + right - 2 * x, top + bottom - 2 * y]) * radius
-        rim = radius * np.exp(1j * (turns + quarter * math.tau / 4))
-        ring.append(np.column_stack([x + rim.real, y + rim.imag]) + inward)
-    return Lines.of([np.concatenate([*ring, ring[0][:1]])])
+    """Return the outline of a rectangle with round corners, to go behind text."""
+    import shapely
+
+    inner = shapely.box(left, bottom, right, top).buffer(-_CORNER_RADIUS)
+    return Lines.of([shapely.get_coordinates(inner.buffer(_CORNER_RADIUS, quad_segs=4))])
 
 
 def shortened(words: str, most: int) -> str:
-    """With an ellipsis, if they are too long."""
+    """Return `words` cut to at `most` so many characters, with an ellipsis if they were longer."""
     return words if len(words) <= most else words[: most - 1] + "…"
 
 
@@ -42,8 +37,8 @@ def _title(canvas: Canvas, frame: Frame) -> None:
 
 
 @lru_cache(maxsize=2)
-def _sign(number: int) -> Lines:
-    shape = STANDING[number]
+def _score_symbol(number: int) -> Lines:
+    shape = TEAM_SYMBOLS[number]
     return Lines(shape.points * 0.8 + (_LEFT + 7, -55 - _ROW * number), shape.starts)
 
 
@@ -51,7 +46,7 @@ def _score(canvas: Canvas, frame: Frame) -> None:
     corner, players = canvas.pinned(0, 1), frame.replay.players
     for number, score in enumerate(frame.scores.values()):
         height, colour = -55 - _ROW * number, TEAM_COLOURS[number]
-        corner.polygons(_sign(number), colour=colour)
+        corner.polygons(_score_symbol(number), colour=colour)
         corner.text((_LEFT + 22, height), shortened(players[number], 12), 14, 0)
         corner.text((_RIGHT, height), f"{round(score, 9):z.5g}", 19, 1, True, colour=colour)
 
@@ -65,10 +60,10 @@ def _clock(canvas: Canvas, frame: Frame) -> None:
 
 
 def _scale(canvas: Canvas, frame: Frame) -> None:
-    """A bar for each range of zooms."""
-    first = math.floor(math.log10(streets_of(frame.map).usual_length)) - 2
+    """Draw a scale bar for each range of zooms, of which the camera then shows one."""
+    first = math.floor(math.log10(streets_of(frame.map).median_length)) - 2
     lengths = [each * 10.0**power for power in range(first, first + 7) for each in (1, 2, 5)]
-    for metres, longer in zip(lengths, lengths[1:], strict=False):  # noqa: RUF007
+    for metres, longer in pairwise(lengths):
         shown = canvas.zoomed(_LONGEST_BAR / longer, _LONGEST_BAR / metres)
         shown.pinned(0.016, 0.03, pixels=False).line([(0, 0), (metres, 0)], width=2.5)
         label = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"

@@ -1,7 +1,8 @@
-"""What layers draw at each step, as JSON in which each shape and each mark stands once.
+"""Draw lists: the marks that layers draw at each step, as JSON.
 
-A page holds an album of all layers. A replay file holds one of the game's and its policies', so
-that it can be drawn without their code.
+Each distinct shape and mark is stored once, and a step lists its marks by number. An HTML page
+holds the draw lists of all layers. A replay file holds those of the game's and the policies'
+layers, so that it can be drawn without their code.
 """
 
 from collections.abc import Callable, Iterable
@@ -11,57 +12,70 @@ from typing import Any
 import numpy as np
 
 from roadtag.drawing import Canvas, Frame, Layer
-from roadtag.drawing.canvas import MAX_TEXT, MAX_TEXT_SIZE, Mark, Placing, Shape, Text
+from roadtag.drawing.canvas import MAX_TEXT, MAX_TEXT_SIZE, Mark, Placement, Shape, Text, one_line
 from roadtag.drawing.layer import Redraw, Teams
 from roadtag.drawing.palette import rgb
+from roadtag.drawing.replay_data import ReplayData
 from roadtag.engine.records import Array
-from roadtag.errors import SettingsError
 from roadtag.maps.lines import Lines
-from roadtag.render.packing import Packed, pack, simplified, unit_of, unpack
-from roadtag.render.replay import Replay
-from roadtag.render.scene import Scene
+from roadtag.render.line_encoding import (
+    EncodedLines,
+    decode_lines,
+    encode_lines,
+    resolution_of,
+    simplified,
+)
+from roadtag.render.renderer import Renderer
 from roadtag.settings import Finite, checked
 
 _PIXEL_UNIT = 1 / 16
-_STYLE = "order", "redraw", "teams", "colour", "opacity", "weight"
+_STYLE: dict[str, Any] = {
+    "order": Finite,
+    "redraw": Redraw,
+    "teams": Teams,
+    "colour": str | None,
+    "opacity": Finite,
+    "weight": Finite,
+}
+"""The fields of a layer that are stored, and their types."""
 
 
-class _Shelf:
-    """Numbers things in the order in which they first come."""
+class _Table:
+    """A list without repeats, whose items are numbered in the order in which they first come."""
 
     def __init__(self) -> None:
         self.items: list[Any] = []
         self._numbers: dict[Any, int] = {}
 
     def number(self, key: Any, make: Callable[[], Any]) -> int:
+        """Return the number of the item with this `key`. If it is new, `make()` gives the item."""
         if key not in self._numbers:
             self._numbers[key] = len(self.items)
             self.items.append(make())
         return self._numbers[key]
 
 
-def as_json(packed: Packed) -> dict[str, Any]:
-    """Lines in an album."""
-    return {"unit": packed.unit, "counts": packed.counts.tolist(), "steps": packed.steps.tolist()}
+class _Encoder:
+    """Collects the tables of shapes and marks for one replay."""
 
-
-class _Binder:
-    def __init__(self, replay: Replay) -> None:
-        self._replay, self._unit = replay, unit_of(replay.map)
-        self.shapes, self.marks = _Shelf(), _Shelf()
+    def __init__(self, replay: ReplayData) -> None:
+        self._replay, self._unit = replay, resolution_of(replay.map)
+        self.shapes, self.marks = _Table(), _Table()
 
     def _numbers(self, kind: str, values: Array, limit: int, layer: Layer) -> int:
         def make() -> Any:
             if not 0 <= values.min() <= values.max() < limit:
-                raise SettingsError(f"The layer {layer.name!r} names no such edge or agent.")
+                raise layer.index_error()
             return {kind: np.diff(np.sort(values), prepend=0).tolist()}
 
         return self.shapes.number((kind, values.tobytes()), make)
 
     def _lines(self, lines: Lines, unit: float) -> int:
         def make() -> Any:
-            many = lines is self._replay.map.buildings
-            return as_json(pack(simplified(lines, 2 * unit) if many else lines, unit))
+            is_buildings = lines is self._replay.map.buildings
+            return encode_lines(
+                simplified(lines, 2 * unit) if is_buildings else lines, unit
+            ).as_json()
 
         return self.shapes.number((unit, lines.points.tobytes(), lines.starts.tobytes()), make)
 
@@ -73,15 +87,15 @@ class _Binder:
         return self.shapes.number(shape, lambda: shape if shape == "wake" else {"text": shape})
 
     def add(self, marks: Iterable[Mark], layer: Layer) -> list[int]:
-        numbers = []
-        for shape, (at, riders, pin, pixels, zoom), colour, opacity, width in marks:
-            if any(isinstance(each, np.ndarray) and not len(each) for each in (shape, at, riders)):
+        """Add those of a `layer`'s `marks` that are not empty, and return their numbers."""
+        numbers, limit = [], len(self._replay.homes)
+        for shape, (at, agents, pin, pixels, zoom), colour, opacity, width in marks:
+            if any(isinstance(each, np.ndarray) and not len(each) for each in (shape, at, agents)):
                 continue
-            agents = len(self._replay.homes)
             row = (
                 self._shape(shape, pixels, layer),
-                None if at is None else self._lines(Lines(at, np.array([0, len(at)])), self._unit),
-                None if riders is None else self._numbers("agents", riders, agents, layer),
+                None if at is None else self._lines(one_line(at), self._unit),
+                None if agents is None else self._numbers("agents", agents, limit, layer),
                 pin,
                 pixels,
                 zoom,
@@ -93,47 +107,53 @@ class _Binder:
         return numbers
 
 
-def bind(scene: Scene, layers: Iterable[Layer], steps: range) -> dict[str, Any]:
-    """Draw these layers for every view. What stays from before `steps` counts as their first's."""
+def encode_layers(scene: Renderer, layers: Iterable[Layer], steps: range) -> dict[str, Any]:
+    """Return the draw lists of the `layers` of a `scene`, for every view, over `steps`.
+
+    Marks that stay from before those steps are listed under the first of them. A layer's "pages"
+    has the key "viewer/team" for each of its parts, with a list of marks for each step.
+    """
     replay, layers = scene.replay, list(layers)
-    binder, teams = _Binder(replay), list(replay.members)
+    encoder, teams = _Encoder(replay), list(replay.members)
     pages: list[dict[str, list[list[int]]]] = [{} for _ in layers]
     for step in range(steps.stop):
         for viewer in (None, *teams):
             frames = {team: scene.frame(step, viewer, team) for team in (None, *teams)}
             for layer, own in zip(layers, pages, strict=True):
-                if (
-                    step > 0
-                    if layer.redraw == "once"
-                    else layer.redraw == "always" and step < steps[0]
-                ):
+                is_past = layer.redraw == "always" and step < steps.start
+                if is_past or (layer.redraw == "once" and step > 0):
                     continue
                 for team in layer.parts(teams, viewer):
                     rows = own.setdefault(f"{viewer or ''}/{team or ''}", [])
                     if not rows or step > steps.start:
                         rows.append([])
-                    rows[-1] += binder.add(layer.marks(frames[team]), layer)
+                    rows[-1] += encoder.add(layer.marks(frames[team]), layer)
     described = [
         {"name": layer.name, "pages": own, "shown": [t for t in teams if layer.shows(t)]}
         | {key: getattr(layer, key) for key in _STYLE}
         for layer, own in zip(layers, pages, strict=True)
     ]
-    return {"shapes": binder.shapes.items, "marks": binder.marks.items, "layers": described}
+    return {"shapes": encoder.shapes.items, "marks": encoder.marks.items, "layers": described}
 
 
-def unbind(draw_lists: dict[str, Any], edges: int, agents: int) -> tuple[tuple[Layer, ...], Any]:
-    """A replay's `layers` and `drawings`. Nonsense raises ValueError, TypeError or LookupError."""
+def decode_layers(
+    draw_lists: dict[str, Any], edges: int, agents: int
+) -> tuple[tuple[Layer, ...], Any]:
+    """Return a replay's `layers` and `drawings`, from the `draw_lists` in its file.
+
+    `edges` and `agents` say how many of each the game has. Damaged input raises ValueError,
+    TypeError or LookupError.
+    """
     shapes = [_shape_from(each, edges, agents) for each in draw_lists["shapes"]]
     marks = [_mark_from(shapes, *row) for row in draw_lists["marks"]]
     layers, drawings = [], {}
     for each in draw_lists["layers"]:
-        name, colour = str(each["name"]), each["colour"]
-        rgb(colour or "ink")
-        kinds = Finite, Redraw, Teams, str | None, Finite, Finite
-        style = {
-            key: checked(key, each[key], kind) for key, kind in zip(_STYLE, kinds, strict=True)
-        }
-        layers.append(Layer(name, partial(_draw, name), visible=bool(each["shown"]), **style))
+        name = str(each["name"])
+        rgb(each["colour"] or "ink")  # It raises if the colour is unknown.
+        style = {key: checked(key, each[key], kind) for key, kind in _STYLE.items()}
+        layers.append(
+            Layer(name, partial(_draw_stored, name), visible=bool(each["shown"]), **style)
+        )
         drawings[name] = {
             part: [[marks[number] for number in row] for row in rows]
             for part, rows in each["pages"].items()
@@ -141,9 +161,8 @@ def unbind(draw_lists: dict[str, Any], edges: int, agents: int) -> tuple[tuple[L
     return tuple(layers), drawings
 
 
-def _draw(name: str, canvas: Canvas, frame: Frame) -> None:
-    replay: Any = frame.replay
-    rows = replay.drawings[name].get(f"{frame.viewer or ''}/{frame.team or ''}", ())
+def _draw_stored(name: str, canvas: Canvas, frame: Frame) -> None:
+    rows = frame.replay.drawings[name].get(f"{frame.viewer or ''}/{frame.team or ''}", ())
     canvas.marks += rows[frame.step] if frame.step < len(rows) else []
 
 
@@ -161,14 +180,14 @@ def _shape_from(value: Any, edges: int, agents: int) -> Shape:
             if not 0 <= numbers.min() <= numbers.max() < limit:
                 raise ValueError(f"a drawing names {kind} that are not there")
             return numbers
-    return unpack(Packed(**value))
+    return decode_lines(EncodedLines(**value))
 
 
-def _mark_from(shapes: list[Any], shape: int, at: Any, riders: Any, *rest: Any) -> Mark:
+def _mark_from(shapes: list[Any], shape: int, at: Any, agents: Any, *rest: Any) -> Mark:
     pin, pixels, zoom, colour, opacity, width = rest
     rgb(colour or "ink")
     pin, zoom = (pair and (float(pair[0]), float(pair[1])) for pair in (pin, zoom))
     at = None if at is None else shapes[at].points
-    riders = None if riders is None else np.asarray(shapes[riders], np.int64).reshape(-1)
-    placing = Placing(at, riders, pin, bool(pixels), zoom)
-    return Mark(shapes[shape], placing, colour, float(opacity), float(width))
+    agents = None if agents is None else np.asarray(shapes[agents], np.int64).reshape(-1)
+    placement = Placement(at, agents, pin, bool(pixels), zoom)
+    return Mark(shapes[shape], placement, colour, float(opacity), float(width))

@@ -5,7 +5,7 @@ import string
 from roadtag.drawing import Canvas, Layer
 from roadtag.drawing.palette import TEAM_COLOURS
 from roadtag.render.captions import panel, shortened
-from roadtag.render.scene import Scene
+from roadtag.render.renderer import Renderer
 
 _KEYS = (
     ("space", "pause"),
@@ -21,14 +21,14 @@ _SWITCHES = -52, -30
 
 
 class Legend:
-    """Tab opens it. Each layer has a letter, and a click switches it too."""
+    """The panel that Tab opens. It lists the keys, and switches layers by letter or by click."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Renderer) -> None:
         self._scene, self.open = scene, False
         self._letters: dict[str, str] = {}
 
     def _rows(self) -> list[tuple[str, Layer]]:
-        """From the top layer down. Those that are switched most get their initials."""
+        """Each layer's letter, from the top down. The layers most often switched choose first."""
         layers = list(self._scene)
         for layer in sorted(layers, key=lambda each: each.teams != "own" or not each.visible):
             if layer.name not in self._letters:
@@ -39,7 +39,7 @@ class Legend:
         return [(self._letters[layer.name], layer) for layer in reversed(layers)]
 
     def draw(self, canvas: Canvas, status: str) -> None:
-        """In the top right corner."""
+        """Draw the panel in the top right corner of `canvas`, headed by `status`."""
         corner, rows = canvas.pinned(1, 1), self._rows()
         bottom = _TOP - _ROW * (len(rows) + len(_KEYS)) - 8 if self.open else -44
         corner.polygons(panel(_LEFT - 12, -10, -10, bottom), colour="panel", opacity=0.92)
@@ -52,9 +52,8 @@ class Legend:
             height = _TOP - _ROW * number - 8 * (number >= len(rows))
             corner.text((_LEFT, height), key, 12, 0, True, colour="accent")
             left = _LEFT + (24 if number < len(rows) else 56)
-            corner.text(
-                (left, height), shortened(words, 22), 12, 0, colour="ink" if on else "muted"
-            )
+            colour = "ink" if on else "muted"
+            corner.text((left, height), shortened(words, 22), 12, 0, colour=colour)
         for number, (_, layer) in enumerate(rows):
             teams = () if layer.teams == "together" else self._scene.replay.members
             for team, left, colour in zip(teams, _SWITCHES, TEAM_COLOURS, strict=False):
@@ -62,7 +61,7 @@ class Legend:
                 corner.circle((left, _TOP - _ROW * number), 5.5, colour=colour, width=width)
 
     def key(self, name: str, shift: bool) -> None:
-        """With shift, a layer goes from both teams to each in turn."""
+        """Handle the key `name`. With `shift`, a layer cycles from all teams to each alone."""
         self.open ^= name == "tab"
         teams = list(self._scene.replay.members)
         for layer in (layer for letter, layer in self._rows() if letter and letter == name):
@@ -74,9 +73,9 @@ class Legend:
                 layer.visible = not layer.visible
 
     def click(self, pixel: tuple[int, int]) -> bool:
-        """Returns whether the click was on the legend."""
+        """Handle a click at `pixel`. Return whether it was on the legend."""
         camera, rows = self._scene.camera, self._rows()
-        x, y = (pixel[0] - camera.width) / camera.pixel, -pixel[1] / camera.pixel
+        x, y = (pixel[0] - camera.width) / camera.pixel_ratio, -pixel[1] / camera.pixel_ratio
         row = round((_TOP - y) / _ROW)
         if x < _LEFT - 12 or row >= (len(rows) + len(_KEYS)) * self.open:
             return False

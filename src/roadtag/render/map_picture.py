@@ -21,7 +21,7 @@ def _separate(lines: Lines) -> list[Floats]:
 
 
 def draw_map(city: RoadMap, path: StrPath) -> None:
-    """Write a picture of the roads, nodes and buildings. One-way roads are orange."""
+    """Write a PNG of `city`'s roads, nodes and buildings to `path`. One-way roads are orange."""
     if Path(path).suffix.lower() != ".png":
         raise SettingsError(f"The picture is a PNG, so its name ends in .png; {path} does not.")
     low, high = city.shapes.points.min(axis=0), city.shapes.points.max(axis=0)

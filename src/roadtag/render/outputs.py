@@ -1,43 +1,38 @@
-"""The files that a scene can be saved as."""
+"""The kinds of file that a scene can be saved as."""
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 from PIL import Image
 
 from roadtag.errors import SettingsError, unknown
-from roadtag.files import StrPath, atomic_write
+from roadtag.files import StrPath
 from roadtag.render import page, video
-from roadtag.render.replay import SUFFIX
-from roadtag.render.replay_files import replay_bytes
-from roadtag.render.scene import Scene
+from roadtag.render.renderer import Renderer
+from roadtag.render.replay_files import SUFFIX, replay_bytes
 
-Writer = Callable[[Scene, Path, range, float], None]
-
-
-def _png(scene: Scene, path: Path, steps: range, speed: float) -> None:
-    image = Image.fromarray(scene.picture(steps[-1]))
-    with atomic_write(path) as file:
-        image.save(file, "PNG")
+Writer = Callable[[Renderer, BinaryIO, range, float], None]
+"""It takes the scene, the open file, the steps to show, and the speed in steps a second."""
 
 
-def _html(scene: Scene, path: Path, steps: range, speed: float) -> None:
-    text = page.as_html(scene, steps, speed)
-    with atomic_write(path) as file:
-        file.write(text.encode(errors="backslashreplace"))
+def _png(scene: Renderer, file: BinaryIO, steps: range, speed: float) -> None:
+    Image.fromarray(scene.picture(steps[-1])).save(file, "PNG")
 
 
-def _replay(scene: Scene, path: Path, steps: range, speed: float) -> None:
-    content = replay_bytes(scene.replay, scene)
-    with atomic_write(path) as file:
-        file.write(content)
+def _html(scene: Renderer, file: BinaryIO, steps: range, speed: float) -> None:
+    file.write(page.as_html(scene, steps, speed).encode(errors="backslashreplace"))
+
+
+def _replay(scene: Renderer, file: BinaryIO, steps: range, speed: float) -> None:
+    file.write(replay_bytes(scene.replay, scene))
 
 
 _WRITERS = {".gif": video.gif, ".mp4": video.mp4, ".png": _png, ".html": _html, SUFFIX: _replay}
 
 
 def writer_for(path: StrPath) -> Writer:
-    """By the file's ending."""
+    """Return the writer for the ending of `path`, or raise SettingsError if there is none."""
     suffix = Path(path).suffix.lower()
     if suffix not in _WRITERS:
         raise SettingsError(f"{path}: {unknown('ending', suffix, _WRITERS)}")

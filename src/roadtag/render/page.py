@@ -1,4 +1,4 @@
-"""One HTML file that plays a game. It fetches nothing."""
+"""One HTML file that plays a game in a browser, with no network."""
 
 import base64
 import gzip
@@ -10,56 +10,53 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment
 
+from roadtag.drawing.canvas import one_line
 from roadtag.drawing.palette import TEAM_COLOURS, THEMES, rgb
-from roadtag.maps.lines import Lines
 from roadtag.render import draw_lists
-from roadtag.render.packing import pack, pack_streets
-from roadtag.render.scene import Scene
-from roadtag.render.stance import BIAS, TURNING
+from roadtag.render.line_encoding import encode_lines, encode_streets
+from roadtag.render.poses import TURN_BIAS, TURN_FRACTION
+from roadtag.render.renderer import Renderer
 from roadtag.render.streets import streets_of
 
 _SCRIPTS = "painter.js", "controls.js"
+_POSE_FIELDS = "node", "facing", "walked"
 
 
-def _content(scene: Scene, steps: range, speed: float) -> dict[str, Any]:
+def _content(scene: Renderer, steps: range, speed: float) -> dict[str, Any]:
     replay, camera = scene.replay, scene.camera
-    city, moments = replay.map, replay.moments[steps.start : steps.stop]
-    drawn = draw_lists.bind(
-        scene, (each for each in scene if each.visible or not each.heavy), steps
-    )
-    shapes, twins = pack_streets(city), streets_of(city).twins
+    city, rows = replay.map, replay.agent_steps[steps.start : steps.stop]
+    layers = [layer for layer in scene if layer.visible or not layer.heavy]
+    drawn = draw_lists.encode_layers(scene, layers, steps)
+    shapes, canonical = encode_streets(city), streets_of(city).canonical
     named = {row[6] for row in drawn["marks"]} | {layer["colour"] for layer in drawn["layers"]}
-    colours = sorted(named - {None} | THEMES[scene.theme].keys())
+    names = sorted(named - {None} | THEMES[scene.theme].keys())
     return drawn | {
-        "nodes": draw_lists.as_json(
-            pack(Lines(city.xy, np.array([0, city.num_nodes])), shapes.unit)
-        ),
-        "streets": draw_lists.as_json(shapes),
-        "twins": (np.arange(len(twins)) - twins).tolist(),
-        **{
-            name: np.diff(moments[name], axis=0, prepend=0).T.tolist()
-            for name in ("node", "facing", "walked")
-        },
+        "nodes": encode_lines(one_line(city.xy), shapes.unit).as_json(),
+        "streets": shapes.as_json(),
+        # How far back each edge's canonical edge is, which is a smaller number than its row.
+        "canonical": (np.arange(len(canonical)) - canonical).tolist(),
+        **{name: np.diff(rows[name], axis=0, prepend=0).T.tolist() for name in _POSE_FIELDS},
         "scores": replay.scores[steps.start : steps.stop].T.tolist(),
         "firstStep": replay.first_step + steps.start,
         "teams": list(replay.members),
         "teamColours": TEAM_COLOURS,
-        "colours": {
-            name: "#{:02x}{:02x}{:02x}".format(*rgb(name, scene.theme)) for name in colours
-        },
+        "colours": {name: "#" + bytes(rgb(name, scene.theme)).hex() for name in names},
         "camera": camera,
         "viewer": scene.viewer or "",
         "speed": speed,
-        "turning": TURNING,
-        "bias": BIAS,
+        "turnFraction": TURN_FRACTION,
+        "turnBias": TURN_BIAS,
     }
 
 
-def as_html(scene: Scene, steps: range, speed: float) -> str:
-    """The whole page. Users' words are escaped in its HTML, and are data to its script."""
+def as_html(scene: Renderer, steps: range, speed: float) -> str:
+    """Return the page for these `steps` of a `scene`, which plays `speed` steps a second.
+
+    Names that come from users are escaped in its HTML, and reach its script only as data.
+    """
     replay, here = scene.replay, files(__package__) / "web"
     content = json.dumps(_content(scene, steps, speed), separators=(",", ":"))
-    # JSON has no word for these, and a mark that holds one is not drawn.
+    # JSON has no NaN or infinity, so they become null, and a mark that holds one is not drawn.
     content = json.dumps(json.loads(content, parse_constant=lambda _: None), separators=(",", ":"))
     template = Environment(autoescape=True).from_string((here / "page.html").read_text("utf-8"))
     return template.render(
@@ -72,10 +69,8 @@ def as_html(scene: Scene, steps: range, speed: float) -> str:
     )
 
 
-def in_a_frame(scene: Scene, speed: float) -> str:
-    """For a notebook, where the page gets a document of its own."""
+def as_iframe(scene: Renderer, speed: float) -> str:
+    """Return the `scene`'s page in an iframe, which keeps it apart from the rest of a notebook."""
     page = html.escape(as_html(scene, range(scene.replay.steps + 1), speed))
-    style = "width: 100%; height: 620px; border: 0"
-    return (
-        f'<iframe title="roadtag" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
-    )
+    attributes = 'sandbox="allow-scripts" style="width: 100%; height: 620px; border: 0"'
+    return f'<iframe title="roadtag" {attributes} srcdoc="{page}"></iframe>'

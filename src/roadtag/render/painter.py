@@ -1,7 +1,6 @@
-"""Turn marks into pixels."""
+"""Turn marks into pixels, by handing each one to a kernel of `raster`."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,118 +8,104 @@ import numpy as np
 from roadtag.drawing.canvas import Mark, Text
 from roadtag.drawing.layer import Layer
 from roadtag.drawing.palette import rgb
-from roadtag.engine.jit import type_of
 from roadtag.engine.records import Array
-from roadtag.errors import SettingsError
-from roadtag.maps import RoadMap
 from roadtag.maps.lines import Lines
 from roadtag.render import raster
 from roadtag.render.camera import Camera
-from roadtag.render.lanes import LANES
-from roadtag.render.lettering import set_words
-from roadtag.render.raster import Sheet
-from roadtag.render.stance import Stance
+from roadtag.render.poses import AgentPoses
+from roadtag.render.text import text_masks
 
-_ALL: Array = np.empty(0, np.int64)
+_ALL_LINES: Array = np.empty(0, np.int64)
 _ORIGIN: Array = np.zeros((1, 2))
 _UNTURNED: Array = np.empty((0, 2))
-_SERIALS = 255
-_WIDEST = 500.0
-
-
-@lru_cache(maxsize=256)
-def _ink(colour: str, theme: str) -> Array:
-    return np.array(rgb(colour, theme) * LANES, np.uint8)
-
-
-@lru_cache(maxsize=1024)
-def _styled(width: float, opacity: float, weight: float, strength: float) -> tuple[float, float]:
-    """A line thinner than a pixel is drawn fainter instead."""
-    if not width:
-        return 0.0, min(opacity * strength, 1.0)
-    width = min(width * weight, _WIDEST)
-    return max(width, 1.0), min(opacity * strength, 1.0) * min(width, 1.0)
+_LAST_SERIAL = 255
+_WIDEST_LINE = 500.0
 
 
 class Painter:
-    """For pictures of one size."""
+    """Paints pictures of one size, and owns the kernels' working space for them."""
 
     def __init__(self, width: int, height: int) -> None:
         self.size, self._serial = (width, height), 0
-        self._cover = np.zeros(height * width + LANES, np.uint16)
-        winding = np.zeros((height, width + 2), np.float32)
-        self._arrays = self._cover, winding, np.zeros(width + LANES, np.float32)
-        image = np.empty((1, 1), np.uint8)
-        sheet = type_of(Sheet(image[0], *self._arrays, 0, image[0], 0.0))
-        points, numbers, real, whole = map(type_of, (_ORIGIN, _ALL, 0.0, 0))
-        shapes, places = (points, numbers, numbers), (points, points, numbers)
-        self._paint = raster.paint.compiled(sheet, *shapes, *places, *[real] * 5)
-        self._press = raster.press.compiled(sheet, type_of(image), whole, whole)
+        self._coverage = np.zeros(height * width, np.uint16)
+        self._winding = np.zeros((height, width + 2), np.float32)
+        # These examples fix the kernels' types, whichever marks happen to come first.
+        mask = np.empty((1, 1), np.uint8)
+        brush = raster.Brush(mask[0], self._coverage, self._winding, 0, (0, 0, 0), 0.0)
+        arrays = _ORIGIN, _ALL_LINES, _ALL_LINES, _ORIGIN, _UNTURNED
+        self._lines_kernel = raster.paint_lines.entry(brush, *arrays, *[0.0] * 5)
+        self._mask_kernel = raster.paint_mask.entry(brush, mask, 0, 0)
 
     def blank(self, theme: str) -> Array:
-        """A new picture, flat and with room to spare."""
-        return np.tile(_ink("paper", theme), self.size[0] * self.size[1] // LANES + 2)
+        """Return a new picture in the background colour of `theme`, shape (height, width, 3)."""
+        row = np.tile(np.array(rgb("paper", theme), np.uint8), (self.size[0], 1))
+        return np.repeat(row[None], self.size[1], axis=0)
 
-    def finished(self) -> Array:
-        """The picture that was last aimed at, as (height, width, 3)."""
-        width, height = self.size
-        return self._image[: 3 * width * height].reshape(height, width, 3)
+    def begin(self, image: Array, camera: Camera, poses: AgentPoses, theme: str) -> None:
+        """Say which `image` the next marks go on, and with which `camera`, `poses` and `theme`."""
+        self._image, self._camera, self._poses, self._theme = image.ravel(), camera, poses, theme
+        self._pixel_ratio, self._origin = camera.pixel_ratio, camera.to_pixels((0, 0))
 
-    def aim(self, image: Array, city: RoadMap, camera: Camera, stance: Stance, theme: str) -> None:
-        """Say where the next marks go."""
-        self._map, self._stance, self._theme = city, stance, theme
-        self._image = image
-        self._scale = camera.scale
-        self._pixel = camera.pixel
-        self._origin = camera.to_pixels((0, 0))
-
-    def paint(self, marks: Iterable[Mark], layer: Layer, usual_colour: str) -> None:
-        """Add marks in a layer's style."""
-        scale, pixel, stance = self._scale, self._pixel, self._stance
-        for shape, (at, riders, pin, in_pixels, zoom), colour, opacity, width in marks:
-            if zoom and not zoom[0] <= scale / pixel < zoom[1]:
+    def paint(self, marks: Iterable[Mark], layer: Layer, default_colour: str) -> None:
+        """Paint `marks` in the style of `layer`, in `default_colour` where neither names one."""
+        scale, ratio, poses = self._camera.scale, self._pixel_ratio, self._poses
+        for shape, (at, agents, pin, in_pixels, zoom), colour, opacity, width in marks:
+            if zoom and not zoom[0] <= scale / ratio < zoom[1]:
                 continue
-            places, headings, picks = _ORIGIN if at is None else at, _UNTURNED, _ALL
-            x, y = (pin[0] * self.size[0], (1 - pin[1]) * self.size[1]) if pin else self._origin
-            unit, chosen = pixel if in_pixels else scale, _ALL
-            if riders is not None:
-                if not len(riders):
-                    continue
-                places, headings, picks = stance.places, stance.headings, riders
-            width, opacity = _styled(width, opacity, layer.weight * pixel, layer.opacity)
+            opacity = min(opacity * layer.opacity, 1.0)
+            if width:  # A line that is thinner than a pixel is drawn fainter instead.
+                width = min(width * layer.weight * ratio, _WIDEST_LINE)
+                width, opacity = max(width, 1.0), opacity * min(width, 1.0)
             if not opacity > 0:
                 continue
-            sheet = self._sheet(colour or layer.colour or usual_colour, opacity)
-            if type(shape) is Text:
-                self._write(sheet, shape, places[picks] if len(picks) else places, x, y, unit)
+            places, headings = _ORIGIN if at is None else at, _UNTURNED
+            if agents is not None:
+                if not (numbers := agents.tolist()):
+                    continue
+                if min(numbers) < 0 or max(numbers) >= len(poses.xy):
+                    raise layer.index_error()
+                places, headings = poses.xy.take(agents, 0), poses.headings.take(agents, 0)
+            x, y = (pin[0] * self.size[0], (1 - pin[1]) * self.size[1]) if pin else self._origin
+            unit, chosen = ratio if in_pixels else scale, _ALL_LINES
+            brush = self._brush(colour or layer.colour or default_colour, opacity)
+            if isinstance(shape, Text):
+                self._paint_text(brush, shape, places, x, y, unit)
                 continue
             if isinstance(shape, np.ndarray):
                 chosen, width = shape, width or 1.0
-                shape = self._map.shapes
+                shape = poses.map.shapes
                 if not len(chosen):
                     continue
             elif not isinstance(shape, Lines):
-                if not stance.phase:
+                if agents is None or not poses.phase:
                     continue
-                shape, places, headings, picks = stance.wakes(picks), _ORIGIN, _UNTURNED, _ALL
-            lines = shape.points, shape.starts, chosen
-            if not self._paint(sheet, *lines, places, headings, picks, x, y, scale, unit, width):
-                raise SettingsError(f"The layer {layer.name!r} names no such edge or agent.")
+                shape, places, headings = poses.wakes(agents), _ORIGIN, _UNTURNED
+            if not self._paint_lines(
+                brush, shape, chosen, places, headings, x, y, scale, unit, width
+            ):
+                raise layer.index_error()
 
-    def _sheet(self, colour: str, opacity: float) -> tuple[Any, ...]:
-        """The fields of a `Sheet`; a kernel takes a plain tuple for one."""
-        if self._serial == _SERIALS:
-            self._cover[:], self._serial = 0, 0
+    def _brush(self, colour: str, opacity: float) -> tuple[Any, ...]:
+        """The fields of a `Brush`. Kernels accept a plain tuple, which is quicker to make."""
+        if self._serial == _LAST_SERIAL:
+            self._coverage[:], self._serial = 0, 0
         self._serial += 1
-        return self._image, *self._arrays, self._serial, _ink(colour, self._theme), opacity
+        ink = rgb(colour, self._theme)
+        return self._image, self._coverage, self._winding, self._serial, ink, opacity
 
-    def _write(
-        self, sheet: Any, text: Text, places: Array, x: float, y: float, unit: float
+    def _paint_lines(self, brush: Any, lines: Lines, *rest: Any) -> Any:
+        # The kernel checks no types, and a layer may have made these arrays in any way.
+        points = np.ascontiguousarray(lines.points, np.float64)
+        starts = np.ascontiguousarray(lines.starts, np.int64)
+        return self._lines_kernel(brush, points, starts, *rest)
+
+    def _paint_text(
+        self, brush: Any, text: Text, places: Array, x: float, y: float, unit: float
     ) -> None:
-        pieces, length = set_words(text.words, text.size * self._pixel, text.bold)
+        masks, length = text_masks(text.words, text.size * self._pixel_ratio, text.bold)
         for east, north in places.tolist():
-            start = x + east * self._scale + text.x * unit - text.align * length
-            middle = y - north * self._scale - text.y * unit
+            start = x + east * self._camera.scale + text.x * unit - text.align * length
+            middle = y - north * self._camera.scale - text.y * unit
             if -length < start < self.size[0] and abs(middle) < 2 * self.size[1]:
-                for mask, left, top in pieces:
-                    self._press(sheet, mask, round(start + left), round(middle) + top)
+                for mask, left, top in masks:
+                    self._mask_kernel(brush, mask, round(start + left), round(middle) + top)

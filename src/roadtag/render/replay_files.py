@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from roadtag.drawing import Layer
+from roadtag.drawing.replay_data import ReplayData
 from roadtag.engine.recorder import AGENT_STEP
 from roadtag.engine.records import Array
 from roadtag.engine.teams import Arc, FieldOfView, Range, Size, TeamSpec
@@ -26,16 +27,22 @@ from roadtag.maps.lines import Lines
 from roadtag.maps.settings import from_header, to_header
 from roadtag.render import draw_lists
 from roadtag.render.layers import LAYERS
-from roadtag.render.packing import Packed, pack, pack_streets, simplified, unpack
-from roadtag.render.replay import Replay
+from roadtag.render.line_encoding import (
+    EncodedLines,
+    decode_lines,
+    encode_lines,
+    encode_streets,
+    simplified,
+)
+from roadtag.render.renderer import Renderer
 from roadtag.render.streets import streets_of
 from roadtag.settings import as_json, checked
 
-VERSION = 1
+SUFFIX, VERSION = ".replay", 1
 MAX_UNPACKED_BYTES = 2 * 2**30
 _FORMAT = "roadtag-replay"
 _FIELDS = tuple(AGENT_STEP.names or ())
-_DAMAGE = (
+_DAMAGE_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError),
     *(LookupError, TypeError, ValueError, AttributeError, OverflowError),
 )
@@ -44,7 +51,7 @@ _DAMAGE = (
 def _archive(members: Mapping[str, Array | bytes], method: int) -> bytes:
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for name, content in members.items():
-            # Undated, so that one game always gives the same bytes.
+            # The entry has no date, so that one game always gives the same bytes.
             entry = zipfile.ZipInfo(name if isinstance(content, bytes) else f"{name}.npy")
             entry.compress_type = zipfile.ZIP_STORED if name.endswith(".npz") else method
             with archive.open(entry, "w") as member:
@@ -55,7 +62,7 @@ def _archive(members: Mapping[str, Array | bytes], method: int) -> bytes:
     return file.getvalue()
 
 
-def _opened(file: IO[bytes]) -> Any:
+def _open_archive(file: IO[bytes]) -> Any:
     arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
     assert arrays.zip is not None
     if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_UNPACKED_BYTES:
@@ -63,39 +70,38 @@ def _opened(file: IO[bytes]) -> Any:
     return arrays
 
 
-def _planes(values: Array) -> Array:
-    """Eight-byte numbers, byte by byte. Like bytes together compress far better."""
+def _byte_planes(values: Array) -> Array:
+    """Split 8-byte numbers into all their first bytes, and so on, which compresses far better."""
     return np.ascontiguousarray(np.ascontiguousarray(values)[..., None].view(np.uint8).T)
 
 
-def _from_planes(planes: Array, kind: Any) -> Array:
+def _from_byte_planes(planes: Array, kind: Any) -> Array:
     values: Array = np.ascontiguousarray(planes.T).view(kind)
     return values[..., 0]
 
 
-def _folded(signed: Array) -> Array:
-    """0, -1, 1, -2 become 0, 1, 2, 3, which leaves the upper bytes of small numbers empty."""
-    return _planes(np.abs(signed).astype(np.int64) * 2 - (signed < 0))
+def _zigzag(signed: Array) -> Array:
+    """Map 0, -1, 1, -2 to 0, 1, 2, 3, so that small numbers have zeros in their upper bytes."""
+    return _byte_planes(np.abs(signed).astype(np.int64) * 2 - (signed < 0))
 
 
-def _unfolded(planes: Array) -> Array:
-    folded = _from_planes(planes, np.int64)
-    signed: Array = (folded >> 1) ^ -(folded & 1)
-    return signed
+def _from_zigzag(planes: Array) -> Array:
+    folded = _from_byte_planes(planes, np.int64)
+    return np.asarray((folded >> 1) ^ -(folded & 1))
 
 
 @lru_cache(maxsize=4)
 def _map_bytes(city: RoadMap) -> bytes:
-    """Nodes and edges are exact, so the map plays the same. The rest is as fine as can be seen."""
-    shapes = pack_streets(city)
-    unit, own = shapes.unit, streets_of(city).distinct
-    lines = unpack(shapes)
-    # Each shape begins and ends at nodes, so only its bends are kept, from its source on.
+    """Nodes and edges are exact, so the map plays the same. Other shapes are rounded."""
+    shapes = encode_streets(city)
+    unit, own = shapes.unit, streets_of(city).is_canonical
+    lines = decode_lines(shapes)
+    # A shape begins and ends at nodes, so only the bends between them are stored.
     whole, counts = np.rint(lines.points / unit).astype(np.int64), shapes.counts
     inner = np.ones(len(whole), np.bool_)
     inner[lines.starts[:-1]] = inner[lines.starts[1:] - 1] = False
     whole[lines.starts[:-1]] = np.rint(city.xy[city.edges[own, 0]] / unit)
-    buildings = pack(simplified(city.buildings, 2 * unit), 2 * unit)
+    buildings = encode_lines(simplified(city.buildings, 2 * unit), 2 * unit)
     about = {"name": city.name, "credit": city.credit, "crs": city.crs, "unit": unit}
     numbers = {
         "exits": np.diff(city.first_edge),
@@ -107,39 +113,42 @@ def _map_bytes(city: RoadMap) -> bytes:
     }
     members: dict[str, Array | bytes] = {
         "about.json": json.dumps(about | to_header(city.built_with)).encode(),
-        "xy": _planes(city.xy),
+        "xy": _byte_planes(city.xy),
         "own_shape": own,
     }
-    return _archive(members | {name: _folded(n) for name, n in numbers.items()}, zipfile.ZIP_LZMA)
+    return _archive(members | {name: _zigzag(n) for name, n in numbers.items()}, zipfile.ZIP_LZMA)
 
 
 @lru_cache(maxsize=4)
 def _map_from(content: bytes) -> RoadMap:
-    arrays = _opened(io.BytesIO(content))
-    about, xy = json.loads(arrays["about.json"]), _from_planes(arrays["xy"], np.float64)
-    unit, own, exits = float(about["unit"]), arrays["own_shape"], _unfolded(arrays["exits"])
+    arrays = _open_archive(io.BytesIO(content))
+    about, xy = json.loads(arrays["about.json"]), _from_byte_planes(arrays["xy"], np.float64)
+    unit, own, exits = float(about["unit"]), arrays["own_shape"], _from_zigzag(arrays["exits"])
     if sum(exits.tolist()) != len(own):
         raise ValueError("its edges do not add up")
     sources = np.repeat(np.arange(len(xy)), exits)
-    edges = np.column_stack([sources, sources + _unfolded(arrays["targets"])])
-    bends = unpack(Packed(unit, _unfolded(arrays["bends"]), _unfolded(arrays["bend_steps"]).T))
+    edges = np.column_stack([sources, sources + _from_zigzag(arrays["targets"])])
+    bends = decode_lines(
+        EncodedLines(unit, _from_zigzag(arrays["bends"]), _from_zigzag(arrays["bend_steps"]).T)
+    )
     counts, ends = np.diff(bends.starts), xy[edges[own]]
+    # Each edge's bends count from its source node, and its two nodes are then put back round them.
     before = np.concatenate([[[0, 0]], bends.points])[bends.starts[:-1]]
     points = bends.points + np.repeat(np.rint(ends[:, 0] / unit) * unit - before, counts, axis=0)
     places = np.column_stack([bends.starts[:-1], bends.starts[1:]]).ravel()
     points = np.insert(points, places, ends.reshape(-1, 2), axis=0)
     starts = bends.starts + 2 * np.arange(len(bends.starts))
-    shape = (np.cumsum(own) - 1)[
-        np.where(own, np.arange(len(own)), RoadMap(xy, edges).reverse_edges)
-    ]
+    # An edge with no shape of its own runs backwards along that of its reverse edge.
+    canonical = np.where(own, np.arange(len(own)), RoadMap(xy, edges).reverse_edges)
+    shape = (np.cumsum(own) - 1)[canonical]
     first, last = starts[shape], starts[shape + 1] - 1
-    footprints = (_unfolded(arrays[f"building_{part}"]).T for part in ("counts", "steps"))
+    footprints = (_from_zigzag(arrays[f"building_{part}"]).T for part in ("counts", "steps"))
     crs = None if about["crs"] is None else str(about["crs"])
     return RoadMap(
         xy,
         edges,
         shapes=Lines.between(points, np.where(own, first, last), np.where(own, last, first)),
-        buildings=unpack(Packed(2 * unit, *footprints)),
+        buildings=decode_lines(EncodedLines(2 * unit, *footprints)),
         lonlat=project(xy, crs, LONLAT) if crs else None,
         crs=crs,
         name=str(about["name"]),
@@ -148,8 +157,8 @@ def _map_from(content: bytes) -> RoadMap:
     )
 
 
-def replay_bytes(replay: Replay, scene: Iterable[Layer] = ()) -> bytes:
-    """The file's content, with what the layers that were added to a scene draw."""
+def replay_bytes(replay: ReplayData, scene: Iterable[Layer] = ()) -> bytes:
+    """Return the content of `replay`'s file, with any layers that a user added to its `scene`."""
     taken = {layer.name for layer in (*LAYERS, *replay.layers)}
     layers = [*replay.layers, *(layer for layer in scene if layer.name not in taken)]
     header = {
@@ -162,32 +171,30 @@ def replay_bytes(replay: Replay, scene: Iterable[Layer] = ()) -> bytes:
         "first_step": replay.first_step,
         "max_cycles": replay.max_cycles,
     }
-    drawings = draw_lists.bind(replay.scene(), layers, range(replay.steps + 1))
+    drawings = draw_lists.encode_layers(Renderer(replay), layers, range(replay.steps + 1))
+    # Repacking drops the padding between fields, which holds whatever was in memory.
+    state = {name: repack_fields(rows, recurse=True) for name, rows in replay.state.items()}
     members: dict[str, Array | bytes] = {
         "header.json": json.dumps(as_json(header)).encode(),
         "map.npz": _map_bytes(replay.map),
         "homes": replay.homes,
         "scores": replay.scores,
-        # Agent by agent, so that like numbers lie together.
-        **{name: np.asfortranarray(replay.moments[name]) for name in _FIELDS},
-        # The gaps between a record's fields hold whatever was in memory.
-        **{
-            f"state/{name}": repack_fields(rows, recurse=True)
-            for name, rows in replay.state.items()
-        },
+        # Stored agent by agent, because similar numbers side by side compress better.
+        **{name: np.asfortranarray(replay.agent_steps[name]) for name in _FIELDS},
+        **{f"state/{name}": rows for name, rows in state.items()},
         "drawings.json": json.dumps(drawings, separators=(",", ":")).encode(),
     }
     return _archive(members, zipfile.ZIP_DEFLATED)
 
 
-def open_replay(path: StrPath) -> Replay:
-    """Read a file, checking it like any other input."""
+def read_replay(path: StrPath) -> ReplayData:
+    """Return the game in the file at `path`, or raise ReplayError. Nothing in it is trusted."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise ReplayError(f"There is no replay file at {path}.")
     try:
         with path.open("rb") as file:
-            arrays = _opened(file)
+            arrays = _open_archive(file)
             header = json.loads(arrays["header.json"])
             if header["format"] != _FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
@@ -196,39 +203,38 @@ def open_replay(path: StrPath) -> Replay:
             return _replay_from(header, arrays)
     except ReplayError:
         raise
-    except _DAMAGE as error:
+    except _DAMAGE_ERRORS as error:
         raise ReplayError(
             f"{path} is cut short, damaged or not a roadtag replay ({error!s:.200})."
         ) from None
 
 
-def _replay_from(header: dict[str, Any], arrays: Any) -> Replay:
+def _replay_from(header: dict[str, Any], arrays: Any) -> ReplayData:
     arc = tuple[Range, FieldOfView, bool]
     rows = checked("teams", header["teams"], list[tuple[str, Size, arc, arc]])
     teams = tuple(TeamSpec(name, size, Arc(*one), Arc(*other)) for name, size, one, other in rows)
     city, agents = _map_from(arrays["map.npz"]), sum(team.size for team in teams)
     scores, homes = arrays["scores"].astype(np.float64), arrays["homes"].astype(np.int32)
-    moments = np.zeros((len(scores), agents), AGENT_STEP)
+    agent_steps = np.zeros((len(scores), agents), AGENT_STEP)
     for name in _FIELDS:
-        if (values := arrays[name]).shape != moments.shape:
+        if (values := arrays[name]).shape != agent_steps.shape:
             raise ValueError(f"{name} has the wrong shape")
-        moments[name] = values
+        agent_steps[name] = values
     if not 1 <= len(teams) <= 2 or scores.shape[1:] != (len(teams),) or homes.shape != (agents,):
         raise ValueError("its teams do not add up")
     for values, least, limit in (
         (homes, 0, city.num_nodes),
-        (moments["node"], 0, city.num_nodes),
-        (moments["facing"], -1, city.num_edges),
-        (moments["walked"], -1, city.num_edges),
+        (agent_steps["node"], 0, city.num_nodes),
+        (agent_steps["facing"], -1, city.num_edges),
+        (agent_steps["walked"], -1, city.num_edges),
     ):
         if not least <= values.min() <= values.max() < limit:
             raise ValueError("an agent is off the map")
     about = dict(header["about"])
     about["players"] = checked("players", about["players"], dict[str, str])
-    layers, drawings = draw_lists.unbind(
-        json.loads(arrays["drawings.json"]), city.num_edges, agents
-    )
-    return Replay(
+    stored = json.loads(arrays["drawings.json"])
+    layers, drawings = draw_lists.decode_layers(stored, city.num_edges, agents)
+    return ReplayData(
         map=city,
         team_specs=teams,
         about=about,
@@ -237,7 +243,7 @@ def _replay_from(header: dict[str, Any], arrays: Any) -> Replay:
         first_step=int(header["first_step"]),
         max_cycles=int(header["max_cycles"]),
         homes=homes,
-        moments=moments,
+        agent_steps=agent_steps,
         scores=scores,
         state={key[6:]: arrays[key] for key in arrays if key.startswith("state/")},
         lineage=secrets.randbits(62),

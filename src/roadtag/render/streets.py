@@ -1,4 +1,4 @@
-"""Figures of a map's edges that drawing needs again and again."""
+"""Facts about a map's edges that drawing needs for every frame, computed once."""
 
 from functools import cached_property, lru_cache
 
@@ -9,14 +9,17 @@ from roadtag.maps import RoadMap
 
 
 class Streets:
-    """Get one from `streets_of`."""
+    """The drawing geometry of one map. Get it from `streets_of(city)`, which caches it."""
 
     def __init__(self, city: RoadMap) -> None:
-        self._map = city
+        self._map, self._offsets = city, np.diff(city.xy[city.edges], axis=1)[:, 0].T
 
     @cached_property
-    def twins(self) -> Array:
-        """For each edge, the first edge with its shape: itself, or the one that runs back."""
+    def canonical(self) -> Array:
+        """For each edge, the first edge with the same shape: itself, or its reverse.
+
+        Drawing only these edges draws a two-way street once.
+        """
         city, shapes = self._map, self._map.shapes
         numbers = np.arange(city.num_edges)
         back = city.reverse_edges
@@ -31,33 +34,40 @@ class Streets:
         return numbers
 
     @cached_property
-    def distinct(self) -> Array:
-        """Whether each edge is the first with its shape."""
-        first: Array = self.twins == np.arange(len(self.twins))
-        return first
+    def is_canonical(self) -> Array:
+        """Whether each edge is its own canonical edge, shape (edges,)."""
+        return np.asarray(self.canonical == np.arange(self._map.num_edges))
 
     @cached_property
     def headings(self) -> Array:
-        """A unit vector for each edge, and east for edge -1."""
-        east, north = np.diff(self._map.xy[self._map.edges], axis=1)[:, 0].T
+        """Each edge's direction as a unit vector, shape (edges + 1, 2). Row -1 points east."""
+        east, north = self._offsets
         turns = np.append(np.arctan2(north, east), 0)
         return np.column_stack([np.cos(turns), np.sin(turns)])
 
     @cached_property
-    def odometer(self) -> Array:
-        """For each point of the shapes, its edge's number times two, plus its share of the way."""
+    def progress(self) -> Array:
+        """For each point of the shapes, twice its edge's number plus its fraction of the way.
+
+        The values increase, so one binary search finds the point at any fraction of any edge.
+        """
         shapes = self._map.shapes
         counts, metres = np.diff(shapes.starts), shapes.odometer()
         along = metres - np.repeat(metres[shapes.starts[:-1]], counts)
         share = along / np.repeat(np.maximum(shapes.lengths(), 1e-300), counts)
-        marks: Array = np.repeat(2.0 * np.arange(len(counts)), counts) + share
-        marks[shapes.starts[1:] - 1] = 2.0 * np.arange(len(counts)) + 1
-        return marks
+        progress: Array = np.repeat(2.0 * np.arange(len(counts)), counts) + share
+        progress[shapes.starts[1:] - 1] = 2.0 * np.arange(len(counts)) + 1
+        return progress
 
     @cached_property
-    def usual_length(self) -> float:
-        """Of an edge, in a straight line."""
-        lengths = np.hypot(*np.diff(self._map.xy[self._map.edges], axis=1)[:, 0].T)
+    def diagonal(self) -> float:
+        """The diagonal of the box around the nodes, in metres."""
+        return float(np.hypot(*np.ptp(self._map.xy, axis=0)))
+
+    @cached_property
+    def median_length(self) -> float:
+        """The median straight length of an edge, in metres. It is never 0."""
+        lengths = np.hypot(*self._offsets)
         return float(np.median(lengths)) or float(lengths.max()) or 1.0
 
 

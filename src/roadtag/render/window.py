@@ -11,7 +11,7 @@ from roadtag.drawing import Canvas
 from roadtag.errors import RoadtagError
 from roadtag.render.camera import Camera
 from roadtag.render.legend import Legend
-from roadtag.render.scene import Scene
+from roadtag.render.renderer import Renderer
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 # Another package may install pygame over pygame-ce, so only what both have is used here.
@@ -33,44 +33,44 @@ _PANS = {
 
 
 class Closed(BaseException):
-    """The window has been closed. No policy's error handling may take it for a fault."""
+    """The window was closed. It is no `Exception`, so that it is never taken for a policy's."""
 
 
-class Dialogue(Protocol):
-    """Someone who is being asked for moves, and gets the keys and clicks first."""
+class Prompt(Protocol):
+    """Asks a person for moves. While it does, it gets the keys and clicks first."""
 
     def draw(self, canvas: Canvas) -> None:
-        """Show the choices."""
+        """Draw the choices on `canvas`."""
 
     def key(self, name: str) -> bool:
-        """Returns whether the key was its own."""
+        """Handle the key `name`. Return whether it meant anything here."""
 
     def click(self, pixel: tuple[int, int]) -> None:
-        """On the map."""
+        """Handle a click on the map at `pixel`."""
 
 
 class Window:
-    """Use it in a `with` block, or close it.
+    """A window that plays a `scene` at `speed` steps a second. Close it, or use `with`.
 
     Attributes:
-        time: The step on show; between two, agents are on their way.
-        view_locked: A person is playing, so the view key would be cheating.
+        time: The step being shown. It has a fraction while agents move between two steps.
+        view_locked: Whether a person is playing, so that changing the view would be cheating.
     """
 
-    def __init__(self, scene: Scene, speed: float) -> None:
+    def __init__(self, scene: Renderer, speed: float) -> None:
         self.scene, self.speed = scene, speed
         self.time, self.paused, self.view_locked = 0.0, False, False
         self._legend, self._clock = Legend(scene), pygame.time.Clock()
         self._single_steps, self._dragged, self._shown = 0, 0.0, None
-        self._dialogue: Dialogue | None = None
+        self._prompt: Prompt | None = None
         self._typed_ahead: deque[str] = deque(maxlen=_KEYS_AHEAD)
         with suppress(pygame.error):
             pygame.display.init()
-        unseen = not pygame.display.get_init() or pygame.display.get_driver() in (
-            "dummy",
-            "offscreen",
-        )
-        if (unseen and not os.environ.get("SDL_VIDEODRIVER")) or not pygame.display.get_init():
+        driver = pygame.display.get_driver() if pygame.display.get_init() else None
+        # Without a display, SDL silently falls back on a driver that shows nothing.
+        if not driver or (
+            driver in ("dummy", "offscreen") and not os.environ.get("SDL_VIDEODRIVER")
+        ):
             raise RoadtagError(
                 "There is no display to open a window on. Write a file instead, with "
                 '--out game.html or scene.save(), or use render_mode="rgb_array".'
@@ -80,7 +80,7 @@ class Window:
         pygame.key.set_repeat(350, 40)
 
     def close(self) -> None:
-        """Take the window away."""
+        """Close the window."""
         self.__dict__.pop("_renderer", None)  # SDL needs it freed before its window.
         self._window.destroy()
 
@@ -92,41 +92,42 @@ class Window:
         return kind is Closed
 
     def run(self, advance: Callable[[], bool] = lambda: False) -> None:
-        """Play until the window is closed. `advance()` adds a step, or says that there is none."""
+        """Play until the window is closed. `advance()` adds a step, or else returns False."""
         while True:
             self._tick(advance)
 
     def catch_up(self) -> None:
-        """Glide on to the game's latest step. A pause holds the caller here."""
+        """Animate the game's latest step. While the window is paused, this does not return."""
         last = self.scene.replay.steps
         self.time = min(max(self.time, last - 1), last)
         self._tick(lambda: False)
         while self.time < last or (self.paused and not self._single_steps):
             self._tick(lambda: False, hold=True)
 
-    def ask(self, dialogue: Dialogue, done: Callable[[], bool]) -> None:
-        """Show the latest step until a person has chosen."""
-        self._dialogue, self.time, self._shown = dialogue, self.scene.replay.steps, None
+    def ask(self, prompt: Prompt, done: Callable[[], bool]) -> None:
+        """Show the latest step with a `prompt`, until `done()` says that the person has chosen."""
+        self._prompt, self.time, self._shown = prompt, self.scene.replay.steps, None
         try:
             while self._typed_ahead and not done():
-                dialogue.key(self._typed_ahead.popleft())
+                prompt.key(self._typed_ahead.popleft())
             while not done():
                 self._show()
                 self._clock.tick(_FRAMES_A_SECOND)
-                self._listen(done)
+                self._handle_events(done)
         finally:
-            self._dialogue, self._shown = None, None
+            self._prompt, self._shown = None, None
 
     def _tick(self, advance: Callable[[], bool], hold: bool = False) -> None:
+        """Show one frame. With `hold`, a single step that can't be taken yet is kept for later."""
         seconds = min(self._clock.tick(_FRAMES_A_SECOND) / 1000, 0.1)
-        self._listen()
+        self._handle_events()
         wanted = self.time + seconds * self.speed
-        if self.paused:  # It comes to rest on a step.
+        if self.paused:  # The agents finish their move, so a pause always rests on a whole step.
             wanted = min(wanted, math.ceil(self.time))
             if self._single_steps and wanted == math.ceil(self.time):
                 wanted += 1
         while wanted > self.scene.replay.steps and advance():
-            self._listen()
+            self._handle_events()
             if self.paused:
                 wanted = min(wanted, self.scene.replay.steps)
         last = self.scene.replay.steps
@@ -143,31 +144,30 @@ class Window:
         if state == self._shown:
             return
         self._shown, overlay = state, Canvas(scene.replay.map)  # type: ignore[assignment]
-        if self._dialogue:
-            self._dialogue.draw(overlay)
+        if self._prompt:
+            self._prompt.draw(overlay)
         self._legend.draw(overlay, "Paused" if self.paused else f"{self.speed:g} steps/s")
-        picture = pygame.image.frombuffer(
-            scene.picture(self.time, overlay.marks).data, scene.size, "RGB"
-        )
+        pixels = scene.picture(self.time, overlay.marks)
+        picture = pygame.image.frombuffer(pixels.data, scene.size, "RGB")
         video.Texture.from_surface(self._renderer, picture).draw(dstrect=picture.get_rect())
         self._renderer.present()
 
-    def _listen(self, done: Callable[[], bool] = lambda: False) -> None:
-        """Until a turn is `done`; later keys are the next turn's."""
+    def _handle_events(self, done: Callable[[], bool] = lambda: False) -> None:
+        """Handle input until `done()`. Any later keys are left for the next turn."""
         while not done() and (event := pygame.event.poll()):
             if event.type != pygame.MOUSEMOTION:
                 self._shown = None
             if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
                 raise Closed
             if event.type == pygame.KEYDOWN:
-                self._press(event)
+                self._handle_key(event)
             elif event.type == pygame.WINDOWSIZECHANGED:
                 width, height = (min(max(side, 64), 4096) for side in self._window.size)
                 self.scene.size = width, height
             else:
-                self._point(event)
+                self._handle_mouse(event)
 
-    def _point(self, event: pygame.event.Event) -> None:
+    def _handle_mouse(self, event: pygame.event.Event) -> None:
         if event.type == pygame.MOUSEWHEEL:
             self._zoom(_ZOOM**event.y, pygame.mouse.get_pos())
         elif event.type == pygame.MOUSEBUTTONDOWN:
@@ -177,8 +177,8 @@ class Window:
             self.scene.camera = self.scene.camera.panned(*event.rel)
         elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
             on_the_map = self._dragged < _DRAG_PIXELS and not self._legend.click(event.pos)
-            if on_the_map and self._dialogue:
-                self._dialogue.click(event.pos)
+            if on_the_map and self._prompt:
+                self._prompt.click(event.pos)
 
     def _zoom(self, factor: float, pixel: tuple[float, float]) -> None:
         camera = self.scene.camera.zoomed(factor, pixel)
@@ -186,10 +186,10 @@ class Window:
         if 0.1 < camera.scale / whole.scale < 5000:
             self.scene.camera = camera
 
-    def _press(self, event: pygame.event.Event) -> None:
+    def _handle_key(self, event: pygame.event.Event) -> None:
         scene, name = self.scene, pygame.key.name(event.key).strip("[]")
         typed = event.unicode if event.unicode and event.unicode in "+-=.,0123456789" else name
-        if self._dialogue and self._dialogue.key(typed):
+        if self._prompt and self._prompt.key(typed):
             return
         if name == "escape":
             raise Closed
@@ -198,18 +198,17 @@ class Window:
         elif event.key in _PANS:
             scene.camera = scene.camera.panned(*(_PAN_PIXELS * way for way in _PANS[event.key]))
         elif name in ("page up", "page down"):
-            self._zoom(
-                _ZOOM ** (1 if name == "page up" else -1), (scene.size[0] / 2, scene.size[1] / 2)
-            )
+            middle = scene.size[0] / 2, scene.size[1] / 2
+            self._zoom(_ZOOM if name == "page up" else 1 / _ZOOM, middle)
         elif name == "home":
             scene.camera = None
         elif name == "space":
             self.paused = not self.paused
         elif typed in ("+", "=", "-"):
             self.speed = min(max(self.speed * (0.5 if typed == "-" else 2), _SLOWEST), _FASTEST)
-        elif typed == "." and not self._dialogue:
+        elif typed == "." and not self._prompt:
             self.paused, self._single_steps = True, self._single_steps + 1
-        elif typed == "," and not self._dialogue:
+        elif typed == "," and not self._prompt:
             self.paused, self.time = True, max(math.ceil(self.time) - 1, 0)
         elif name == "v" and not self.view_locked:
             views = [None, *scene.replay.members]

@@ -1,11 +1,11 @@
-// Shows an album's marks on a canvas. It knows nothing of any layer: see album.py.
+// Paints the draw lists of draw_lists.py on a canvas. It knows nothing about any particular layer.
 
 const summed = (steps) => {
   let total = 0;
   return steps.map((step) => (total += step));
 };
 
-function unpack({ unit, counts, steps }) {
+function decodeLines({ unit, counts, steps }) {
   const [xs, ys] = steps.map(summed);
   let at = 0;
   return counts.map((count) =>
@@ -33,14 +33,14 @@ function partOf(line, share) {
 class Painter {
   constructor(game) {
     this.game = game;
-    this.nodes = unpack(game.nodes)[0];
-    const distinct = unpack(game.streets).values();
+    this.nodes = decodeLines(game.nodes)[0];
+    const distinct = decodeLines(game.streets).values();
     this.streets = [];
-    game.twins.forEach((back, edge) =>
+    game.canonical.forEach((back, edge) =>
       this.streets.push(back ? [...this.streets[edge - back]].reverse() : distinct.next().value));
     [this.node, this.facing, this.walked] = [game.node, game.facing, game.walked].map((rows) => rows.map(summed));
     this.made = new Map();
-    this.backdrop = document.createElement("canvas");
+    this.background = document.createElement("canvas");
   }
 
   shape(number, make) {
@@ -54,23 +54,23 @@ class Painter {
   }
 
   // Where an agent is and which way it looks, and the street that it has come along.
-  stance(agent, step, phase) {
+  pose(agent, step, phase) {
     const facing = this.facing[agent][step], edge = phase ? this.walked[agent][step + 1] : -1;
     if (edge < 0) return { place: this.nodes[this.node[agent][step]], turn: this.heading(facing), wake: [] };
-    const wake = partOf(this.streets[edge], phase), from = this.heading(facing) - this.heading(edge) + this.game.bias;
-    const left = facing < 0 ? 0 : Math.max(0, 1 - phase / this.game.turning);
-    return { place: wake.at(-1), turn: this.heading(edge) + left * (Math.atan2(Math.sin(from), Math.cos(from)) - this.game.bias), wake };
+    const wake = partOf(this.streets[edge], phase), from = this.heading(facing) - this.heading(edge) + this.game.turnBias;
+    const left = facing < 0 ? 0 : Math.max(0, 1 - phase / this.game.turnFraction);
+    return { place: wake.at(-1), turn: this.heading(edge) + left * (Math.atan2(Math.sin(from), Math.cos(from)) - this.game.turnBias), wake };
   }
 
   paint(pen, view, number, layer, team) {
     const { game } = this, { scale, pixel } = view;
-    const [shape, at, riders, pin, inPixels, zoom, colour, opacity, width] = game.marks[number];
+    const [shape, at, agents, pin, inPixels, zoom, colour, opacity, width] = game.marks[number];
     if (zoom && !(zoom[0] <= scale / pixel && scale / pixel < zoom[1])) return;
     const [x, y] = pin ? [pin[0] * view.width, (1 - pin[1]) * view.height]
       : [view.width / 2 - view.x * scale, view.height / 2 + view.y * scale];
-    let stances = [{ place: [0, 0], turn: 0 }];
-    if (at !== null) stances = this.shape(`at ${at}`, () => unpack(game.shapes[at])[0].map((place) => ({ place, turn: 0 })));
-    if (riders !== null) stances = summed(game.shapes[riders].agents).map((agent) => this.stance(agent, view.step, view.phase));
+    let poses = [{ place: [0, 0], turn: 0 }];
+    if (at !== null) poses = this.shape(`at ${at}`, () => decodeLines(game.shapes[at])[0].map((place) => ({ place, turn: 0 })));
+    if (agents !== null) poses = summed(game.shapes[agents].agents).map((agent) => this.pose(agent, view.step, view.phase));
     const usual = team ? game.teamColours[game.teams.indexOf(team)] : "ink";
     const unit = inPixels ? pixel : scale, kind = game.shapes[shape];
     pen.fillStyle = pen.strokeStyle = game.colours[colour ?? layer.colour ?? usual];
@@ -79,18 +79,18 @@ class Painter {
       const [words, east, north, size, align, bold] = kind.text;
       pen.font = `${bold ? "bold " : ""}${size * pixel}px "DejaVu Sans", Verdana, sans-serif`;
       const left = x + east * unit - align * pen.measureText(words).width;
-      for (const { place } of stances) pen.fillText(words, left + place[0] * scale, y - place[1] * scale - north * unit);
+      for (const { place } of poses) pen.fillText(words, left + place[0] * scale, y - place[1] * scale - north * unit);
       return;
     }
     let outline;
     if (kind === "wake") {
-      outline = pathOf(stances.map((stance) => stance.wake));
-      stances = [{ place: [0, 0], turn: 0 }];
+      outline = pathOf(poses.map((pose) => pose.wake));
+      poses = [{ place: [0, 0], turn: 0 }];
     } else {
-      outline = this.shape(shape, () => pathOf(kind.edges ? summed(kind.edges).map((edge) => this.streets[edge]) : unpack(kind)));
+      outline = this.shape(shape, () => pathOf(kind.edges ? summed(kind.edges).map((edge) => this.streets[edge]) : decodeLines(kind)));
     }
     let path = new Path2D();
-    for (const { place, turn } of stances) {
+    for (const { place, turn } of poses) {
       const cosine = Math.cos(turn) * unit, sine = Math.sin(turn) * unit;
       path.addPath(outline, new DOMMatrix([cosine, -sine, -sine, -cosine, x + place[0] * scale, y - place[1] * scale]));
       if (!width) {
@@ -125,10 +125,10 @@ class Painter {
     };
     const lowest = parts.splice(0, Math.max(0, parts.findIndex((part) => part.layer.redraw === "always")));
     const key = JSON.stringify([{ ...view, step: 0, phase: 0 }, lowest.map((part) => [part.layer.name, part.team, part.marks.length])]);
-    if (key !== this.key) paintAll(this.penOf(this.backdrop, view), lowest);
+    if (key !== this.key) paintAll(this.penOf(this.background, view), lowest);
     this.key = key;
     const pen = this.penOf(canvas, view);
-    pen.drawImage(this.backdrop, 0, 0, canvas.width / devicePixelRatio, canvas.height / devicePixelRatio);
+    pen.drawImage(this.background, 0, 0, canvas.width / devicePixelRatio, canvas.height / devicePixelRatio);
     paintAll(pen, parts);
   }
 }

@@ -1,4 +1,4 @@
-"""Words as masks of pixels."""
+"""Turn text into masks of pixels, in the DejaVu Sans font that comes with Matplotlib."""
 
 import re
 from functools import lru_cache
@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 from roadtag.engine.records import Array
 
 
-class Piece(NamedTuple):
-    """A mask, and its corner's offset from the middle of the left end of the words."""
+class TextMask(NamedTuple):
+    """Some letters as bytes, with their corner's offset from the middle of the text's left end."""
 
     mask: Array
     left: float
@@ -27,21 +27,23 @@ def _font(size: float, bold: bool) -> ImageFont.FreeTypeFont:
 
 
 @lru_cache(maxsize=1024)
-def _piece(words: str, size: float, bold: bool) -> tuple[Piece, float]:
+def _mask_and_length(words: str, size: float, bold: bool) -> tuple[TextMask, float]:
     font = _font(size, bold)
     left, top, right, bottom = map(int, font.getbbox(words, anchor="lm"))
     image = Image.new("L", (right - left, bottom - top))
     ImageDraw.Draw(image).text((-left, -top), words, 255, font, "lm")
-    return Piece(np.array(image, np.uint8, ndmin=2), left, top), font.getlength(words)
+    return TextMask(np.array(image, np.uint8, ndmin=2), left, top), font.getlength(words)
 
 
 @lru_cache(maxsize=1024)
-def set_words(words: str, size: float, bold: bool) -> tuple[list[Piece], float]:
-    """The pieces and their whole length. Digits are set one by one, so a clock costs no more
-    than a label."""
-    pieces, length = [], 0.0
+def text_masks(words: str, size: float, bold: bool) -> tuple[list[TextMask], float]:
+    """Return the masks that spell `words`, and their total length in pixels.
+
+    Each digit has a mask of its own, so that a counter that keeps changing is still cached.
+    """
+    masks, length = [], 0.0
     for part in re.findall(r"\d|\D+", words):
-        (mask, left, top), advance = _piece(part, size, bold)
-        pieces.append(Piece(mask, length + left, top))
+        (mask, left, top), advance = _mask_and_length(part, size, bold)
+        masks.append(TextMask(mask, length + left, top))
         length += advance
-    return pieces, length
+    return masks, length

@@ -1,4 +1,4 @@
-"""Signs that several games draw."""
+"""Symbols that several games draw, measured in pixels."""
 
 import math
 from collections import defaultdict
@@ -18,7 +18,17 @@ _FLASH_STEPS = 4
 def flashes(
     rings: Mapping[str, str], crosses: Collection[str] = (), faint: Collection[str] = ()
 ) -> Layer:
-    """A layer that marks events: with a spreading ring and its words, a cross, or a faint cross."""
+    """Make the layer "flashes", which marks where events happened and fades over four steps.
+
+    Args:
+        rings: The events to mark with a spreading ring, each with the text to write above it. With
+            an empty text, the ring is in the team's colour.
+        crosses: The events to mark with a cross in the team's colour.
+        faint: The events to mark with a grey cross.
+
+    Returns:
+        A layer for a game to list among its own.
+    """
     return Layer("flashes", partial(_flash, rings, crosses, faint), 80, teams="own")
 
 
