@@ -67,7 +67,7 @@ def test_a_game_works_when_the_others_are_deleted(kept, tmp_path):
     )
     program = (
         f"import roadtag, roadtag.cli; assert roadtag.__file__.startswith({str(package)!r});"
-        f"print(roadtag.play_game('random', 'idle', scenario={kept!r}, max_cycles=5).steps)"
+        f"print(roadtag.record_game('random', 'idle', scenario={kept!r}, max_cycles=5).steps)"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run(

@@ -64,7 +64,7 @@ class BaseEnv:
 
     @property
     def teams(self) -> dict[str, list[str]]:
-        """The names of each team's agents, such as `{"red": ["red_0"], "blue": ["blue_0"]}`."""
+        """The names of each team's agents, by the team's name."""
         return names_of(self.engine.spec.teams)
 
     @property

@@ -183,7 +183,7 @@ class OpponentWrapper:
             players += self._opponent_games
         for player, own in players:
             if len(games := own if step_mask is None else own[step_mask[own]]):
-                player.take_turn(games)
+                player.take_turn(games, named=player is not self._teammates)
         engine.actions[:, learners] = given  # A teammate's policy chooses for the whole team.
         playing = engine.world.state.games["status"][:, None] == RUNNING
         if step_mask is not None:

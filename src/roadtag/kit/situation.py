@@ -39,8 +39,9 @@ def tactical(strategy: _Function) -> _Function:
         >>> @roadtag.tactical
         ... def go_home(team):
         ...     return team.steer(team.home - team.position)
-        >>> roadtag.play_game(go_home, "idle", map="kotka", max_cycles=5).steps
-        5
+        >>> game = roadtag.play_game(go_home, "idle", map="kotka", max_cycles=5)
+        >>> game.red_totals["captures"]
+        0
     """
     strategy.roadtag_kind = "tactical"  # type: ignore[attr-defined]
     return strategy

@@ -62,10 +62,11 @@ class Player:
         """A policy is bound to an engine's memory, so a copy starts again, without its plans."""
         return Player, self._arguments
 
-    def take_turn(self, games: Array) -> None:
-        """Write the team's actions in the batch's `games`, an array of indices, into the engine."""
+    def take_turn(self, games: Array, named: bool = True) -> None:
+        """Write the team's actions in the batch's `games`, an array of indices, into the engine.
+        If `named`, replays name this policy as the team's player."""
         self.controller(games, self._actions)
-        if self.engine.recorder:
+        if named and self.engine.recorder:
             self.engine.recorder.name_player(games, self._team, self.label)
 
     def act(self) -> dict[str, int]:

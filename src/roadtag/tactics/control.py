@@ -23,7 +23,7 @@ def field_control(
         usable: Which edges may be used, as bools of shape (..., edges). By default all may.
 
     Returns:
-        int8, shape (..., nodes): 1 where we arrive in fewer steps, -1 where they do, and 0 for a
+        A (..., nodes) int8 array, 1 where we arrive in fewer steps, -1 where they do, and 0 for a
         tie or a node that nobody reaches. Its mean is the field-control figure.
 
     Raises:
