@@ -124,7 +124,7 @@ def test_a_bad_action_changes_nothing_not_even_the_opponents_dice():
             careless.step(bad)
         careful.step(1)
         careless.step(1)
-    assert np.array_equal(careful.wrapper.batch.state(), careless.wrapper.batch.state())
+    assert np.array_equal(careful.batch.state(), careless.batch.state())
 
 
 @pytest.mark.parametrize(

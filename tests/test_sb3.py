@@ -91,7 +91,7 @@ def test_maskable_ppo_makes_no_illegal_move_through_sb3s_wrappers():
     inner = roadtag.sb3_env(num_games=2, **SMALL | {"max_cycles": 1000})
     env = VecNormalize(VecMonitor(inner))
     model = MaskablePPO("MlpPolicy", env, **QUICK).learn(400)
-    assert not inner.wrapper.batch.counts["illegal_moves"].any()
+    assert not inner.batch.counts["illegal_moves"].any()
     short = roadtag.sb3_env(num_games=2, **SMALL)
     assert evaluate_policy(model, short, 4, return_episode_rewards=True, warn=False)[1] == [10] * 4
 
@@ -100,7 +100,7 @@ def test_maskable_ppo_makes_no_illegal_move_through_sb3s_wrappers():
 def test_maskable_ppo_takes_the_gymnasium_env(name):
     env = gymnasium.make(f"roadtag/{name}", **SMALL | {"max_cycles": 1000})
     MaskablePPO("MlpPolicy", env, **QUICK | {"batch_size": 16}).learn(32)
-    assert not env.unwrapped.wrapper.batch.counts["illegal_moves"].any()
+    assert not env.unwrapped.batch.counts["illegal_moves"].any()
 
 
 @pytest.mark.parametrize("processes", [0, 2])
@@ -127,7 +127,7 @@ def test_supersuits_wrappers_keep_the_game_going():
 
 
 def starts(env):
-    return {row.tobytes() for row in env.reset().reshape(env.wrapper.batch.num_envs, -1)}
+    return {row.tobytes() for row in env.reset().reshape(env.batch.num_envs, -1)}
 
 
 def test_two_seeds_share_no_game():
@@ -199,7 +199,7 @@ def test_exit_policy_never_moves_on_rescaled_observations():
             use()
     model, env = with_exit_policy(lambda env: VecNormalize(env, norm_obs=False))
     assert model.learn(128).num_timesteps == 128
-    assert not env.wrapper.batch.counts["illegal_moves"].any()
+    assert not env.batch.counts["illegal_moves"].any()
     with pytest.raises(roadtag.SettingsError, match=r"166 floats.*\(332,\)"):
         with_exit_policy(lambda env: VecFrameStack(env, 2))
 

@@ -63,7 +63,7 @@ def test_only_the_games_that_end_are_reset():
     base = RoadtagTorchEnv(num_envs=2, seed=0, **SMALL)
     env = TransformedEnv(base, StepCounter())
     state = env.reset()
-    base.wrapper.batch.engine.world.state.games["deadline"][0] = 2
+    base.batch.engine.world.state.games["deadline"][0] = 2
     rollout = env.rollout(8, tensordict=state, auto_reset=False, break_when_any_done=False)
     assert rollout["next", "step_count"][..., 0].tolist() == [
         [1, 2, 1, 2, 3, 4, 5, 6],
@@ -91,7 +91,7 @@ def test_a_benchmarl_experiment_trains_with_masks(algorithm, opponent, tmp_path)
     config.loggers, config.save_folder = [], str(tmp_path)
     chosen = getattr(algorithms, f"{algorithm}Config").get_from_yaml()
     experiment = Experiment(task, chosen, MlpConfig.get_from_yaml(), seed=0, config=config)
-    games = experiment.collector.env.wrapper.batch
+    games = experiment.collector.env.batch
     tested = experiment.test_env.base_env
     tested.set_seed(0)
     assert not starts(tested) & starts(task.get_env_fun(4, False, 0, "cpu")())
@@ -124,7 +124,7 @@ def test_a_game_that_the_step_mask_leaves_out_waits_and_so_does_its_opponent(wra
                 after["red", "observation"][~mask], state["red", "observation"][~mask]
             )
             state = after.exclude(("red", "reward"))
-        return base.wrapper.batch.state()
+        return base.batch.state()
 
     in_turns = play([True, False], [False, False], [True, True], [False, True])
     assert np.array_equal(in_turns, play([True, True], [True, True]))

@@ -170,7 +170,7 @@ def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
     def learners(**settings):
         recipe = load_recipe(maps="kotka", agents=60, **settings)
         training = TrainingEnvs(recipe.training_scenario(), recipe, seed=0)
-        return [(env.wrapper.agents[-1], env.num_envs) for env in training.envs]
+        return [(env.batch.agents[-1], env.num_envs) for env in training.envs]
 
     assert learners() == [("red_4", 60)]
     assert learners(team_sizes=[3, 10]) == [("red_2", 30), ("red_9", 30)]

@@ -55,6 +55,7 @@ from roadtag.policies import batched, open_policy, player
 from roadtag.render import Replay, Scene
 
 if TYPE_CHECKING:
+    from roadtag.envs.pyg import to_pyg as to_pyg
     from roadtag.envs.sb3 import sb3_env as sb3_env
     from roadtag.envs.sb3_evaluation import GameEvalCallback as GameEvalCallback
     from roadtag.envs.sb3_evaluation import sb3_eval_env as sb3_eval_env
@@ -110,6 +111,7 @@ _LAZY = {
     "sb3_env": "envs.sb3",
     "sb3_eval_env": "envs.sb3_evaluation",
     "GameEvalCallback": "envs.sb3_evaluation",
+    "to_pyg": "envs.pyg",
     "export_policy": "policies.export",
     "train": "training.trainer",
 }
@@ -121,6 +123,8 @@ def __getattr__(name: str) -> Any:
     try:
         return getattr(import_module(f"roadtag.{_LAZY[name]}"), name)
     except ModuleNotFoundError as error:
+        if name == "to_pyg":
+            raise MissingExtraError("to_pyg needs: pip install torch torch_geometric") from None
         raise MissingExtraError(
             f"{name} needs {error.name}. Install roadtag again as before, with [train] after "
             'its folder or wheel: pip install ".[train]"'

@@ -10,14 +10,14 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from threading import RLock
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from roadtag.engine.cache_hints import Recycler
+from roadtag.engine.binding import Binder
 from roadtag.engine.homes import UNPLACED
-from roadtag.engine.hooks import BoundHook, guarded, numpy_hook
-from roadtag.engine.jit import Compiled, Kernel
+from roadtag.engine.hooks import BoundHook
+from roadtag.engine.jit import Compiled
 from roadtag.engine.movement import (
     SOME_REWARD,
     clear_games,
@@ -25,8 +25,9 @@ from roadtag.engine.movement import (
     first_outside,
     move_agents,
 )
-from roadtag.engine.observations.kernel import ENGINE
-from roadtag.engine.parts import Inline
+from roadtag.engine.observations.graphs import Graphs
+from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.observer import Observations, Observer, Outputs, with_graphs
 from roadtag.engine.recorder import Recorder, as_bytes
 from roadtag.engine.records import Array, Scratch, World
 from roadtag.engine.rng import seed_streams
@@ -36,13 +37,16 @@ from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 
 MIN_AGENTS_A_THREAD = 1024
 """Waking a thread costs about as much as stepping this many agents."""
-_LARGE_BYTES = 2**20
-_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
-_OUTPUT_EXAMPLES = np.empty((1, 1, 1), _FLOAT32), np.empty((1, 1, 1), _INT8)
 _NONE_CHOSEN = np.empty((1, 0), np.int16)
 
-Outputs = tuple[Array, Array]
-"""The observations and masks from `blank_outputs`. A method fills the rows of its own games."""
+
+class _Phases(NamedTuple):
+    """The calls that make up a step, bound to one engine's arrays."""
+
+    move: Compiled
+    rules: list[BoundHook]
+    compute_rewards: Compiled
+    rewards: list[BoundHook]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,8 @@ class Engine:
     """Owns the state of a batch. A method's `games` is an int64 array of the games to work on.
 
     Attributes:
+        observer: It writes the observations that `reset` and `step` give, in the `layout` and for
+            the `agents` that the engine was made with. By default that is all agents.
         actions: (games, agents). The caller fills it, and `step` plays it.
         rewards: (games, agents), from the last step, as are `events`.
         started: Whether the games are in a playable state. It is false before the first reset,
@@ -77,22 +83,27 @@ class Engine:
         num_games: int = 1,
         threads: int = 1,
         recorder: Recorder | None = None,
+        layout: Layout | None = None,
+        agents: slice = slice(None),
         block: Array | None = None,
     ) -> None:
         self.spec, self.num_games, self.threads, self.recorder = spec, num_games, threads, recorder
-        self.started, self.lock, layout = False, RLock(), spec.state_layout(num_games)
-        self._block = np.zeros(layout.bytes, np.uint8) if block is None else block
-        state, fields = layout.view_state(self._block)
+        self.started, self.lock, arrays = False, RLock(), spec.state_layout(num_games)
+        self._block = np.zeros(arrays.bytes, np.uint8) if block is None else block
+        state, fields = arrays.view_state(self._block)
         self.world = World(spec.packed_maps, spec.team_records, state)
         self.fields = dict(zip(spec.fields, fields, strict=True))
         self.batch = Batch(spec, self.world, self.fields)
         self.all_games, shape = np.arange(num_games), (num_games, len(spec.agents))
         self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape)
         self.events = np.zeros(shape, np.int32)
-        self._shapes = (*shape, spec.layout.size), (*shape, spec.num_actions)
-        self._empty: Any = np.empty if self._block.size < _LARGE_BYTES else Recycler().empty
+        self._binder = Binder(spec, self.batch)
+        self.observer = Observer(self._binder, layout or spec.layout, agents)
         self._helpers: list[Future[Any]] = []
-        self._owns: dict[int, Any] = {ENGINE: spec.tables}
+        self._phases: _Phases | None = None
+        # NumPy and kernel hooks, to run before and after the sensing kernel.
+        called = spec.called_hooks
+        self._has_sensing_hooks = bool(called["sense"] or called["remember"] or called["allow"])
         if block is None:
             state.games["max_cycles"] = spec.scenario.max_cycles
         if recorder:
@@ -148,8 +159,8 @@ class Engine:
 
     def _step(self, games: Array, outputs: Outputs | None) -> int:
         """The phases of a step, in their order."""
-        move, rules, rewards_of_points, rewards = self._phases
-        scratch = self.spec.this_thread.scratch
+        move, rules, rewards_of_points, rewards = self._phases or self._bind_phases()
+        scratch = self.observer.this_thread.scratch
         move(games)
         for rule in rules:
             rule(scratch, games)
@@ -161,40 +172,53 @@ class Engine:
         return flags
 
     def _sense_and_encode(self, games: Array, scratch: Scratch, outputs: Outputs | None) -> None:
-        before, after, observers = self._sensing_hooks
+        before, after = self._sensing_hooks if self._has_sensing_hooks else ((), ())
         for hook in before:
             hook(scratch, games)
-        if outputs and not after:
-            self._encode(scratch, games, True, outputs)
-        else:
+        if after or not outputs:
             # Hooks that are not inlined run between sensing and encoding, so those are two calls.
             self._sense(scratch, games, True, None)
             for hook in after:
                 hook(scratch, games)
-            if not outputs:
-                return
-            self._encode(scratch, games, False, outputs)
-        for hook in observers:
-            hook(scratch, games, outputs[0])
-
-    def observe(self, games: Array, outputs: Outputs) -> None:
-        """Encode the present state again, and change nothing."""
-        self._in_threads(self._observe, games, outputs)
-
-    def _observe(self, games: Array, outputs: Outputs) -> int:
-        self._encode(self.scratch, games, False, outputs)
-        for hook in self._sensing_hooks[-1]:
-            hook(self.scratch, games, outputs[0])
-        return 0
+        if outputs:
+            self.observer.encode(scratch, games, not after, outputs)
 
     def sense_again(self, outputs: Outputs) -> None:
         """Sense and encode in all games, after their state has been edited by hand."""
         self._sense_and_encode(self.all_games, self.scratch, outputs)
 
+    def new_observer(self, layout: Layout, agents: slice) -> Observer:
+        """Another observer of these games, such as a player or a critic needs."""
+        return Observer(self._binder, layout, agents)
+
+    def observe(self, games: Array, outputs: Outputs) -> None:
+        """Encode the present state again, and change nothing."""
+        self._in_threads(self.observer.observe, games, outputs)
+
+    def graphs(self, observer: Observer, games: Array) -> Graphs:
+        """The observer's graphs in these games, which must be in rising order."""
+        graphs = observer.blank_graphs()
+        self._in_threads(observer.build_graphs, games, graphs)
+        return graphs if len(games) == self.num_games else Graphs(*(a[games] for a in graphs))
+
+    def completed(self, vectors: Array, games: Array, observer: Observer) -> Observations:
+        """These games' observations: their vectors, with graphs if the observer has any."""
+        return (
+            with_graphs(vectors, self.graphs(observer, games)) if observer.layout.graph else vectors
+        )
+
+    def read(self, observer: Observer, games: Array) -> tuple[Observations, Array]:
+        """The observer's present observations and masks in these games, in rising order."""
+        vectors, masks = outputs = observer.blank_outputs()
+        self._in_threads(observer.observe, games, outputs)
+        if len(games) < self.num_games:
+            vectors, masks = vectors[games], masks[games]
+        return self.completed(vectors, games, observer), masks
+
     @property
     def scratch(self) -> Scratch:
         """The calling thread's working space."""
-        return self.spec.this_thread.scratch
+        return self.observer.this_thread.scratch
 
     # Each phase is bound to this engine's arrays, and compiled, when it is first needed.
 
@@ -205,69 +229,32 @@ class Engine:
 
     @cached_property
     def _start_hooks(self) -> list[BoundHook]:
-        return self._hooks("homes", "setup", "start")
+        return [hook for name in ("homes", "setup", "start") for hook in self._binder.hooks(name)]
 
-    @cached_property
-    def _phases(self) -> tuple[Compiled, list[BoundHook], Compiled, list[BoundHook]]:
+    def _bind_phases(self) -> _Phases:
         world, scenario, games = self.world, self.spec.scenario, self.all_games
         chosen = self.fields.get("chosen", _NONE_CHOSEN)
         moving = world, self.actions, self.batch.legal, chosen, self.spec.num_moves
         sharing = float(scenario.team_spirit), float(scenario.rivalry)
-        paying = world, self.rewards, self.events, *sharing
-        return (
+        paying = world.state[:3], world.team_specs, self.rewards, self.events, *sharing
+        self._phases = _Phases(
             partial(move_agents.entry(*moving, games), *moving),
-            self._hooks("rule"),
+            self._binder.hooks("rule"),
             partial(compute_rewards.entry(*paying, games), *paying),
-            self._hooks("reward"),
+            self._binder.hooks("reward", self.rewards),
         )
+        return self._phases
 
     @cached_property
-    def _sensing_hooks(self) -> tuple[list[BoundHook], list[BoundHook], list[BoundHook]]:
-        return self._hooks("sense"), self._hooks("remember", "allow"), self._hooks("observe")
+    def _sensing_hooks(self) -> tuple[list[BoundHook], list[BoundHook]]:
+        hooks = self._binder.hooks
+        return hooks("sense"), hooks("remember") + hooks("allow")
 
     @cached_property
     def _sense(self) -> BoundHook:
-        return self._sensing_kernel(self.spec.sensing.sense, None)
+        return self._binder.sensing(self.spec.sensing(None), 0, None)
 
-    @cached_property
-    def _encode(self) -> BoundHook:
-        return self._sensing_kernel(self.spec.sensing.sense_and_encode, _OUTPUT_EXAMPLES)
-
-    def _sensing_kernel(self, kernel: Kernel, outputs: Outputs | None) -> BoundHook:
-        spec, sensing = self.spec, self.spec.sensing
-        owns = tuple(map(self._own, sensing.parts))
-        fixed = self.world, owns, spec.tables, sensing.places, self.batch.legal, spec.num_moves
-        return self._bound(kernel, kernel, "An inlined hook or an encoder", fixed, True, outputs)
-
-    def _hooks(self, *names: str) -> list[BoundHook]:
-        """The parts' hooks of these names, but for those that the sensing kernel has inlined."""
-        return [
-            self._hook(name, number, hook)
-            for name in names
-            for number, hook in self.spec.hooks[name]
-            if not isinstance(hook, Inline)
-        ]
-
-    def _hook(self, name: str, number: int, hook: Any) -> BoundHook:
-        part = self.spec.parts[number]
-        if not isinstance(hook, Kernel):
-            return numpy_hook(self.batch, part, name)
-        written = {"reward": [self.rewards], "observe": _OUTPUT_EXAMPLES[:1]}.get(name, ())
-        where, fixed = f"{type(part).__name__}.{name}", (self.world, self._own(number))
-        return self._bound((number, name), hook, where, fixed, *written)
-
-    def _bound(self, key: Any, kernel: Kernel, where: str, fixed: Any, *more: Any) -> BoundHook:
-        """A kernel with its `fixed` arguments given. It then takes scratch, games and `more`."""
-        entry = self.spec.compiled(key, kernel, *fixed, self.scratch, self.all_games, *more)
-        call = partial(entry, *fixed)
-        return guarded(self.batch, where, call) if kernel.is_users else call
-
-    def _own(self, part: int) -> Any:
-        if part not in self._owns:
-            self._owns[part] = self.spec.parts[part].bind(self.fields, self.spec)
-        return self._owns[part]
-
-    def _in_threads(self, job: Callable[..., int], games: Array, outputs: Outputs | None) -> int:
+    def _in_threads(self, job: Callable[..., int], games: Array, outputs: Any) -> int:
         """Share the games out among the threads. Returns the flags that any of them returned."""
         shares = min(self.threads, len(games) * self.actions.shape[1] // MIN_AGENTS_A_THREAD)
         if shares <= 1:
@@ -283,11 +270,6 @@ class Engine:
         for helper_thread in self._helpers:
             flags |= helper_thread.result()
         return flags
-
-    def blank_outputs(self) -> Outputs:
-        """Arrays for the observations and masks, which nothing else refers to."""
-        observations, masks = self._shapes
-        return self._empty(observations, _FLOAT32), np.empty(masks, _INT8)
 
     @property
     def seeded(self) -> bool:
@@ -349,7 +331,7 @@ class Engine:
     def copy(self) -> Self:
         """An engine with the same state, which shares only what never changes."""
         recorder = self.recorder.copy() if self.recorder else None
-        twin = type(self)(self.spec, self.num_games, self.threads, recorder, self._block.copy())
+        twin = type(self)(*self._arguments(recorder))
         twin.started = self.started
         return twin
 
@@ -357,5 +339,8 @@ class Engine:
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = self.spec, self.num_games, self.threads, self.recorder, self._block.copy()
-        return type(self), arguments, {"started": self.started}
+        return type(self), self._arguments(self.recorder), {"started": self.started}
+
+    def _arguments(self, recorder: Recorder | None) -> tuple[Any, ...]:
+        observed = self.observer.layout, self.observer.agents
+        return self.spec, self.num_games, self.threads, recorder, *observed, self._block.copy()

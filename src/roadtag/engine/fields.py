@@ -1,6 +1,7 @@
 """The state that a part adds to a game, and who may read it."""
 
 from collections.abc import Collection, Sequence
+from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ class Sizes(NamedTuple):
     agents: int
     """The number of agents in a game."""
     teams: tuple[int, ...]
-    """The number of agents in each team."""
+    """The number of agents in each team, so `len(sizes.teams)` is the number of teams."""
     nodes: int
     """The number of nodes of the largest map."""
 
@@ -48,6 +49,8 @@ def check_field(name: str, field: Field, agents: int, teams: Sequence[str]) -> N
     by_agent = field.known_to in ("team", "agent")
     if not name.isidentifier() or name.startswith("_") or np.dtype(field.dtype).hasobject:
         raise GameError(f"The field {name!r} needs a Python name, and numbers for its dtype.")
+    if isinstance(field.shape, tuple) and not all(isinstance(n, Integral) for n in field.shape):
+        raise GameError(f"The shape of {name} should hold whole numbers, not {field.shape}.")
     if not isinstance(field.shape, tuple) or (by_agent and field.shape[:1] != (agents,)):
         raise GameError(f"The shape of {name} should be a tuple{', agents first' * by_agent}.")
     if not (by_agent or field.known_to == "all" or set(field.known_to) <= set(teams)):

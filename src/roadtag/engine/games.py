@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from roadtag.engine.hops import hops_to
 from roadtag.engine.jit import Kernel
 from roadtag.engine.movement import place, time_left
-from roadtag.engine.packed_maps import scaled_position, scene_of
-from roadtag.engine.records import TERMINATED, Array, Scratch, World
+from roadtag.engine.packed_maps import edge_of, move_of, scaled_position, scene_of
+from roadtag.engine.records import NEVER, TERMINATED, Array, Scratch, World
 from roadtag.engine.rng import draw_uniform
 from roadtag.engine.state import Batch
 from roadtag.engine.team_view import BatchView, fitted, read_only
@@ -71,6 +71,62 @@ class Games(BatchView):
     def time_left(self) -> Array:
         """The share of each game that remains, from 1 to 0, shape (games,)."""
         return np.asarray(time_left(self._state.games[self.numbers].view(np.recarray)))
+
+    @property
+    def edges_taken(self) -> Array:
+        """The edge that each agent took in this step, as a row of its map's `edges`, or -1 if it
+        stayed: shape (games, agents). A rule that has moved the agent since does not change it."""
+        moves = self._of_agents("move").astype(np.int64)
+        taken = self.move_records(moves)
+        is_edge = taken["source"] != taken["target"]
+        return read_only(np.where(is_edge, edge_of(moves, taken["source"]), -1))
+
+    def edge_lengths(self, edges: ArrayLike) -> Array:
+        """Return the metres along the road of the (games, ...) `edges`, and 0 for each -1."""
+        moves, is_edge = self._moves_of(edges)
+        first = self._by_game(self._map_info["first_move"], moves)
+        return np.asarray(self._spec.road_lengths[first + moves] * is_edge, np.float64)
+
+    def knows_nodes(self, team: str, nodes: ArrayLike) -> Array:
+        """Return whether the `team` of this name has sensed each of the (games, ...) `nodes`."""
+        return self._knows(team, self.node_records(self._checked_nodes(nodes))["stay"])
+
+    def knows_edges(self, team: str, edges: ArrayLike) -> Array:
+        """Return whether the `team` of this name has sensed each of the (games, ...) `edges`."""
+        moves, is_edge = self._moves_of(edges)
+        return np.asarray(self._knows(team, moves) & is_edge)
+
+    def last_visits(self, team: str, nodes: ArrayLike) -> Array:
+        """Return the last step at which the `team` of this name stood on each of the (games, ...)
+        `nodes`, or -1 if it never has."""
+        nodes = self._checked_nodes(nodes)
+        games = self._by_game(self.numbers, nodes)
+        return np.asarray(np.maximum(self._state.visited_at[games, self._team(team), nodes], -1))
+
+    @property
+    def last_seen(self) -> Array:
+        """The node on which each agent's opponents last saw it, or -1, shape (games, agents).
+        `ages` says how long ago that was."""
+        seen = self._state.sightings[self.numbers]
+        return read_only(np.where(seen["step"] == NEVER, -1, seen["node"].astype(np.int64)))
+
+    def _team(self, name: str) -> int:
+        if name not in self._spec.team_names:
+            raise GameError(unknown("team", name, self._spec.team_names))
+        return self._spec.team_names.index(name)
+
+    def _knows(self, team: str, moves: Array) -> Array:
+        words = self._state.known[self._by_game(self.numbers, moves), self._team(team), moves >> 6]
+        return np.asarray(words >> (moves & 63) & 1 != 0)
+
+    def _moves_of(self, edges: ArrayLike) -> tuple[Array, Array]:
+        """The move that takes each edge, and whether it is an edge and not -1."""
+        edges = self._checked_nodes(edges, -1, "edge")
+        moves = np.zeros(edges.shape, np.int64)
+        for number in np.unique(maps := self._view.map[self.numbers]):
+            own = np.maximum(edges[maps == number], 0)
+            moves[maps == number] = move_of(own, self._spec.maps[number].edges[own, 0])
+        return moves, edges >= 0
 
     def did(self, action: str) -> Array:
         """Return who legally took the part's action named `action` in this step, as (games,
@@ -188,16 +244,18 @@ class Games(BatchView):
     def _by_team(self, by_agent: Array) -> Array:
         return np.add.reduceat(1 * by_agent, self._world.team_specs["first"], axis=1)
 
-    def _checked_nodes(self, nodes: ArrayLike, least: int = 0) -> Array:
-        nodes = np.asarray(nodes)
+    def _checked_nodes(self, nodes: ArrayLike, least: int = 0, kind: str = "node") -> Array:
+        nodes, info = np.asarray(nodes), self._map_info
         if nodes.dtype.kind not in "iu" or nodes.shape[:1] not in ((), (1,), (len(self),)):
             raise GameError(
-                f"Nodes are (games, ...) whole numbers, not {nodes.dtype} {nodes.shape}."
+                f"{kind.title()}s are (games, ...) whole numbers, not {nodes.dtype} {nodes.shape}."
             )
-        nodes, counts = np.broadcast_arrays(nodes, self._by_game(self._map_info["nodes"], nodes))
+        counts = info["nodes"] if kind == "node" else info["moves"] - info["nodes"]
+        nodes, counts = np.broadcast_arrays(nodes, self._by_game(counts, nodes))
         if (wrong := (nodes < least) | (nodes >= counts)).any():
             raise GameError(
-                f"{nodes[wrong][0]} is not a node: this map has 0 to {counts[wrong][0] - 1}."
+                f"{nodes[wrong][0]} is not {'a node' if kind == 'node' else 'an edge'}: this map "
+                f"has 0 to {counts[wrong][0] - 1}."
             )
         return nodes.astype(np.int64)
 
@@ -217,7 +275,7 @@ def _place_agents(world: World, games: Array, who: Array, nodes: Array) -> None:
         for number, agent in enumerate(state.agents):
             if who[row, number]:
                 place(state, agent, nodes[row, number])
-                agent.reached = agent.reached if state.game.step else agent.node
+                agent.move = agent.move if state.game.step else agent.pose
                 agent.alive = True
 
 

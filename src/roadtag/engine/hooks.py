@@ -9,10 +9,10 @@ import numpy as np
 from roadtag.engine.games import Games, finite
 from roadtag.engine.homes import UNPLACED
 from roadtag.engine.movement import any_astray
-from roadtag.engine.observations.slices import Slice
+from roadtag.engine.observations.layout import Block
 from roadtag.engine.parts import Part
 from roadtag.engine.records import Array, Scratch
-from roadtag.engine.state import Batch, EnvInfo
+from roadtag.engine.state import Batch
 from roadtag.engine.team_view import fitted
 from roadtag.errors import GameError
 
@@ -56,24 +56,24 @@ def _call(batch: Batch, part: Part, name: str, _: Scratch, numbers: Array, *more
         shape = len(numbers), legal.shape[1], width
         legal[numbers, :, :width] &= fitted(given, shape) != 0
         legal[numbers, :, 0] = True
-    elif name == "observe":
-        _write_slices(batch.spec, part, numbers, given, more[0])
     elif given is not None:
         raise GameError("It should return nothing. Score with games.score().")
     games._write_back()
 
 
-def _write_slices(spec: EnvInfo, part: Part, games: Array, given: Any, observations: Array) -> None:
-    listed = part.slices(spec.num_moves).items()
-    names = [name for name, each in listed if not isinstance(each, Slice)]
-    slices = given if isinstance(given, Mapping) else dict.fromkeys(names[:1], given)
+def returned_slices(
+    given: Any, blocks: Mapping[str, Block], agents: tuple[int, ...]
+) -> dict[str, Array]:
+    """Check what an `observe` hook has `given`, and return each slice as (games, agents, size)."""
+    names = list(blocks)
+    slices = dict(given) if isinstance(given, Mapping) else dict.fromkeys(names[:1], given)
     if sorted(slices) != sorted(names):
         raise GameError(f"It should return a dict with the slices {names}, not {list(slices)}.")
-    for name, values in slices.items():
-        slots, features = spec.layout.blocks[name]
-        shape, values = (len(games), len(spec.agents), slots, len(features)), finite(values)
+    for name, (slots, features) in blocks.items():
+        shape, values = (*agents, slots, len(features)), finite(slices[name])
         if values.shape not in (shape, (*shape[:2], *(each for each in shape[2:] if each > 1))):
             raise GameError(f"The slice {name} should have shape {shape}, not {values.shape}.")
         if np.abs(values).max() > 1:
             raise GameError(f"The slice {name} should lie in [-1, 1]; squashed() helps.")
-        observations[games, :, spec.layout[name]] = values.reshape(*shape[:2], -1)
+        slices[name] = values.reshape(*agents, -1)
+    return slices

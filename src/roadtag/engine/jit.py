@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, cast
+from weakref import WeakSet
 
 import numba
 import numpy as np
@@ -17,6 +18,7 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
+from roadtag.engine.compile_errors import compile_error
 from roadtag.engine.kernel_cache import KernelCache
 from roadtag.files import source_digest
 
@@ -25,6 +27,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 SOURCE_HASH = source_digest("engine", "tactics", "kit", "games", "policies")
 """Of all the code that decides how a game goes."""
+_MARKED: WeakSet[Any] = WeakSet()
 _BUILDS_ON = {"kit": ("tactics",), "games": ("tactics", "kit"), "policies": ("tactics", "kit")}
 
 
@@ -54,7 +57,23 @@ def helper(function: _Function) -> _Function:
 
     It is inlined into them, and stays a plain function for Python.
     """
-    return cast("_Function", register_jitable(forceinline=True, **_options(function))(function))
+    return _marked(function, inlined=True)
+
+
+def _marked(function: _Function, inlined: bool) -> _Function:
+    if function not in _MARKED:
+        register_jitable(forceinline=inlined, **_options(function))(function)
+        _MARKED.add(function)
+        function.roadtag_inlined = inlined  # type: ignore[attr-defined]
+    return function
+
+
+def _mark_callees(function: Callable[..., Any]) -> None:
+    """A function that was pickled by value is a new object, which Numba has not been told of."""
+    for name in function.__code__.co_names:
+        callee: Any = function.__globals__.get(name)
+        if hasattr(callee, "roadtag_inlined") and callee not in _MARKED:
+            _mark_callees(_marked(callee, callee.roadtag_inlined))
 
 
 def inline_jit(function: _Function) -> _Function:
@@ -72,7 +91,7 @@ def routine(function: _Function) -> _Function:
 
     Unlike a `helper` it need not be inlined, which makes its callers quicker to compile.
     """
-    return cast("_Function", register_jitable(**_options(function))(function))
+    return _marked(function, inlined=False)
 
 
 as_int64 = cast("Callable[[Any], int]", np.int64)
@@ -120,7 +139,11 @@ class Kernel:
         self, function: Callable[..., Any], inlined: Sequence[Callable[..., Any]] = ()
     ) -> None:
         self._function, self.__doc__, functions = function, function.__doc__, (function, *inlined)
-        self.is_users = any(map(_is_users, functions))
+        self._users = list(filter(_is_users, functions))
+        self.is_users = bool(self._users)
+        self.users_names = " or ".join(each.__qualname__ for each in self._users)
+        for each in filter(_is_users, inlined):
+            helper(each)
         packages = {each.__module__.split(".")[1] for each in functions if not _is_users(each)}
         packages.update(["engine"], *[_BUILDS_ON.get(package, ()) for package in packages])
         # Hashed now, while the files still hold what is being imported.
@@ -148,11 +171,16 @@ class Kernel:
     def _compile(self, signature: tuple[Any, ...]) -> tuple[Any, Compiled]:
         """The dispatcher is returned too, since it owns the entry point's machine code."""
         dispatcher = numba.njit(nogil=True, **_options(self._function))(self._function)
-        if (
-            not self.is_users
-        ):  # There is no telling what a user's kernel calls, so it is not cached.
+        if not self.is_users:
             dispatcher._cache = KernelCache(self._function, self._hash)
-        return dispatcher, dispatcher.compile(signature)
+            return dispatcher, dispatcher.compile(signature)
+        # There is no telling what a user's kernel calls, so it is not cached.
+        for function in self._users:
+            _mark_callees(function)
+        try:
+            return dispatcher, dispatcher.compile(signature)
+        except Exception as error:  # Numba raises KeyError and others besides its own.
+            raise compile_error(error, self._users, len(signature)) from None
 
     if TYPE_CHECKING:  # So that it may stand where a class has a method.
 

@@ -59,7 +59,7 @@ def start_at(state: GameState, agent: Record, node: int) -> None:
     user or a part has given it one."""
     agent.home = node if agent.home < 0 else agent.home
     place(state, agent, agent.home)
-    agent.reached = agent.node
+    agent.move = agent.pose
 
 
 @helper
@@ -103,7 +103,7 @@ def clear_games(world: World, games: Array, homes: Array) -> None:
         for index, spec in enumerate(world.team_specs):
             team = state.teams[number, index]
             team.score = team.points = 0
-            team.last_discovery = team.exits_met = team.exit_centimetres = 0
+            team.last_discovery = team.visited_hash = team.exits_met = team.exit_centimetres = 0
             for event in range(len(team.event_counts)):
                 team.event_counts[event] = 0
             for word in range(state.known.shape[2]):
@@ -113,8 +113,8 @@ def clear_games(world: World, games: Array, homes: Array) -> None:
             for member in range(spec.first, spec.first + spec.size):
                 agent, sighting = state.agents[number, member], state.sightings[number, member]
                 agent.team, agent.alive, agent.events, agent.credit = index, True, 0, 0
-                agent.home, agent.node, agent.pose, agent.reached = homes[member], 0, 0, 0
-                sighting.node, sighting.step = 0, NEVER
+                agent.home, agent.node, agent.pose, agent.move = homes[member], 0, 0, 0
+                sighting.node, sighting.step, sighting.since, sighting.previous = 0, NEVER, 0, -1
                 state.by_x[number, member] = member
 
 
@@ -126,10 +126,12 @@ def any_astray(world: World, games: Array) -> bool:
             return True
         state = scene_of(world, game)
         for number, agent in enumerate(state.agents):
-            nodes = agent.node, agent.reached, world.state.sightings[game, number].node
+            nodes = agent.node, world.state.sightings[game, number].node
             if max(nodes) >= len(state.nodes) or not -1 <= agent.home < len(state.nodes):
                 return True
-            if agent.pose >= len(state.moves) or state.moves[agent.pose].target != agent.node:
+            if max(agent.pose, agent.move) >= len(state.moves):
+                return True
+            if state.moves[agent.pose].target != agent.node:
                 return True
             if agent.team != (number >= world.team_specs[0].size):
                 return True
@@ -179,27 +181,34 @@ def move_agents(
                 action *= action < num_moves
             allowed &= action <= open_exits(state, agent)
             _take_pose(state, agent, state.nodes[agent.node].stay + action * allowed)
-            agent.reached, agent.credit, agent.events = agent.node, 0, (not allowed) << ILLEGAL_MOVE
+            agent.move, agent.credit, agent.events = agent.pose, 0, (not allowed) << ILLEGAL_MOVE
             state.teams[agent.team].event_counts[ILLEGAL_MOVE] += not allowed
 
 
 @Kernel
 def compute_rewards(
-    world: World, rewards: Array, events: Array, team_spirit: float, rivalry: float, games: Array
+    records: tuple[Array, Array, Array],
+    team_specs: Array,
+    rewards: Array,
+    events: Array,
+    team_spirit: float,
+    rivalry: float,
+    games: Array,
 ) -> int:
     """Turn this step's points into scores and rewards, list the events, and read the clock.
 
-    Returns the flags SOME_REWARD and SOME_ENDED, with which a step that has neither skips work.
+    It takes the `records` of the games, the teams and the agents, which are quicker to pass than
+    the world. Returns the flags SOME_REWARD and SOME_ENDED, so that most steps can skip work.
     """
     flags = 0
     for number in games:
-        game, teams = world.state.games[number], world.state.teams[number]
+        game, teams, agents = records[0][number], records[1][number], records[2][number]
         total = 0.0
         for team in teams:
             team.score += team.points
             total += team.points
-        for index, spec in enumerate(world.team_specs):
-            members = world.state.agents[number, spec.first : spec.first + spec.size]
+        for index, spec in enumerate(team_specs):
+            members = agents[spec.first : spec.first + spec.size]
             credited = 0.0
             for agent in members:
                 credited += agent.credit

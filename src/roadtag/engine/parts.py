@@ -21,7 +21,7 @@ from roadtag.settings import Settings
 
 HOOKS = "homes", "start", "rule", "reward", "sense", "remember", "allow", "observe", "state"
 INLINE_HOOKS = "sense", "remember", "allow"
-_LISTS = "events", "actions", "reveals"
+_LISTS = "events", "actions", "reveals", "optional_slices", "critic_slices"
 _Own = TypeVar("_Own", bound=tuple[Any, ...])
 
 
@@ -89,6 +89,11 @@ class Part(Settings):
     reveals: ClassVar[Sequence[str]] = ()
     """Its slices that are meant to show hidden things, as a new sensor's are. `check_game` takes
     any other slice that does so for a leak."""
+    optional_slices: ClassVar[Sequence[str]] = ()
+    """Its slices that are left out of the default observation, and are given to whoever chooses
+    them with `observe`."""
+    critic_slices: ClassVar[Sequence[str]] = ()
+    """Its slices that only `critic_inputs()` gives. They may show anything."""
     layers: ClassVar[Sequence[Any]] = ()
     """The `Layer`s that draw it."""
     origin: ClassVar[Any] = None
@@ -106,8 +111,15 @@ class Part(Settings):
                 raise GameError(f"{part}.{name} should be a tuple. Is a comma missing?")
             if name.removesuffix("s") in HOOKS and name not in HOOKS:
                 raise GameError(f"{part}: the hook is named {name[:-1]}, not {name}.")
+            if name == "layers" and not all(hasattr(each, "draw") for each in member):
+                raise GameError(f"{part}.layers should hold kit.Layer(name, draw) objects.")
             if isinstance(member, Inline) and name not in INLINE_HOOKS:
                 raise GameError(f"{part}.{name}: only {', '.join(INLINE_HOOKS)} can be Inline.")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise GameError(f"{name} cannot be set: a part never changes. Keep state in fields().")
+        super().__setattr__(name, value)
 
     def fields(self, sizes: Sizes) -> Mapping[str, Field]:
         """Return its state by name, for a game of these `sizes`. Keep all state here, so that it

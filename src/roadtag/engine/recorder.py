@@ -260,19 +260,20 @@ def _write(
         if slot < 0:
             continue
         state, row = scene_of(world, game), lengths[slot]
-        written, before = agent_steps[row, slot], agent_steps[max(row - 1, 0), slot]
+        written = agent_steps[row, slot]
         given, paid, sightings = actions[game], rewards[game], world.state.sightings[game]
         for number, agent in enumerate(state.agents):
             now, source = written[number], state.moves[agent.pose].source
             now.node, now.alive, now.events = agent.node, agent.alive, agent.events
-            now.facing = now.walked = edge_of(agent.pose, source) if source != agent.node else -1
+            now.facing = edge_of(agent.pose, source) if source != agent.node else -1
             now.action, now.reward = given[number], paid[number]
             now.seen = sightings[number].step == state.game.step
             if row == 0:
                 now.walked, now.action, now.events, now.reward = -1, 0, 0, 0
-            elif source == agent.node and agent.reached != before[number].node:  # A rule moved it.
-                start = before[number].node
-                now.walked = edge_of(state.nodes[start].stay + now.action, start)
+            else:  # A rule may have moved it since its own move.
+                taken = state.moves[agent.move]
+                moved = taken.source != taken.target
+                now.walked = edge_of(agent.move, taken.source) if moved else -1
         for team in range(len(state.teams)):
             scores[row, slot, team] = state.teams[team].score
         serials[row, slot], lengths[slot] = serial, row + 1

@@ -76,6 +76,7 @@ TEAM = record(
     score="f8",
     points="f8",  # in this step
     last_discovery="i8",  # the step in which the team last sensed a new node or edge
+    visited_hash="u8",  # a hash of the set of nodes that it has stood on
     exits_met="i8",
     exit_centimetres="i8",  # whole numbers add up the same in any order of agents
     event_counts=("i8", (MAX_EVENTS,)),
@@ -87,13 +88,18 @@ AGENT = record(
     node="u4",
     pose="u4",
     home="i4",
-    reached="u4",  # where its move took it, before any rule moved it
+    move="u4",  # the move that it made in this step, whatever a rule has done with it since
     events="i4",  # a bit for each event that has happened to it in this step
     in_view="i2",  # how many of its agent-arc slots are filled
     team="u1",
     alive="?",
 )
-SIGHTING = record(node="u4", step="i4")
+SIGHTING = record(
+    node="u4",
+    step="i4",
+    since="i4",  # from this step on, every sighting has been on this node
+    previous="i4",  # the node on which it was seen one step earlier, or -1
+)
 # Something near an agent. Lower tiers sort first, and `detail` is the caller's own number.
 NEARBY = record(squared_distance="f8", east="f8", north="f8", node="u4", tier="i2", detail="i2")
 
@@ -133,7 +139,7 @@ class Scratch(NamedTuple):
     """Eight `NEARBY` records, for `keep_nearest`."""
     recent: Array
     """The engine's own, as are the rest."""
-    recalled: Array
+    nearest: Array
     rows: Array
 
 

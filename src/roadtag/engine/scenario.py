@@ -16,6 +16,7 @@ from typing_extensions import TypedDict
 
 from roadtag.engine.homes import draw_homes
 from roadtag.engine.jit import Kernel
+from roadtag.engine.observations.graphs import NodeFeatures, no_features
 from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.part_files import code_digest, load_class, names_class, reference
 from roadtag.engine.parts import Part
@@ -129,6 +130,8 @@ class Scenario(Part):
     """A subclass of `Memory` with what a strategy may ask of this game."""
     situation_class: ClassVar[type | None] = None
     """A subclass of `Situation` with what a tactical strategy may ask of it."""
+    node_features: ClassVar[NodeFeatures] = NodeFeatures((), no_features)
+    """What it adds to each node of a graph observation."""
     setup: ClassVar[Kernel] = _start_at_random
     """A kernel that gives every agent its start with `start_at`, before the `start` hooks run."""
 

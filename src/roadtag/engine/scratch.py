@@ -24,7 +24,7 @@ def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scrat
         marks=np.zeros(size, np.int8),
         nearby=np.empty(ARC_SLOTS, NEARBY),
         recent=np.empty(num_agents + 1, SIGHTING),
-        recalled=np.empty(MEMORY_SLOTS, NEARBY),
+        nearest=np.empty((3, MEMORY_SLOTS + 1), NEARBY),
         rows=np.empty((num_agents, features), np.float32),
     )
 

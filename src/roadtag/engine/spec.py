@@ -1,7 +1,7 @@
 """All that is fixed about an env: its scenario and maps, and what follows from them."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -11,9 +11,10 @@ import numpy as np
 from roadtag.engine.fields import Field, Sizes, check_field
 from roadtag.engine.hops import Hops, new_hops
 from roadtag.engine.jit import Compiled, Kernel, type_of
+from roadtag.engine.observations import graphs
+from roadtag.engine.observations.catalogue import Catalogue, distinct
 from roadtag.engine.observations.kernel import ENGINE, Sensing, plan_sensing
-from roadtag.engine.observations.layout import Block, Layout
-from roadtag.engine.observations.slices import EXTENSIBLE, Slice, standard_slices
+from roadtag.engine.observations.layout import GraphShape, Layout
 from roadtag.engine.packed_maps import pack_maps
 from roadtag.engine.part_files import reference
 from roadtag.engine.parts import HOOKS, INLINE_HOOKS, Inline, hook_of
@@ -26,9 +27,12 @@ from roadtag.engine.state import StateLayout
 from roadtag.engine.teams import Arc, arc_records, members_of, names_of
 from roadtag.errors import GameError, SettingsError
 from roadtag.maps import RoadMap
+from roadtag.settings import whole_number
 
 _TOTALS = "points payoff replans score opponent_score action_mask".split()
 """Events are counted beside these, in results and in infos, so no event may have their names."""
+_EDGES_A_NODE = 4
+"""The edges in any part of a street map are fewer than this for each node."""
 
 
 @dataclass(frozen=True)
@@ -60,16 +64,6 @@ def _hops(key: _MapsKey) -> Hops:
     return new_hops(_packed_maps(key))
 
 
-def _distinct(kind: str, names: Iterable[str]) -> tuple[str, ...]:
-    """All parts of a game share one set of names."""
-    names = tuple(names)
-    for name in (name for number, name in enumerate(names) if name in names[:number]):
-        raise GameError(
-            f"Among this game's {kind}, something else is named {name!r} too. Rename it."
-        )
-    return names
-
-
 class EnvSpec:
     """A scenario on its maps. Any number of engines share one, and it never changes.
 
@@ -82,7 +76,6 @@ class EnvSpec:
         self.scenario = scenario = scenario.model_copy(update={"map": None})
         self.maps: Sequence[RoadMap] = tuple(maps)
         self.name, self.roads_known = scenario.game_name, scenario.roads_known
-        self.settings = scenario.model_dump(exclude={"map"})
         self.parts = parts = scenario.all_parts()
         self.teams = scenario.team_specs()
         self.team_names, self.members = list(scenario.teams), members_of(self.teams)
@@ -93,20 +86,25 @@ class EnvSpec:
             name: [(n, hook) for n, part in enumerate(parts) if (hook := hook_of(part, name))]
             for name in ("setup", *HOOKS)
         }
+        self.called_hooks = {
+            name: [each for each in hooks if not isinstance(each[1], Inline)]
+            for name, hooks in self.hooks.items()
+        }
 
         self.events = ("illegal_moves", *(name for part in parts for name in part.events))
-        _distinct("events", [*_TOTALS, *self.events])
+        distinct("events", [*_TOTALS, *self.events])
         if len(self.events) > MAX_EVENTS:
             raise GameError(f"A game has up to {MAX_EVENTS - 1} events, not {self.events[1:]}.")
-        actions = _distinct("actions", (name for part in parts for name in part.actions))
+        actions = distinct("actions", (name for part in parts for name in part.actions))
         self.num_moves = max(MIN_MOVES, *(int(np.diff(m.first_edge).max()) + 1 for m in maps))
         self.num_actions = self.num_moves + len(actions)
         self.action_numbers = {name: n for n, name in enumerate(actions, self.num_moves)}
-        self.layout, self.fields = self._layout(), self._fields()
+        self.catalogue = Catalogue(scenario, self.num_moves, self.num_actions)
+        self.layout, self.fields = self.catalogue.default, self._fields()
+        self.settings: Mapping[str, Any] = self.layout.settings or {}
 
         most_moves = max(city.num_nodes + city.num_edges for city in maps)
-        self.new_scratch = partial(new_scratch, most_moves, len(self.agents), self.layout.size)
-        self.this_thread = PerThread(self.new_scratch)
+        self.new_scratch = partial(new_scratch, most_moves, len(self.agents))
         self._maps_key = _MapsKey.of(self.maps, scenario.sight_range())
         for city in maps if self._maps_key.sight_range else ():
             if not len(city.buildings):
@@ -116,27 +114,29 @@ class EnvSpec:
                 )
         self.state_layout = lru_cache(maxsize=4)(lambda games: StateLayout(self, games))
         self._entries: dict[Any, Compiled] = {}
+        self._sensing: dict[Layout | None, Sensing] = {}
+        self._scratches: dict[int, PerThread] = {}
 
-    def _slices(self, all_tabulated: bool = True) -> list[tuple[int, str, Any]]:
-        """The number of the part, the name and the declaration of each slice."""
-        standard = standard_slices(self.num_moves, self.num_actions, all_tabulated)
-        listed = [standard, *(part.slices(self.num_moves) for part in self.parts)]
-        return [(n, *each) for n, slices in enumerate(listed, ENGINE) for each in slices.items()]
+    def chosen_layout(self, observe: Sequence[str] | None, graph_nodes: int | None) -> Layout:
+        """The layout for the arguments of these names, or `SettingsError`."""
+        graph = None if graph_nodes is None else self.graph_shape(graph_nodes)
+        return self.catalogue.chosen(observe, graph)
 
-    def _layout(self) -> Layout:
-        blocks: dict[str, Block] = {}
-        for _, name, declared in self._slices():
-            slots, features = declared[:2]
-            if isinstance(features, str):
-                raise GameError(f"The features of {name} should be a tuple. Is a comma missing?")
-            if name in blocks and name in EXTENSIBLE and isinstance(declared, Slice):
-                slots, features = blocks[name].slots, (*blocks[name].features, *features)
-            else:
-                _distinct("slices", [*blocks, name])
-            blocks[name] = Block(int(slots), _distinct(f"features of {name}", features))
-        order = dict.fromkeys([*self.scenario.slice_order, *blocks])
-        listed = {name: blocks[name] for name in order if blocks[name].slots}
-        return Layout(self.scenario.layout_name, listed, self.settings)
+    def what_is_missing(self, wanted: Layout) -> str:
+        """Say why a policy cannot be given the layout `wanted`, or return "" if it can."""
+        features = self.graph_shape(1).features
+        if wanted.graph and wanted.graph.features != features:
+            return f"the nodes of this game's graphs have the features {', '.join(features)}"
+        return self.catalogue.what_is_missing(wanted)
+
+    def graph_shape(self, nodes: int, edges: int | None = None) -> GraphShape:
+        """The shape of a graph with slots for so many nodes and edges, or `SettingsError`."""
+        nodes = whole_number("The number of nodes in a graph", nodes, 1, graphs.MAX_NODES)
+        if edges is None:
+            is_dense = any(city.num_edges > _EDGES_A_NODE * city.num_nodes for city in self.maps)
+            edges = nodes * (self.num_moves - 1 if is_dense else _EDGES_A_NODE)
+        edges = whole_number("The number of edges in a graph", edges, 1, nodes * self.num_moves)
+        return GraphShape(nodes, edges, (*graphs.FEATURES, *self.scenario.node_features.names))
 
     def _fields(self) -> dict[str, Field]:
         agents, nodes = len(self.agents), max(city.num_nodes for city in self.maps)
@@ -145,7 +145,7 @@ class EnvSpec:
         if self.action_numbers or self.hooks["allow"]:
             fields.append(("legal", Field((agents, self.num_actions), np.bool_, "agent", "never")))
             fields.append(("chosen", Field((agents,), np.int16, "agent", "never")))
-        _distinct("fields", (name for name, _ in fields))
+        distinct("fields", (name for name, _ in fields))
         for name, each in fields:
             check_field(name, each, agents, self.team_names)
         return dict(fields)
@@ -159,6 +159,14 @@ class EnvSpec:
     def tables(self) -> ArcTables:
         """What the arc-map sensors read from each pose."""
         return _arc_tables(self._maps_key, tuple(dict.fromkeys(t.arc_map for t in self.teams)))
+
+    @cached_property
+    def road_lengths(self) -> Array:
+        """The metres along the road of each move of `packed_maps`. A stay has 0."""
+        moves = self.packed_maps.moves
+        lengths = np.zeros(len(moves), np.float32)
+        lengths[moves["source"] != moves["target"]] = np.concatenate([m.lengths for m in self.maps])
+        return lengths
 
     @cached_property
     def hops(self) -> Hops:
@@ -183,19 +191,25 @@ class EnvSpec:
         ]
         return np.array(rows, TEAM_SPEC)
 
-    @cached_property
-    def sensing(self) -> Sensing:
-        """The sensing kernels, and where their encoders write."""
-        all_tabulated = bool(self.tables.poses["last"].all())
-        inlined = {
-            name: [
-                (part, hook.function) for part, hook in self.hooks[name] if isinstance(hook, Inline)
-            ]
-            for name in INLINE_HOOKS
-        }
-        after = [*[(ENGINE, sense_untabulated)] * (not all_tabulated), *inlined["remember"]]
-        slices = [each for each in self._slices(all_tabulated) if isinstance(each[2], Slice)]
-        return plan_sensing(self.layout, inlined["sense"], after + inlined["allow"], slices)
+    def sensing(self, layout: Layout | None) -> Sensing:
+        """The kernel that senses and writes this layout. With None it only senses, so that games
+        between scripted policies never compile the encoders."""
+        if layout not in self._sensing:
+            all_tabulated = bool(self.tables.poses["last"].all())
+            sense, remember, allow = (
+                [(n, hook.function) for n, hook in self.hooks[name] if isinstance(hook, Inline)]
+                for name in INLINE_HOOKS
+            )
+            after = [*[(ENGINE, sense_untabulated)] * (not all_tabulated), *remember, *allow]
+            slices = self.catalogue.compiled_for(layout, all_tabulated) if layout else []
+            self._sensing[layout] = plan_sensing(layout or self.layout, sense, after, slices)
+        return self._sensing[layout]
+
+    def scratches(self, layout: Layout) -> PerThread:
+        """Each thread's working space, with room to encode this layout."""
+        if layout.size not in self._scratches:
+            self._scratches[layout.size] = PerThread(partial(self.new_scratch, layout.size))
+        return self._scratches[layout.size]
 
     def compiled(self, key: Any, kernel: Kernel, *examples: Any) -> Compiled:
         """A kernel's entry point for arguments like these. Working out their types is slow, so it

@@ -47,13 +47,17 @@ class EnvInfo(Protocol):
     action_numbers: dict[str, int]
     """The number of each action that a part adds."""
     layout: Layout
-    """The observation's slices."""
+    """The slices of the default observation."""
     fields: dict[str, Field]
     roads_known: bool
 
     @property
     def hops(self) -> Hops:
         """The table that `hops_to` takes."""
+
+    @property
+    def road_lengths(self) -> Array:
+        """The metres along the road of each move. A map's begin at its `first_move`."""
 
     @property
     def new_scratch(self) -> Callable[[], Scratch]:
@@ -86,10 +90,15 @@ class StateLayout:
             self.arrays.append(((num_games, *shape), np.dtype(dtype), self.bytes))
             size = num_games * math.prod(shape) * np.dtype(dtype).itemsize
             self.bytes += -(-size // LINE_BYTES) * LINE_BYTES
-        if (needed := self.bytes + num_games * agents * spec.layout.size * 4) > MAX_BATCH_BYTES:
+        self._games = f"{num_games:,} games of {agents} agents on {nodes:,} nodes"
+        self.require_room(num_games * agents * spec.layout.size * 4)
+
+    def require_room(self, more_bytes: int) -> None:
+        """Raise `SettingsError` if the state and so many more bytes are over the limit."""
+        if (needed := self.bytes + more_bytes) > MAX_BATCH_BYTES:
             raise SettingsError(
-                f"{num_games:,} games of {agents} agents on {nodes:,} nodes need "
-                f"{needed / 2**30:,.0f} GB; the limit is 16. Lower num_envs, or crop the map."
+                f"{self._games} need {needed / 2**30:,.0f} GB; the limit is 16. Lower num_envs, "
+                "or crop the map."
             )
 
     def view_state(self, block: Array) -> tuple[BatchState, list[Array]]:

@@ -12,9 +12,9 @@ from roadtag.errors import ActionError, OrderError
 from roadtag.games.presets import ScenarioSource, lists_settings
 
 _DELEGATED = frozenset(
-    """action_names action_spaces counts engine homes knowledge layout map np_random
-    observation_spaces positions replay scenario scene scores sense state_space steps
-    teams""".split()
+    """action_names action_spaces counts critic_inputs critic_layout critic_space engine
+    graph_features graphs homes knowledge layout map np_random observation_spaces positions replay
+    scenario scene scores sense slices state_space steps teams""".split()
 )
 
 
@@ -75,7 +75,7 @@ class RoadtagAecEnv(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = self.rewards.copy()
         self.agent_selection, self._skip_agent_selection = self.agents[0], None
 
-    def observe(self, agent: str) -> Array:
+    def observe(self, agent: str) -> Any:
         """Return the observation of `agent` after the last move: float32, shape (features,)."""
         self.env.engine.require_started("observe()")
         return self._observations[agent]
@@ -158,8 +158,8 @@ def env(
     Args:
         scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
         render_mode: "human" for a window, or "rgb_array" for pictures, which needs no display.
-        **settings: `record`, as in `parallel_env`, and settings that replace the scenario's. They
-            are listed below.
+        **settings: `observe`, `graph_nodes` and `record`, as in `parallel_env`, and settings that
+            replace the scenario's. They are listed below.
 
     Returns:
         The env. Call `reset()` before the first `step()`.

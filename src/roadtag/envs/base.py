@@ -7,18 +7,20 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.spaces import Box
 
-from roadtag.engine.engine import Engine, Outputs, SavedState
+from roadtag.engine.engine import Engine, SavedState
 from roadtag.engine.exclusive import exclusive
 from roadtag.engine.homes import UNPLACED
 from roadtag.engine.observations.global_state import global_state
+from roadtag.engine.observations.graphs import Graphs
 from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.observer import Observer
 from roadtag.engine.recorder import Recorder
 from roadtag.engine.records import Array
 from roadtag.engine.scenario import MAX_CYCLES, Scenario
+from roadtag.engine.spec import EnvSpec
 from roadtag.engine.teams import names_of
 from roadtag.envs.rendering import RecordOption, Watcher, recorded_games
 from roadtag.errors import MapError, SettingsError, unknown
-from roadtag.games.presets import load_spec
 from roadtag.maps.routes import checked_node
 from roadtag.render import Replay, Scene
 from roadtag.settings import whole_number
@@ -29,11 +31,14 @@ class BaseEnv:
 
     Args:
         scenario: The game and its settings.
+        spec: The same on its loaded maps.
+        layout: What the agents observe.
         num_games: How many games run side by side.
         threads: How many threads share a step.
         render_mode: "human", "rgb_array" or None.
         record: True to keep games for `replay`, or a folder to save them in too.
         record_games: The indices of the games to record and render. None means game 0.
+        agents: The place on the agents axis of those whom the caller moves.
 
     Attributes:
         scenario: The game and its settings.
@@ -43,24 +48,49 @@ class BaseEnv:
     def __init__(
         self,
         scenario: Scenario,
+        spec: EnvSpec,
+        layout: Layout,
         num_games: int,
         threads: int,
         render_mode: str | None,
         record: RecordOption,
         record_games: Iterable[int] | None = None,
+        agents: slice = slice(None),
     ) -> None:
         self.scenario, self.render_mode = scenario, render_mode
         games = recorded_games(record_games, num_games)
-        spec, recording = load_spec(scenario), record or render_mode or record_games is not None
+        recording = record or render_mode or record_games is not None
         recorder = Recorder(spec, num_games, games) if recording else None
-        self.engine = Engine(spec, num_games, threads, recorder)
+        self.engine = Engine(spec, num_games, threads, recorder, layout, agents)
+        self._observers: dict[Layout, Observer] = {}
         self.watcher = Watcher(self.engine, render_mode, record)
         self.possible_agents = list(self.engine.spec.agents)
 
     @property
     def layout(self) -> Layout:
         """The observation's named slices, as in `observation[env.layout["self"]]`."""
-        return self.engine.spec.layout
+        return self.engine.observer.layout
+
+    @property
+    def slices(self) -> list[str]:
+        """The names of all the slices that `observe` may choose in this game."""
+        catalogue = self.engine.spec.catalogue
+        return [*catalogue.default, *catalogue.optional]
+
+    @property
+    def graph_features(self) -> tuple[str, ...]:
+        """The names of the features of a graph's nodes, in their order."""
+        return self.engine.spec.graph_shape(1).features
+
+    @property
+    def critic_layout(self) -> Layout:
+        """The named slices of a row of `critic_inputs()`."""
+        return self.engine.spec.catalogue.critic
+
+    @property
+    def critic_space(self) -> Box:
+        """The space of one agent's row of `critic_inputs()`: a float32 vector in [-1, 1]."""
+        return Box(-1, 1, (self.critic_layout.size,), np.float32)
 
     @property
     def teams(self) -> dict[str, list[str]]:
@@ -102,17 +132,31 @@ class BaseEnv:
     def state_space(self) -> Box:
         """The space of one game's `state()`: a float32 vector in [-1, 1]."""
         # The shape of a state does not depend on its values, so an unstarted one will do.
-        return Box(-1, 1, global_state(self.engine).shape[1:], np.float32)
+        return Box(
+            -1, 1, global_state(self.engine, self.engine.all_games[:1]).shape[1:], np.float32
+        )
+
+    def _observer_of(self, layout: Layout) -> Observer:
+        if layout not in self._observers:
+            self._observers[layout] = self.engine.new_observer(layout, self.engine.observer.agents)
+        return self._observers[layout]
 
     @exclusive
-    def _observe(self) -> Outputs:
-        self.engine.require_started("observe()")
-        outputs = self.engine.blank_outputs()
-        self.engine.observe(self.engine.all_games, outputs)
-        return outputs
+    def _graphs(self, nodes: int, edges: int | None) -> Graphs:
+        self.engine.require_started("graphs()")
+        spec = self.engine.spec
+        observer = self._observer_of(spec.catalogue.layout_of((), spec.graph_shape(nodes, edges)))
+        return self.engine.graphs(observer, self.engine.all_games)
 
-    def _new_observation_space(self) -> Box:
-        return Box(-1, 1, (self.layout.size,), np.float32)
+    @exclusive
+    def _critic_inputs(self, games: Array) -> Array:
+        self.engine.require_started("critic_inputs()")
+        inputs: Array = self.engine.read(self._observer_of(self.critic_layout), games)[0]
+        return inputs
+
+    def _by_agent(self, field: str, call: str) -> Array:
+        self.engine.require_started(f"reading {call}")
+        return self.engine.world.state.agents[field].astype(np.int64)
 
     def _homes_from_options(self, options: dict[str, Any] | None, *also: str) -> Array | None:
         if not options:
@@ -168,7 +212,7 @@ class BaseEnv:
     def copy(self) -> Self:
         """Return an independent env in the same state. It shares the maps and the spaces."""
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__, engine=self.engine.copy())
+        twin.__dict__.update(self.__dict__, engine=self.engine.copy(), _observers={})
         twin.watcher = self.watcher.for_copy(twin.engine)
         return twin
 
@@ -205,3 +249,7 @@ class BaseEnv:
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Observers are bound to an engine's memory, so a copy makes its own."""
+        return self.__dict__ | {"_observers": {}}

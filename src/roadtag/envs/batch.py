@@ -1,7 +1,7 @@
 """Many games at once, as arrays."""
 
-from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, Unpack, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Self, Unpack, get_args
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -10,15 +10,22 @@ from numpy.typing import ArrayLike
 from roadtag.engine.exclusive import exclusive
 from roadtag.engine.movement import SOME_ENDED
 from roadtag.engine.observations.global_state import global_state
+from roadtag.engine.observations.graphs import Graphs
+from roadtag.engine.observations.observer import Observations
 from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.sensors.readings import Reading, sense
 from roadtag.envs.base import BaseEnv
+from roadtag.envs.bonuses import Bonuses
+from roadtag.envs.opponents import SELF_PLAY, Opponents, Pool, learners_of
 from roadtag.envs.rendering import RecordOption
 from roadtag.envs.seeds import Seeds, consecutive_seeds
+from roadtag.envs.spaces import space_of
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
-from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario
-from roadtag.settings import whole_number
+from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario, load_spec
+from roadtag.maps import RoadMap
+from roadtag.policies.loading import PolicySource
+from roadtag.settings import checked, whole_number
 
 MAX_ENVS, MAX_THREADS = 1_000_000, 256
 Autoreset = Literal["same-step", "next-step", "off"]
@@ -27,8 +34,9 @@ Autoreset = Literal["same-step", "next-step", "off"]
 class Step(NamedTuple):
     """What `BatchEnv.step` returns. Every array is new, so it is safe to keep."""
 
-    obs: Array
-    """The observations: float32 in [-1, 1], shape (games, agents, features)."""
+    obs: Observations
+    """The observations: float32 in [-1, 1], shape (games, agents, features). With `graph_nodes`
+    they are a dict of arrays, each with those first two axes."""
     masks: Array
     """1 for each legal action and 0 for the rest: int8, shape (games, agents, actions)."""
     rewards: Array
@@ -41,8 +49,15 @@ class Step(NamedTuple):
     """Whether each game has run out of time: bool, shape (games,)."""
     scores: Array
     """float64, shape (games, teams). For a game that has just ended, these are its final scores."""
-    final_obs: Array
+    final_obs: Observations
     """The last observations of the games that ended, in order: (ended games, agents, features)."""
+    final_masks: Array
+    """Their last masks, shape (ended games, agents, actions)."""
+    final_state: Array
+    """Their last `state()`, shape (ended games, state size)."""
+    final_critic_inputs: Array | None
+    """Their last `critic_inputs()`, shape (ended games, agents, features). It is None unless the
+    batch was made with `critic=True`."""
 
 
 def checked_actions(actions: ArrayLike, shape: tuple[int, ...]) -> Array:
@@ -67,10 +82,14 @@ class BatchEnv(BaseEnv):
         seed: The seed of the first `reset()`.
         threads: How many threads share a step.
         autoreset: "same-step", "next-step" or "off"; see `batch_env`.
-        *recording: The `render_mode`, `record` and `record_games` of `batch_env`.
+        observing: The `observe`, `graph_nodes` and `critic` of `batch_env`.
+        playing: Its `learner`, `opponent` and `teammates`.
+        recording: Its `render_mode`, `record` and `record_games`.
 
     Attributes:
-        possible_agents: The agents' names, in the order of every agents axis. Red's come first.
+        possible_agents: The names of all agents. Red's come first.
+        agents: The names of those whom the caller moves, in the order of the agents axis of
+            observations, masks, actions and rewards. Without an opponent, that is all of them.
         observation_space: The space of one agent's observation.
         action_space: The space of one agent's action.
     """
@@ -82,21 +101,40 @@ class BatchEnv(BaseEnv):
         seed: Seeds,
         threads: int,
         autoreset: Autoreset,
-        *recording: Any,
+        observing: tuple[Sequence[str] | None, int | None, bool],
+        playing: tuple[str | None, Pool, PolicySource],
+        recording: tuple[str | None, RecordOption, Iterable[int] | None],
     ) -> None:
         if autoreset not in get_args(Autoreset):
             raise SettingsError(unknown("autoreset", autoreset, get_args(Autoreset)))
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self.autoreset, self._first_seeds = autoreset, consecutive_seeds(seed, self.num_envs)
-        threads = whole_number("threads", threads, 1, MAX_THREADS)
-        super().__init__(scenario, self.num_envs, threads, *recording)
-        self.observation_space = self._new_observation_space()
-        self.action_space: Discrete[Any] = Discrete(self.engine.spec.num_actions)
+        threads, spec = whole_number("threads", threads, 1, MAX_THREADS), load_spec(scenario)
+        layout, learners = spec.chosen_layout(*observing[:2]), learners_of(spec, *playing)
+        super().__init__(scenario, spec, layout, self.num_envs, threads, *recording, learners)
+        self.agents, self.critic = spec.agents[learners], checked("critic", observing[2], bool)
+        self.observation_space = space_of(layout)
+        self.action_space: Discrete[Any] = Discrete(spec.num_actions)
+        self._bonuses: Bonuses | None = None
+        self._no_finals: tuple[Any, Any, Any, Any] | None = None
+        self.opponents: Opponents | None = None
+        if self.agents != self.possible_agents:
+            self.opponents = Opponents(self.engine, *playing[1:])
+
+    def set_opponents(self, opponent: Pool) -> None:
+        """Change the `opponent`, given as to `batch_env`. A running game keeps the one it has."""
+        if not self.opponents or len(self.teams) == 1:
+            raise SettingsError("An env for self-play or one team has no opponents to change.")
+        self.opponents.set_pool(opponent)
+
+    def set_bonuses(self, bonuses: Mapping[str, float] | None) -> None:
+        """Change the `bonuses`, given as to `batch_env`."""
+        self._bonuses = Bonuses(bonuses, self.engine) if bonuses else None
 
     @exclusive
     def reset(
         self, seed: Seeds = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Observations, Array]:
         """Start new games.
 
         Args:
@@ -118,12 +156,12 @@ class BatchEnv(BaseEnv):
             seeds = [self._first_seeds[n] if s is None else s for n, s in enumerate(seeds)]
         homes = self._homes_from_options(options, "reset_mask")
         chosen = self._checked_mask("reset_mask", (options or {}).get("reset_mask"))
-        games, outputs = chosen.nonzero()[0], engine.blank_outputs()
+        games, outputs = chosen.nonzero()[0], engine.observer.blank_outputs()
         engine.reset(games, outputs, [seeds[game] for game in games.tolist()], homes)
         engine.observe((~chosen).nonzero()[0], outputs)
         if self.render_mode == "human":
             self.render()
-        return outputs
+        return engine.completed(outputs[0], engine.all_games, engine.observer), outputs[1]
 
     def _checked_mask(self, name: str, mask: object) -> Array:
         chosen = np.ones(self.num_envs, np.bool_) if mask is None else np.asarray(mask)
@@ -133,13 +171,15 @@ class BatchEnv(BaseEnv):
             self.engine.require_started("resetting some of the games")
         return chosen
 
-    def observe(self) -> tuple[Array, Array]:
+    @exclusive
+    def observe(self) -> tuple[Observations, Array]:
         """Return the present observations and masks as `reset` does, and change nothing."""
-        return self._observe()
+        self.engine.require_started("observe()")
+        return self.engine.read(self.engine.observer, self.engine.all_games)
 
     @exclusive
     def step(self, actions: ArrayLike, step_mask: Array | None = None) -> Step:
-        """Move all agents of all games.
+        """Move all agents of all games. Any opponent chooses its own actions.
 
         Args:
             actions: Integers, shape (games, agents). An action that the mask rules out leaves the
@@ -149,22 +189,26 @@ class BatchEnv(BaseEnv):
 
         Returns:
             A named tuple with `obs`, `masks`, `rewards`, `events`, `terminated`, `truncated`,
-            `scores` and `final_obs`.
+            `scores`, and the `final_obs`, `final_masks` and `final_state` of the games that ended.
 
         Raises:
             ActionError: The actions have the wrong shape, dtype or range. No game is changed.
             OrderError: The batch has not been reset, or `autoreset` is "off" and all games are
                 over.
         """
-        engine = self.engine
-        self.require_running()
-        np.copyto(engine.actions, checked_actions(actions, engine.actions.shape), casting="unsafe")
-        engine.check_actions()
+        engine, learners = self.engine, self.engine.observer.agents
         status = engine.world.state.games["status"]
+        engine.require_started("step()")
+        if self.autoreset == "off" and status.all():
+            raise OrderError("All games are over. Call reset() before another step().")
+        given = checked_actions(actions, (self.num_envs, len(self.agents)))
+        moving = None if step_mask is None else self._checked_mask("step_mask", step_mask)
+        self._fill_actions(given, moving)
+        bonus = self._bonuses.for_moves(given) if self._bonuses else 0.0
+
         running, over = (status == RUNNING).nonzero()[0], status.nonzero()[0]
-        observations, masks = outputs = engine.blank_outputs()
-        if step_mask is not None:
-            moving = self._checked_mask("step_mask", step_mask)
+        vectors, masks = outputs = engine.observer.blank_outputs()
+        if moving is not None:
             running, over = running[moving[running]], over[moving[over]]
             held = (~moving).nonzero()[0]
             engine.rewards[held] = engine.events[held] = 0
@@ -175,26 +219,98 @@ class BatchEnv(BaseEnv):
         if len(over):
             engine.rewards[over] = engine.events[over] = 0
             (engine.observe if self.autoreset == "off" else engine.reset)(over, outputs)
-        ended = status.nonzero()[0]
-        step = Step(
-            observations,
-            masks,
-            engine.rewards.astype(np.float32),
-            engine.events.copy(),
-            status == TERMINATED,
-            status == TRUNCATED,
-            self.scores,
-            observations[ended],
-        )
+
+        rewards = engine.rewards[:, learners].astype(np.float32)
+        events = engine.events[:, learners].copy()
+        if self._bonuses:
+            rewards[running] += (self._bonuses.for_events(events) + bonus)[running]
+        ended, endings = status.nonzero()[0], (status == TERMINATED, status == TRUNCATED)
+        scores, finals = self.scores, self._finals(ended, vectors, masks)
         if len(ended) and self.autoreset == "same-step":
             engine.reset(ended, outputs)
-        return step
+        observations = engine.completed(vectors, engine.all_games, engine.observer)
+        return Step(observations, masks, rewards, events, *endings, scores, *finals)
 
-    def require_running(self) -> None:
-        """Raise `OrderError` unless `step` has a game to play."""
-        self.engine.require_started("step()")
-        if self.autoreset == "off" and self.engine.world.state.games["status"].all():
-            raise OrderError("All games are over. Call reset() before another step().")
+    def _fill_actions(self, given: Array, moving: Array | None) -> None:
+        engine, own = self.engine, self.engine.actions[:, self.engine.observer.agents]
+        if self.opponents:
+            # Checked first, since a policy that has acted has changed its plans and its stream.
+            engine.actions[:] = 0
+            np.copyto(own, given, casting="unsafe")
+            engine.check_actions()
+            self.opponents.take_turns(moving)
+        np.copyto(own, given, casting="unsafe")
+        engine.check_actions()
+
+    def _finals(self, ended: Array, vectors: Array, masks: Array) -> tuple[Any, Any, Any, Any]:
+        """The last four fields of a `Step`."""
+        if self._no_finals and not len(ended):
+            return self._no_finals
+        engine = self.engine
+        finals = (
+            engine.completed(vectors[ended], ended, engine.observer),
+            masks[ended],
+            global_state(engine, ended)
+            if len(ended)
+            else np.empty((0, *self.state_space.shape), "f4"),
+            self._critic_inputs(ended) if self.critic else None,
+        )
+        if not len(ended):
+            self._no_finals = finals
+        return finals
+
+    def copy(self) -> Self:
+        """Return an independent batch in the same state. Its opponents begin without plans."""
+        twin = super().copy()
+        twin.opponents = self.opponents.for_copy(twin.engine) if self.opponents else None
+        twin.set_bonuses(self._bonuses.weights if self._bonuses else None)
+        return twin
+
+    @property
+    def positions(self) -> Array:
+        """The node of every agent: int64, shape (games, possible agents). It hides nothing."""
+        return self._by_agent("node", "positions")
+
+    @property
+    def homes(self) -> Array:
+        """The node that every agent started on: int64, shape (games, possible agents)."""
+        return self._by_agent("home", "homes")
+
+    @property
+    def steps(self) -> Array:
+        """The number of steps played in each game: int64, shape (games,)."""
+        return self.engine.world.state.games["step"].astype(np.int64)
+
+    @property
+    def maps(self) -> list[RoadMap]:
+        """The map of each game. With several maps, a game's may change at each reset."""
+        self.engine.require_started("reading maps")
+        return [self.engine.spec.maps[n] for n in self.engine.world.state.games["map"].tolist()]
+
+    def graphs(self, nodes: int = 32, edges: int | None = None) -> Graphs:
+        """Build each agent's graph of the known nodes that are fewest hops away.
+
+        Args:
+            nodes: The slots for nodes in each graph, up to 4,096.
+            edges: The slots for edges. By default there are 4 for each node, which is enough for
+                street maps, or one for each exit on a map with more edges than that. If they do
+                run out, the edges that leave the furthest nodes are left out.
+
+        Returns:
+            A named tuple of padded arrays, each with the first axes (games, agents): `nodes`,
+            `features`, `edges`, `lengths` and `actions`. `graph_features` names the features.
+
+        Raises:
+            SettingsError: A size is out of range.
+            OrderError: The batch has not been reset.
+        """
+        return self._graphs(nodes, edges)
+
+    def critic_inputs(self) -> Array:
+        """Return a centralised critic's input for each agent: float32 in [-1, 1], shape (games,
+        agents, features). It hides nothing, and has one length on all maps and for all team sizes.
+        `critic_layout` names its parts."""
+        return self._critic_inputs(self.engine.all_games)
 
     @property
     def scores(self) -> Array:
@@ -228,7 +344,7 @@ class BatchEnv(BaseEnv):
     def state(self) -> Array:
         """Return each whole game, for a centralised critic: float32, shape (games, state size)."""
         self.engine.require_started("state()")
-        return global_state(self.engine)
+        return global_state(self.engine, self.engine.all_games)
 
     def render(self, game: int | None = None) -> Array | None:
         """Draw one game. In "human" mode, every step draws the first recorded game by itself.
@@ -250,6 +366,13 @@ def batch_env(
     seed: Seeds = None,
     threads: int = 1,
     autoreset: Autoreset = "same-step",
+    observe: Sequence[str] | None = None,
+    graph_nodes: int | None = None,
+    critic: bool = False,
+    opponent: Pool = None,
+    learner: str | None = None,
+    teammates: PolicySource = None,
+    bonuses: Mapping[str, float] | None = None,
     render_mode: str | None = None,
     record: RecordOption = False,
     record_games: Iterable[int] | None = None,
@@ -265,6 +388,18 @@ def batch_env(
         autoreset: What becomes of a game that ends. With "same-step", a new one starts in that
             step. With "next-step", it starts in the next, which ignores its actions. With "off",
             the game stands still until `reset`.
+        observe: The names of the slices that make up the observation, in order. Only these are
+            computed. By default they are the game's standard ones.
+        graph_nodes: With a number, each observation is a dict. It has the vector as `observation`,
+            and the `features`, `edges`, `lengths` and `actions` of a graph of so many nodes.
+        critic: Whether each step also gives the `final_critic_inputs` of the games that ended.
+        opponent: A policy that moves the other team, or a list or `{policy: weight}` from which
+            each game draws one. "baseline" is the game's own. The arrays then have the learners'
+            rows only. By default, or with "self", the caller moves both teams.
+        learner: The team, or the one agent, that plays against `opponent`. By default it is red.
+        teammates: The policy of the rest of a single learner's team. By default it is the baseline.
+        bonuses: Extra reward for an agent's own events or for features of the exit that it takes,
+            such as `{"defences": 1, "progress": 0.1}`.
         render_mode: "human" for a window, or "rgb_array" for pictures, which needs no display.
         record: True keeps games for `replay()`. A folder also gets a file for each game that ends.
         record_games: The indices of the games that are rendered and recorded. None means game 0.
@@ -289,4 +424,8 @@ def batch_env(
         (64, 10)
     """
     chosen = load_scenario(scenario, **settings)
-    return BatchEnv(chosen, num_envs, seed, threads, autoreset, render_mode, record, record_games)
+    observing, recording = (observe, graph_nodes, critic), (render_mode, record, record_games)
+    playing = learner, SELF_PLAY if opponent is None else opponent, teammates
+    batch = BatchEnv(chosen, num_envs, seed, threads, autoreset, observing, playing, recording)
+    batch.set_bonuses(bonuses)
+    return batch

@@ -8,7 +8,7 @@ from benchmarl.environments import TaskClass
 from torchrl.data import Composite
 from torchrl.envs import EnvBase
 
-from roadtag.envs.opponents import refuse_reserved
+from roadtag.envs.adapter import refuse_reserved
 from roadtag.envs.seeds import EVALUATION
 from roadtag.envs.torchrl import RoadtagTorchEnv
 from roadtag.games.presets import ScenarioSource, scenario_name
@@ -31,7 +31,8 @@ class RoadtagTask(TaskClass):  # type: ignore[misc]
 
     def __init__(self, scenario: ScenarioSource = "ctf", **settings: Any) -> None:
         reserved = dict.fromkeys(["num_envs", "seed", "device"], "the experiment sets it")
-        refuse_reserved(settings, **reserved)
+        unread = dict.fromkeys(["graph_nodes", "critic"], "BenchMARL's models would not read it")
+        refuse_reserved(settings, **reserved, **unread)
         config = {"scenario": scenario, "return_state": True} | settings
         super().__init__(scenario_name(scenario), config)
 
@@ -72,11 +73,11 @@ class RoadtagTask(TaskClass):  # type: ignore[misc]
 
     def has_render(self, env: EnvBase) -> bool:
         """Return whether `env` was made with `render_mode="rgb_array"`."""
-        return bool(env.wrapper.batch.render_mode == "rgb_array")
+        return bool(env.batch.render_mode == "rgb_array")
 
     def max_steps(self, env: EnvBase) -> int:
         """Return the most steps that a game of `env` lasts."""
-        return int(env.wrapper.batch.max_cycles)
+        return int(env.batch.max_cycles)
 
     def group_map(self, env: EnvBase) -> dict[str, list[str]]:
         """Return the agents of each learning team of `env`."""

@@ -1,23 +1,22 @@
 """One agent or one team against a policy, through Gymnasium's Env and VectorEnv."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import Env, Space
-from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from roadtag.engine.observations.observer import Observations, taken
 from roadtag.engine.records import Array
-from roadtag.envs.batch import MAX_ENVS, Autoreset, Step, batch_env, checked_actions
-from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, Pool, RenderMixin, refuse_reserved
+from roadtag.envs.adapter import BatchAdapter, batch_against, refuse_reserved
+from roadtag.envs.batch import MAX_ENVS, Autoreset, Step, checked_actions
+from roadtag.envs.opponents import SELF_PLAY, Pool
 from roadtag.envs.rendering import METADATA
 from roadtag.envs.seeds import Seeds, checked_seed
-from roadtag.envs.spaces import JointActions
+from roadtag.envs.spaces import JointActions, space_of
 from roadtag.errors import OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource
-from roadtag.policies.loading import PolicySource
 from roadtag.settings import whole_number
 
 Info = dict[str, Any]
@@ -28,7 +27,7 @@ _AUTORESETS: dict[AutoresetMode, Autoreset] = {
 }
 
 
-class _OneLearner(RenderMixin):
+class _OneLearner(BatchAdapter):
     """What both Gymnasium envs share. The learner is one agent, or a team with an agents axis."""
 
     def __init__(
@@ -40,8 +39,6 @@ class _OneLearner(RenderMixin):
         *,
         learner: str = "red_0",
         opponent: Pool = None,
-        teammates: PolicySource = None,
-        bonuses: Mapping[str, float] | None = None,
         **settings: Any,
     ) -> None:
         if opponent == SELF_PLAY:
@@ -50,29 +47,32 @@ class _OneLearner(RenderMixin):
             settings,
             num_envs="for several games, use gymnasium.make_vec",
             autoreset="Gymnasium's vector env takes autoreset_mode",
+            critic="Gymnasium's envs give no critic's input",
         )
-        batch = batch_env(scenario, num_envs=num_envs, autoreset=autoreset, **settings)
-        self.wrapper = OpponentWrapper(batch, learner, opponent, teammates, bonuses)
+        self.batch = batch = batch_against(
+            opponent, scenario, num_envs=num_envs, autoreset=autoreset, learner=learner, **settings
+        )
         self.layout, self.render_mode = batch.layout, batch.render_mode
-        self._agents_axis = (len(self.wrapper.agents),) if learner in batch.teams else ()
+        self._agents_axis = (len(self.batch.agents),) if learner in batch.teams else ()
 
-    def _spaces(self) -> tuple[Box, Space[Any]]:
-        actions: Space[Any] = self.wrapper.batch.action_space
+    def _spaces(self) -> tuple[Space[Any], Space[Any]]:
+        actions: Space[Any] = self.batch.action_space
         if self._agents_axis:
             actions = JointActions(np.full(self._agents_axis, self.layout.num_actions))
-        return Box(-1, 1, (*self._agents_axis, self.layout.size), np.float32), actions
+        return space_of(self.layout, self._agents_axis), actions
 
-    def _squeezed(self, by_learner: Array) -> Array:
+    def _squeezed(self, by_learner: Observations) -> Observations:
         """Drop the agents axis if the learner is a single agent."""
-        return by_learner if self._agents_axis else by_learner[:, 0]
+        return by_learner if self._agents_axis else taken(by_learner, np.s_[:, 0])
 
     def _play(self, actions: Array) -> Step:
-        step = self.wrapper.step(actions.reshape(-1, len(self.wrapper.agents)))
+        step = self.batch.step(actions.reshape(-1, len(self.batch.agents)))
         return step._replace(
             obs=self._squeezed(step.obs),
             masks=self._squeezed(step.masks),
             rewards=step.rewards.mean(axis=1, dtype=np.float64),
             final_obs=self._squeezed(step.final_obs),
+            final_masks=self._squeezed(step.final_masks),
         )
 
 
@@ -84,11 +84,9 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
 
     Args:
         scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
-        **settings: The arguments of `batch_env`, such as `map` or `render_mode`, and four more.
-            `learner` is an agent's name or a team's. `opponent` is a policy, or a list or `{policy:
-            weight}` from which each game draws one. `teammates` is the policy of the rest of a
-            single agent's team. Both default to the game's baseline. `bonuses` is as in
-            `roadtag.sb3_env`.
+        **settings: The arguments of `batch_env`, such as `map`, `observe`, `graph_nodes` or
+            `bonuses`. `learner` is an agent's name or a team's. `opponent` and `teammates` default
+            to the game's baseline.
 
     Raises:
         SettingsError: A setting is unknown, is out of range, or would have no effect.
@@ -112,10 +110,10 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
             The float32 observation, and an info with the int8 `action_mask`.
         """
         seed = None if seed is None else checked_seed(seed)
-        observations, masks = self.wrapper.reset(seed, options)
+        observations, masks = self.batch.reset(seed, options)
         super().reset(seed=seed)
         self._mask = self._squeezed(masks)[0]
-        return self._squeezed(observations)[0], {"action_mask": self._mask}
+        return taken(self._squeezed(observations), 0), {"action_mask": self._mask}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         """Move the learner. The policies move all other agents.
@@ -132,19 +130,19 @@ class RoadtagEnv(_OneLearner, Env[Array, Any]):
             ActionError: The action is outside the action space.
             OrderError: The game is over, or the env has not been reset.
         """
-        if self.wrapper.engine.world.state.games["status"][0]:
+        if self.batch.engine.world.state.games["status"][0]:
             raise OrderError("The game is over. Call reset() before another step().")
         step = self._play(checked_actions(action, self._agents_axis))
         self._mask = step.masks[0]
         info: Info = {"action_mask": self._mask}
-        if len(step.final_obs):
-            info |= self.wrapper.outcome(step, 0, self.wrapper.team)
+        if len(step.final_masks):
+            info |= self._outcome(step, 0)
         ending = bool(step.terminated[0]), bool(step.truncated[0])
-        return step.obs[0], float(step.rewards[0]), *ending, info
+        return taken(step.obs, 0), float(step.rewards[0]), *ending, info
 
     def action_masks(self) -> Array:
         """Return the present mask as a flat bool array, as sb3-contrib's MaskablePPO expects."""
-        self.wrapper.engine.require_started("action_masks()")
+        self.batch.engine.require_started("action_masks()")
         return np.ravel(self._mask != 0)
 
 
@@ -179,7 +177,7 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
             settings["record_games"] = range(whole_number("num_envs", num_envs, 1, MAX_ENVS))
         super().__init__(scenario, num_envs, _AUTORESETS[mode], **settings)
         self.metadata = METADATA | {"autoreset_mode": mode}
-        self.num_envs = self.wrapper.batch.num_envs
+        self.num_envs = self.batch.num_envs
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         shape = self.num_envs, *self._agents_axis
@@ -195,7 +193,7 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         Returns:
             The observations, and infos with `action_mask`. Each has a first axis over games.
         """
-        observations, masks = self.wrapper.reset(seed, options)
+        observations, masks = self.batch.reset(seed, options)
         super().reset(seed=seed if isinstance(seed, int) else None)
         return self._squeezed(observations), self._with_masks(self._squeezed(masks))
 
@@ -214,24 +212,24 @@ class RoadtagVectorEnv(_OneLearner, VectorEnv[Array, Array, Array]):
         step = self._play(checked_actions(actions, (self.num_envs, *self._agents_axis)))
         infos = self._with_masks(step.masks)
         ended = (step.terminated | step.truncated).nonzero()[0].tolist()
-        for game, final in zip(ended, step.final_obs, strict=True):
-            info = self.wrapper.outcome(step, game, self.wrapper.team)
-            if self.wrapper.batch.autoreset == "same-step":
-                mask = final[..., self.layout["action_mask"]].astype(np.int8)
-                info = {"final_obs": final, "final_info": {"action_mask": mask} | info}
+        for row, game in enumerate(ended):
+            info = self._outcome(step, game)
+            if self.batch.autoreset == "same-step":
+                info = {"action_mask": step.final_masks[row]} | info
+                info = {"final_obs": taken(step.final_obs, row), "final_info": info}
             infos = self._add_info(infos, info, game)
         return step.obs, step.rewards, step.terminated, step.truncated, infos
 
     def render(self, mode: str | None = None) -> Any:
         """Return a picture of each of `record_games` in "rgb_array" mode. `mode` is ignored."""
-        batch = self.wrapper.batch
+        batch = self.batch
         if self.render_mode == "rgb_array" and batch.engine.recorder:
             return tuple(map(batch.render, batch.engine.recorder.games))
         return batch.render()
 
     def close(self, **_: Any) -> None:
         """Close the window, if there is one, and set `closed`."""
-        if hasattr(self, "wrapper"):  # Gymnasium also closes an env that failed to be made.
+        if hasattr(self, "batch"):  # Gymnasium also closes an env that failed to be made.
             super().close()
         self.closed = True
 

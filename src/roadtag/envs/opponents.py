@@ -1,217 +1,121 @@
-"""A batch in which the caller moves some agents, and policies move the rest."""
+"""The policies that move the agents whom the caller does not."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from pydantic import Field
 
-from roadtag.engine.engine import Outputs
-from roadtag.engine.exclusive import exclusive
-from roadtag.engine.records import RUNNING, Array
-from roadtag.envs.batch import BatchEnv, Step, checked_actions
-from roadtag.envs.bonuses import Bonuses
-from roadtag.envs.seeds import Seeds
+from roadtag.engine.engine import Engine
+from roadtag.engine.records import Array
+from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError, unknown
 from roadtag.policies.loading import PolicySource, load_policy
 from roadtag.policies.player import Player
-from roadtag.render import Replay
 from roadtag.settings import Finite, checked
 
 Pool = PolicySource | Sequence[PolicySource] | Mapping[Any, float]
 """One policy, a list to draw from evenly, or `{policy: weight}`."""
-SELF_PLAY = "self"
+SELF_PLAY, BASELINE = "self", "baseline"
 Weight = Annotated[Finite, Field(ge=0)]
 
 
-def refuse_reserved(settings: Mapping[str, Any], **reasons: str) -> None:
-    """Raise `SettingsError` if `settings` has one of the keys of `reasons`, and give the reason."""
-    for name in sorted(settings.keys() & reasons.keys()):
-        raise SettingsError(f"{name} cannot be given here: {reasons[name]}.")
-
-
-class RenderMixin:
-    """Passes rendering and replays on to the batch, for an interface that has a `wrapper`."""
-
-    wrapper: "OpponentWrapper"
-
-    def replay(self, game: int | None = None) -> Replay:
-        """Return the recording of `game`, by default the first recorded one; see `BatchEnv`."""
-        return self.wrapper.batch.replay(game)
-
-    def render(self, mode: str | None = None) -> Any:
-        """Return a picture of the first recorded game in "rgb_array" mode. `mode` is ignored."""
-        return self.wrapper.batch.render()
-
-    def close(self, **_: Any) -> None:
-        """Close the window, if there is one."""
-        self.wrapper.batch.close()
-
-
-class OpponentWrapper:
-    """A batch as its learners see it. Policies move all the other agents.
-
-    The interfaces to the RL libraries are built on it. Its arrays are (games, learners, ...).
-
-    Args:
-        batch: The games.
-        learner: A team, or one agent. None means red or, in self-play, both teams.
-        opponent: The policy of the other team, or a pool from which each game draws one. With
-            "self", the caller moves both teams. None means the game's baseline.
-        teammates: The policy of the rest of a single learner's team. None means the baseline.
-        bonuses: Extra reward for an agent's own events, or for features of the exit that it takes.
-
-    Attributes:
-        agents: The names of the learners.
-        team: The learners' team, which is 0 for red and 1 for blue. In self-play it is 0.
-        teams_of_agents: The team of each learner.
-    """
-
-    def __init__(
-        self,
-        batch: BatchEnv,
-        learner: str | None,
-        opponent: Pool,
-        teammates: PolicySource = None,
-        bonuses: Mapping[str, float] | None = None,
-    ) -> None:
-        baseline, self._one_team = batch.scenario.baseline, len(batch.teams) == 1
-        if self._one_team and opponent not in (None, SELF_PLAY):
-            raise SettingsError("This game has one team, so it takes no opponent.")
-        opponent = None if self._one_team else baseline if opponent is None else opponent
-        self._arguments = {"learner": learner, "opponent": opponent, "teammates": teammates}
-        self.batch, self.engine, spec = batch, batch.engine, batch.engine.spec
-        self.self_play = opponent == SELF_PLAY
-        if self.self_play and learner is not None:
+def learners_of(
+    spec: EnvSpec, learner: str | None, opponent: Pool, teammates: PolicySource
+) -> slice:
+    """Return the place on the agents axis of those whom the caller moves, or `SettingsError`."""
+    one_team = len(spec.teams) == 1
+    if one_team and opponent not in (SELF_PLAY, BASELINE):
+        raise SettingsError("This game has one team, so it takes no opponent.")
+    if opponent == SELF_PLAY and not one_team:
+        if learner is not None:
             raise SettingsError(
                 f'With opponent="self" both teams learn, so learner={learner!r} would have no '
                 "effect. Leave it out, or name a policy as the opponent."
             )
-        learner = "red" if learner is None else learner
-        teams = [n for n, (t, team) in enumerate(batch.teams.items()) if learner in (t, *team)]
-        if not teams:
-            raise SettingsError(unknown("learner", learner, [*spec.team_names, *spec.agents]))
-        self.team = teams[0]
-        self._learners, self._teammates = spec.members[self.team], None
-        if learner in spec.agents:
-            self._learners = slice(spec.agent_numbers[learner], spec.agent_numbers[learner] + 1)
-            if spec.teams[self.team].size > 1:
-                policy = load_policy(baseline if teammates is None else teammates)
-                self._teammates = Player(policy, batch.engine, self.team)
-        elif self.self_play:
-            self._learners = slice(None)
-        if teammates is not None and self._teammates is None:
-            raise SettingsError(
-                f"The learner {learner} is a whole team, which leaves no agent for teammates to "
-                "play. Leave teammates out, or let one agent of a larger team learn."
-            )
-        self.agents = spec.agents[self._learners]
-        team_numbers = [n for n, team in enumerate(spec.teams) for _ in range(team.size)]
-        self.teams_of_agents = team_numbers[self._learners]
-        self.set_bonuses(bonuses)
+        learners = slice(0, len(spec.agents))
+    elif learner is None or learner in spec.team_names:
+        learners = spec.members[spec.team_names.index(learner or "red")]
+    elif learner in spec.agents:
+        learners = slice(spec.agent_numbers[learner], spec.agent_numbers[learner] + 1)
+    else:
+        raise SettingsError(unknown("learner", learner, [*spec.team_names, *spec.agents]))
+    if teammates is not None and learners in (*spec.members, slice(0, len(spec.agents))):
+        raise SettingsError(
+            f"The learner {learner or 'red'} is a whole team, which leaves no agent for teammates "
+            "to play. Leave teammates out, or let one agent of a larger team learn."
+        )
+    return learners
+
+
+class Opponents:
+    """Moves every agent that the engine does not observe: the other team, and any teammates.
+
+    Args:
+        engine: The games.
+        pool: The policy of the other team, or a pool from which each game draws one.
+        teammates: The policy of the rest of a single learner's team. None means the baseline.
+    """
+
+    def __init__(self, engine: Engine, pool: Pool, teammates: PolicySource = None) -> None:
+        self._engine, self._pool_given, self._teammates_given = engine, pool, teammates
+        spec, learners = engine.spec, engine.observer.agents
+        self._team = int(learners.start >= spec.members[0].stop)
+        self._teammates = None
+        if learners.stop - learners.start < spec.teams[self._team].size:
+            policy = load_policy(spec.scenario.baseline if teammates is None else teammates)
+            self._teammates = Player(policy, engine, self._team)
         self._pool: list[Player] = []
-        self._opponent_of, self._never_drawn = np.full(batch.num_envs, None, object), True
-        self._last_obs = np.empty(0)
-        self._has_opponents = not (self.self_play or self._one_team)
-        if self._has_opponents:
-            self.set_opponents(opponent)
+        self._opponent_of = np.full(engine.num_games, None, object)
+        self._drawn_for: Array | None = None
+        self._games_of: list[tuple[Player, Array]] = []
+        if len(spec.teams) > 1:
+            self.set_pool(pool)
 
-    @property
-    def groups(self) -> dict[str, list[str]]:
-        """The learning agents of each team that has any."""
-        groups: dict[str, list[str]] = {}
-        for agent, team in zip(self.agents, self.teams_of_agents, strict=True):
-            groups.setdefault(self.engine.spec.team_names[team], []).append(agent)
-        return groups
-
-    def set_bonuses(self, bonuses: Mapping[str, float] | None) -> None:
-        """Change the extra rewards."""
-        self._bonuses = Bonuses(bonuses, self.engine.spec) if bonuses else None
-
-    def set_opponents(self, opponent: Pool) -> None:
+    def set_pool(self, pool: Pool) -> None:
         """Change the pool. A game that is under way keeps its opponent."""
-        if not self._has_opponents:
-            raise SettingsError("An env for self-play or one team has no opponents to change.")
-        if isinstance(opponent, Mapping):
-            sources = list(opponent)
-            weights = [checked(f"The weight of {key}", opponent[key], Weight) for key in opponent]
+        given = self._engine.spec.scenario.baseline if pool == BASELINE else pool
+        if isinstance(given, Mapping):
+            sources = list(given)
+            weights = [checked(f"The weight of {key}", given[key], Weight) for key in given]
         else:
-            sources = list(opponent) if isinstance(opponent, list | tuple) else [opponent]
+            sources = list(given) if isinstance(given, list | tuple) else [given]
             weights = [1.0] * len(sources)
         if not sum(weights):
             raise SettingsError("The pool of opponents is empty, or all its weights are 0.")
-        self._pool = [Player(load_policy(each), self.engine, 1 - self.team) for each in sources]
-        self._arguments["opponent"] = opponent
-        self._cumulative = np.cumsum(weights) / sum(weights)
+        self._pool = [Player(load_policy(each), self._engine, 1 - self._team) for each in sources]
+        self._pool_given, self._cumulative = pool, np.cumsum(weights) / sum(weights)
 
-    def _draw_opponents(self) -> None:
+    def _draw(self) -> None:
         """Draw an opponent for each new game from that game's seed, so that it is reproducible."""
-        games = self.engine.world.state.games
-        new = ((games["step"] == 0) | self._never_drawn).nonzero()[0]
+        games = self._engine.world.state.games
+        seeds = games["policy_seed"]
+        new = ((games["step"] == 0) | (seeds != self._drawn_for)).nonzero()[0]
         if len(new):
-            self._never_drawn = False
+            self._drawn_for = seeds.copy()
             # The top 53 bits of the seed make a uniform float in [0, 1).
-            draws = (games["policy_seed"][new] >> 11) / 2**53
-            choices = np.searchsorted(self._cumulative[:-1], draws, side="right")
+            choices = np.searchsorted(self._cumulative[:-1], (seeds[new] >> 11) / 2**53, "right")
             self._opponent_of[new] = [self._pool[choice] for choice in choices]
             in_play = dict.fromkeys(self._opponent_of)
-            self._opponent_games = [
-                (each, (self._opponent_of == each).nonzero()[0]) for each in in_play
-            ]
+            self._games_of = [(each, (self._opponent_of == each).nonzero()[0]) for each in in_play]
 
-    @exclusive
-    def reset(self, seed: Seeds = None, options: dict[str, Any] | None = None) -> Outputs:
-        """Start games anew, and return the learners' observations and masks."""
-        observations, masks = self.batch.reset(seed, options)
-        self._last_obs = observations[:, self._learners]
-        return self._last_obs, masks[:, self._learners]
-
-    @exclusive
-    def step(self, actions: ArrayLike, step_mask: Array | None = None) -> Step:
-        """Play the learners' (games, learners) `actions` and the policies'; see `BatchEnv.step`."""
-        engine, learners = self.engine, self._learners
-        # Check first, since a policy that has acted has changed its plans and its random stream.
-        self.batch.require_running()
-        given = checked_actions(actions, (self.batch.num_envs, len(self.agents)))
-        engine.actions[:] = 0
-        engine.actions[:, learners] = given
-        engine.check_actions()
-        players = [(self._teammates, engine.all_games)] if self._teammates else []
-        if self._has_opponents:
-            self._draw_opponents()
-            players += self._opponent_games
-        for player, own in players:
-            if len(games := own if step_mask is None else own[step_mask[own]]):
+    def take_turns(self, moving: Array | None) -> None:
+        """Write the policies' actions into the engine, in the games that the (games,) bools
+        `moving` pick. A teammate's policy chooses for the learner too."""
+        players = [(self._teammates, self._engine.all_games)] if self._teammates else []
+        if self._pool:
+            self._draw()
+        for player, own in players + self._games_of:
+            if len(games := own if moving is None else own[moving[own]]):
                 player.take_turn(games, named=player is not self._teammates)
-        engine.actions[:, learners] = given  # A teammate's policy chooses for the whole team.
-        playing = engine.world.state.games["status"][:, None] == RUNNING
-        if step_mask is not None:
-            playing &= step_mask[:, None]
-        step = self.batch.step(engine.actions, step_mask)
-        rewards = step.rewards[:, learners]
-        if self._bonuses is not None:
-            earned = self._bonuses.earned(self._last_obs, given, step.events[:, learners])
-            rewards += earned * playing
-        self._last_obs = step.obs[:, learners]
-        return step._replace(
-            obs=self._last_obs,
-            masks=step.masks[:, learners],
-            rewards=rewards,
-            events=step.events[:, learners],
-            final_obs=step.final_obs[:, learners],
-        )
+
+    def label(self, game: int) -> str:
+        """The name of the opponent that played the last step of a game, if there is one."""
+        return self._opponent_of[game].label if self._opponent_of[game] else ""
+
+    def for_copy(self, engine: Engine) -> "Opponents":
+        """The same policies in a copy of the games. They start again, without their plans."""
+        return Opponents(engine, self._pool_given, self._teammates_given)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Policies are bound to an engine's memory, so a copy loads them again, without plans."""
-        kept = {"_bonuses": self._bonuses, "_last_obs": self._last_obs}
-        return OpponentWrapper, (self.batch, *self._arguments.values()), kept
-
-    def outcome(self, step: Step, game: int, team: int) -> dict[str, Any]:
-        """Return the final info of `team` for a `game` that has ended in this `step`."""
-        own = float(step.scores[game, team])
-        against = float(step.scores[game].sum()) - own
-        opponent = SELF_PLAY if self.self_play else ""
-        if self._has_opponents:
-            opponent = self._opponent_of[game].label
-        return {"score": own, "opponent_score": against, "opponent": opponent}
+        return Opponents, (self._engine, self._pool_given, self._teammates_given)

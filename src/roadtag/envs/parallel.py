@@ -3,28 +3,31 @@
 import copy
 import operator
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete
 from pettingzoo import ParallelEnv
 
 from roadtag.engine.engine import SavedState
 from roadtag.engine.exclusive import exclusive
 from roadtag.engine.movement import SOME_ENDED, SOME_REWARD
 from roadtag.engine.observations.global_state import global_state
+from roadtag.engine.observations.graphs import Graphs
+from roadtag.engine.observations.observer import taken
 from roadtag.engine.records import RUNNING, TERMINATED, Array
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.sensors.readings import Reading, sense
 from roadtag.envs.base import BaseEnv
 from roadtag.envs.rendering import METADATA, RecordOption
 from roadtag.envs.seeds import checked_seed
+from roadtag.envs.spaces import space_of
 from roadtag.errors import ActionError, OrderError, unknown
-from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario
+from roadtag.games.presets import ScenarioSource, lists_settings, load_scenario, load_spec
 from roadtag.maps import RoadMap
 
-Observations = dict[str, Array]
+Observations = dict[str, Any]
 Infos = dict[str, dict[str, Any]]
 StepResult = tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
@@ -46,6 +49,8 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
         scenario: The game and its settings.
         render_mode: "human", "rgb_array" or None.
         record: True to keep the game for `replay`, or a folder to save each game in too.
+        observe: The slices of the observation, or None for the default ones.
+        graph_nodes: The size of the graph in the observation, or None for no graph.
 
     Attributes:
         possible_agents: The agents' names, red's first: "red_0", "red_1" and so on.
@@ -58,22 +63,30 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
     } | METADATA
 
     def __init__(
-        self, scenario: Scenario, render_mode: str | None = None, record: RecordOption = False
+        self,
+        scenario: Scenario,
+        render_mode: str | None = None,
+        record: RecordOption = False,
+        observe: Sequence[str] | None = None,
+        graph_nodes: int | None = None,
     ) -> None:
-        super().__init__(scenario, 1, 1, render_mode, record)
+        spec = load_spec(scenario)
+        layout = spec.chosen_layout(observe, graph_nodes)
+        super().__init__(scenario, spec, layout, 1, 1, render_mode, record)
         self.agents: list[str] = []
         self._random: np.random.Generator | int | None = None  # Or the seed to make it from.
         self._names = names = tuple(self.possible_agents)
         actions = self.engine.spec.num_actions
-        self.observation_spaces = dict.fromkeys(names, self._new_observation_space())
+        self.observation_spaces = dict.fromkeys(names, space_of(layout))
         self.action_spaces: dict[str, Discrete[Any]] = {name: Discrete(actions) for name in names}
         # `step` copies these, which is quicker than building new dicts.
         self._no_rewards, self._no_flags = dict.fromkeys(names, 0.0), dict.fromkeys(names, False)
         self._packing = f"{len(names)}q"
         self._in_order: Any = operator.itemgetter(*names) if len(names) > 1 else _only_action
 
-    def observation_space(self, agent: str) -> Box:
-        """Return the space of `agent`, as of all: float32 in [-1, 1], shape (layout.size,)."""
+    def observation_space(self, agent: str) -> Box | Dict:
+        """Return the space of `agent`, as of all: float32 in [-1, 1], shape (layout.size,). With
+        `graph_nodes` it is a `Dict`, which has that vector as `observation`."""
         self.engine.agent_number(agent)
         return self.observation_spaces[agent]
 
@@ -99,7 +112,7 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
             SettingsError: The seed or an option is not valid.
         """
         seeds = None if seed is None else [checked_seed(seed)]
-        outputs = self.engine.blank_outputs()
+        outputs = self.engine.observer.blank_outputs()
         self.engine.reset(self.engine.all_games, outputs, seeds, self._homes_from_options(options))
         self.agents = list(self._names)
         if seeds:
@@ -138,7 +151,7 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
             raise self._what_is_wrong(actions)
         engine.check_actions()
 
-        outputs = engine.blank_outputs()
+        outputs = engine.observer.blank_outputs()
         flags = engine.step(engine.all_games, outputs)
         observations, infos = self._by_name(*outputs)
         terminations, truncations = self._no_flags.copy(), self._no_flags.copy()
@@ -157,7 +170,13 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
 
     def observe(self) -> tuple[Observations, Infos]:
         """Return the present observations and infos by agent, for example after `restore_state`."""
-        return self._by_name(*self._observe())
+        return self._by_name(*self._encoded())
+
+    @exclusive
+    def _encoded(self) -> tuple[Array, Array]:
+        self.engine.require_started("observe()")
+        self.engine.observe(self.engine.all_games, outputs := self.engine.observer.blank_outputs())
+        return outputs
 
     def _by_name(self, observations: Array, masks: Array) -> tuple[Observations, Infos]:
         # This is a third of a step. A copied dict never grows, and any keyword slows zip down.
@@ -166,6 +185,9 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
         for name, row, mask in zip(self._names, observations[0], masks[0]):  # noqa: B905
             rows[name] = row
             infos[name] = {"action_mask": mask}
+        if (engine := self.engine).observer.layout.graph:
+            whole = engine.completed(observations, engine.all_games, engine.observer)
+            rows = {name: taken(whole, (0, number)) for number, name in enumerate(self._names)}
         return rows, infos
 
     def _what_is_wrong(self, actions: Any) -> ActionError:
@@ -225,17 +247,32 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
     @property
     def positions(self) -> dict[str, int]:
         """The node of every agent, by name. It hides nothing, so policies should not read it."""
-        return self._by_agent("node", "positions")
+        return self._named(self._by_agent("node", "positions")[0].tolist())
 
     @property
     def homes(self) -> dict[str, int]:
         """The node that every agent started on, by name."""
-        return self._by_agent("home", "homes")
+        return self._named(self._by_agent("home", "homes")[0].tolist())
 
-    def _by_agent(self, field: str, call: str) -> dict[str, int]:
-        self.engine.require_started(f"reading {call}")
-        values = self.engine.world.state.agents[field][0].tolist()
-        return dict(zip(self._names, values, strict=True))
+    def _named(self, rows: Any) -> dict[str, Any]:
+        return dict(zip(self._names, rows, strict=True))
+
+    def graphs(self, nodes: int = 32, edges: int | None = None) -> Graphs:
+        """Build each agent's graph of the known nodes that are fewest hops away.
+
+        Args:
+            nodes: The slots for nodes in each graph.
+            edges: The slots for edges; see `BatchEnv.graphs`.
+
+        Returns:
+            Padded arrays, each with a first axis that follows `possible_agents`.
+        """
+        return Graphs(*(array[0] for array in self._graphs(nodes, edges)))
+
+    def critic_inputs(self) -> dict[str, Array]:
+        """Return a centralised critic's input for each agent, by name: a float32 vector in
+        `critic_space`. It hides nothing, and has one length on all maps and for all team sizes."""
+        return self._named(self._critic_inputs(self.engine.all_games)[0])
 
     @exclusive
     def sense(self, agent: str) -> Reading:
@@ -257,7 +294,7 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
     def state(self) -> Array:
         """Return the whole game as a float32 vector in `state_space`, for a centralised critic."""
         self.engine.require_started("state()")
-        state: Array = global_state(self.engine)[0]
+        state: Array = global_state(self.engine, self.engine.all_games)[0]
         return state
 
     @exclusive
@@ -296,6 +333,8 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
 def parallel_env(
     scenario: ScenarioSource = "ctf",
     *,
+    observe: Sequence[str] | None = None,
+    graph_nodes: int | None = None,
     render_mode: str | None = None,
     record: RecordOption = False,
     **settings: Unpack[ScenarioSettings],
@@ -304,6 +343,10 @@ def parallel_env(
 
     Args:
         scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
+        observe: The names of the slices that make up the observation, in order. Only these are
+            computed. By default they are the game's standard ones.
+        graph_nodes: With a number, each observation is a dict. It has the vector as `observation`,
+            and the `features`, `edges`, `lengths` and `actions` of a graph of so many nodes.
         render_mode: "human" for a window, or "rgb_array" for pictures, which needs no display.
         record: True keeps the game for `replay()`. A folder also gets a file for each game that
             ends.
@@ -330,4 +373,5 @@ def parallel_env(
         >>> env.steps
         20
     """
-    return RoadtagParallelEnv(load_scenario(scenario, **settings), render_mode, record)
+    chosen = load_scenario(scenario, **settings)
+    return RoadtagParallelEnv(chosen, render_mode, record, observe, graph_nodes)

@@ -11,9 +11,10 @@ from ray.rllib.env.multi_agent_env import MultiAgentEnv
 from torch import Tensor, nn
 
 from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.observer import Observations, taken
 from roadtag.engine.records import Array
-from roadtag.envs.batch import batch_env
-from roadtag.envs.opponents import SELF_PLAY, OpponentWrapper, RenderMixin, refuse_reserved
+from roadtag.envs.adapter import BatchAdapter, batch_against, refuse_reserved
+from roadtag.envs.opponents import SELF_PLAY
 from roadtag.envs.seeds import Seeds, checked_seed, independent_seeds
 from roadtag.errors import ActionError, SettingsError
 from roadtag.policies.learned import are_masks
@@ -22,7 +23,7 @@ ByAgent = dict[str, Any]
 _ILLEGAL_LOGIT = -1e8
 
 
-class RoadtagMultiAgentEnv(RenderMixin, MultiAgentEnv):  # type: ignore[misc]
+class RoadtagMultiAgentEnv(BatchAdapter, MultiAgentEnv):  # type: ignore[misc]
     """An RLlib env: `config.environment(RoadtagMultiAgentEnv, env_config={"map": "kotka"})`.
 
     Each env of each env runner gets a random stream of its own.
@@ -39,12 +40,11 @@ class RoadtagMultiAgentEnv(RenderMixin, MultiAgentEnv):  # type: ignore[misc]
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
         super().__init__()
         settings = dict(config or {})
-        learner, opponent = settings.pop("learner", None), settings.pop("opponent", SELF_PLAY)
-        bonuses = settings.pop("bonuses", None)
         refuse_reserved(
             settings,
             num_envs="give RLlib's num_envs_per_env_runner",
             autoreset="RLlib resets the games that end",
+            critic="RLlib's critics read the observation",
         )
         self._seed_key: list[int] = []
         if isinstance(config, EnvContext):
@@ -53,10 +53,10 @@ class RoadtagMultiAgentEnv(RenderMixin, MultiAgentEnv):  # type: ignore[misc]
             # all of a runner's envs the same context, so they are numbered here.
             self._seed_key = [config.worker_index or 0, config.vector_index]
             config.vector_index += 1
-        batch = batch_env(autoreset="off", **settings)
-        self.wrapper = OpponentWrapper(batch, learner, opponent, bonuses=bonuses)
+        opponent = settings.pop("opponent", SELF_PLAY)
+        self.batch = batch = batch_against(opponent, autoreset="off", **settings)
         self.layout, self.render_mode = batch.layout, batch.render_mode
-        self.possible_agents, self.agents = list(self.wrapper.agents), list(self.wrapper.agents)
+        self.possible_agents, self.agents = list(self.batch.agents), list(self.batch.agents)
         self.observation_spaces = dict.fromkeys(self.agents, batch.observation_space)
         self.action_spaces = dict.fromkeys(self.agents, batch.action_space)
 
@@ -75,8 +75,8 @@ class RoadtagMultiAgentEnv(RenderMixin, MultiAgentEnv):  # type: ignore[misc]
         seeds: Seeds = None if seed is None else checked_seed(seed)
         if self._seed_key:
             seeds = independent_seeds(seeds, 1, self._seed_key)
-        observations, masks = self.wrapper.reset(seeds, options)
-        return self._by_agent(observations[0]), self._infos(masks)
+        observations, masks = self.batch.reset(seeds, options)
+        return self._observed(observations), self._infos(masks)
 
     def step(self, action_dict: Mapping[str, Any]) -> tuple[ByAgent, ...]:
         """Move the learning agents. The opponent moves the rest.
@@ -95,20 +95,22 @@ class RoadtagMultiAgentEnv(RenderMixin, MultiAgentEnv):  # type: ignore[misc]
             raise ActionError(
                 f"Give one action for each of {self.agents}; check {sorted(mismatched)}."
             )
-        step = self.wrapper.step([[action_dict[agent] for agent in self.agents]])
+        step = self.batch.step([[action_dict[agent] for agent in self.agents]])
         infos = self._infos(step.masks)
-        if len(step.final_obs):
-            for agent, team in zip(self.agents, self.wrapper.teams_of_agents, strict=True):
-                infos[agent] |= self.wrapper.outcome(step, 0, team)
+        for learner, agent in enumerate(self.agents if len(step.final_masks) else ()):
+            infos[agent] |= self._outcome(step, 0, learner)
         terminated, truncated = (
             dict.fromkeys([*self.agents, "__all__"], bool(flags[0]))
             for flags in (step.terminated, step.truncated)
         )
         rewards = self._by_agent(step.rewards[0].tolist())
-        return self._by_agent(step.obs[0]), rewards, terminated, truncated, infos
+        return self._observed(step.obs), rewards, terminated, truncated, infos
 
     def _by_agent(self, values: Any) -> ByAgent:
         return dict(zip(self.agents, values, strict=True))
+
+    def _observed(self, observations: Observations) -> ByAgent:
+        return {name: taken(observations, (0, number)) for number, name in enumerate(self.agents)}
 
     def _infos(self, masks: Array) -> ByAgent:
         return self._by_agent({"action_mask": mask} for mask in masks[0])
@@ -163,6 +165,8 @@ def masked_module(layout: Layout, **model_config: Any) -> RLModuleSpec:
         What `config.rl_module(rl_module_spec=...)` takes. The module raises a SettingsError on
         observations that a connector has rescaled or stacked.
     """
+    if layout.graph or "action_mask" not in layout:
+        raise SettingsError("masked_module needs a plain vector that has the slice action_mask.")
     mask = layout["action_mask"]
     own = {"action_mask": (mask.start, mask.stop), "features": layout.size}
     return RLModuleSpec(MaskedPPOModule, model_config=own | model_config)

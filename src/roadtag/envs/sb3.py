@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
+from roadtag.engine.observations.observer import Observations, as_rows, taken
 from roadtag.engine.records import Array
-from roadtag.envs.batch import MAX_ENVS, Step, batch_env, checked_actions
-from roadtag.envs.opponents import OpponentWrapper, Pool, RenderMixin, refuse_reserved
+from roadtag.envs.adapter import BatchAdapter, batch_against, refuse_reserved
+from roadtag.envs.batch import MAX_ENVS, BatchEnv, Step, checked_actions
+from roadtag.envs.opponents import Pool
 from roadtag.envs.rendering import METADATA
 from roadtag.envs.seeds import Seeds, independent_seeds
 from roadtag.errors import SettingsError
@@ -18,34 +20,34 @@ from roadtag.settings import whole_number
 Infos = list[dict[str, Any]]
 
 
-class RoadtagVecEnv(RenderMixin, VecEnv):
+class RoadtagVecEnv(BatchAdapter, VecEnv):
     """A Stable-Baselines3 VecEnv. Make one with `roadtag.sb3_env`.
 
     Each learning agent of each game is one of SB3's envs, so all agents share one network.
 
     Args:
-        wrapper: The games and their opponents.
+        batch: The games and their opponents.
         num_envs: The number of envs to report to SB3. By default it is games times learners.
     """
 
-    def __init__(self, wrapper: OpponentWrapper, num_envs: int | None = None) -> None:
-        self.wrapper, batch = wrapper, wrapper.batch
+    def __init__(self, batch: BatchEnv, num_envs: int | None = None) -> None:
+        self.batch = batch
         self.layout, self.render_mode = batch.layout, batch.render_mode
-        self._shape = batch.num_envs, len(wrapper.agents)
+        self._shape = batch.num_envs, len(batch.agents)
         self._returns = np.zeros(self._shape)
         self._rows = self._returns.size
         super().__init__(num_envs or self._rows, batch.observation_space, batch.action_space)
         self.metadata = dict(METADATA)
 
-    def reset(self) -> Array:
+    def reset(self) -> Observations:
         """Start new games, and return the float32 observations, shape (envs, features)."""
         if any(options != self._options[0] for options in self._options):
             raise SettingsError("All games take the same reset options; give one dict.")
-        observations, self._masks = self.wrapper.reset(self._next_seeds(), self._options[0])
+        observations, self._masks = self.batch.reset(self._next_seeds(), self._options[0])
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = 0
-        return observations.reshape(self._rows, -1)
+        return as_rows(observations)
 
     def _next_seeds(self) -> Seeds:
         return independent_seeds(self._seeds[0], self._shape[0])
@@ -54,40 +56,40 @@ class RoadtagVecEnv(RenderMixin, VecEnv):
         """Keep the integer `actions`, one for each learning agent of each game, for `step_wait`."""
         self._actions = checked_actions(actions, (self._rows,)).reshape(self._shape)
 
-    def step_wait(self) -> tuple[Array, Array, Array, Infos]:
+    def step_wait(self) -> tuple[Observations, Array, Array, Infos]:
         """Play the step. A game that ends is reset at once.
 
         Returns:
             The observations, rewards, done flags and infos, with a row for each env. At a game's
             end an info has SB3's usual keys, `score`, `opponent_score` and `opponent`.
         """
-        lengths = self.wrapper.engine.world.state.games["step"] + 1
-        step = self.wrapper.step(self._actions)
+        lengths = self.batch.steps + 1
+        step = self.batch.step(self._actions)
         self._masks = step.masks
         self._returns += step.rewards
         ended = step.terminated | step.truncated
         infos: Infos = [{} for _ in range(self._rows)]
-        for game, final in zip(ended.nonzero()[0].tolist(), step.final_obs, strict=True):
-            rows = slice(game * len(final), (game + 1) * len(final))
+        size = self._shape[1]
+        for row, game in enumerate(ended.nonzero()[0].tolist()):
+            final, rows = taken(step.final_obs, row), slice(game * size, (game + 1) * size)
             infos[rows] = self._final_infos(step, game, final, int(lengths[game]))
             self._returns[game] = 0
-        observations = step.obs.reshape(self._rows, -1)
-        return observations, step.rewards.ravel(), ended.repeat(self._shape[1]), infos
+        return as_rows(step.obs), step.rewards.ravel(), ended.repeat(size), infos
 
-    def _final_infos(self, step: Step, game: int, final: Array, length: int) -> Infos:
-        infos, teams = [], self.wrapper.teams_of_agents
-        for team, observation, total in zip(teams, final, self._returns[game], strict=True):
-            info = self.wrapper.outcome(step, game, team)
+    def _final_infos(self, step: Step, game: int, final: Observations, length: int) -> Infos:
+        infos = []
+        for learner, total in enumerate(self._returns[game]):
+            info = self._outcome(step, game, learner)
             info["is_success"] = info["score"] > info["opponent_score"]
             info["episode"] = {"r": float(total), "l": length}
-            info["terminal_observation"] = observation
+            info["terminal_observation"] = taken(final, learner)
             info["TimeLimit.truncated"] = bool(step.truncated[game])
             infos.append(info)
         return infos
 
     def action_masks(self) -> Array:
         """Return the masks as MaskablePPO expects them: bool, shape (envs, actions)."""
-        self.wrapper.engine.require_started("action_masks()")
+        self.batch.engine.require_started("action_masks()")
         return self._masks.astype(np.bool_).reshape(self._rows, -1)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -131,7 +133,7 @@ class RoadtagVecEnv(RenderMixin, VecEnv):
 
     def set_opponents(self, opponent: Pool) -> None:
         """Change the `opponent`, given as to `sb3_env`. A running game keeps the one it has."""
-        self.wrapper.set_opponents(opponent)
+        self.batch.set_opponents(opponent)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """Return False for each env in `indices`, since none has a `wrapper_class` inside."""
@@ -166,7 +168,7 @@ def sb3_env(
             seeds have no game in common.
         bonuses: Extra reward for an agent's own events or for features of the exit that it takes,
             such as `{"defences": 1, "progress": 0.1}`.
-        **settings: The other arguments of `batch_env`, such as `map`, `team_size` or `record`.
+        **settings: The other arguments of `batch_env`, such as `map`, `observe` or `graph_nodes`.
 
     Returns:
         A VecEnv to train on. To evaluate, use `sb3_eval_env`, whose episodes are whole games.
@@ -184,7 +186,12 @@ def sb3_env(
         20
         >>> model = MaskablePPO("MlpPolicy", env, n_steps=16).learn(320)
     """
-    refuse_reserved(settings, num_envs="give num_games", autoreset="SB3 resets in the same step")
+    refuse_reserved(
+        settings,
+        num_envs="give num_games",
+        autoreset="SB3 resets in the same step",
+        critic="SB3's critics read the observation",
+    )
     seeds = independent_seeds(seed, whole_number("num_games", num_games, 1, MAX_ENVS))
-    batch = batch_env(scenario, num_envs=num_games, seed=seeds, autoreset="same-step", **settings)
-    return RoadtagVecEnv(OpponentWrapper(batch, learner, opponent, bonuses=bonuses))
+    settings |= {"num_envs": num_games, "seed": seeds, "learner": learner, "bonuses": bonuses}
+    return RoadtagVecEnv(batch_against(opponent, scenario, **settings))

@@ -10,11 +10,17 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from roadtag.engine.records import Array
-from roadtag.envs.opponents import OpponentWrapper
+from roadtag.envs.batch import BatchEnv
 from roadtag.envs.sb3 import RoadtagVecEnv, sb3_env
 from roadtag.envs.seeds import EVALUATION, Seeds, independent_seeds
 from roadtag.errors import SettingsError
 from roadtag.games.presets import ScenarioSource
+
+
+def _stacked(rows: list[Any]) -> Any:
+    if isinstance(rows[0], dict):
+        return {key: np.stack([row[key] for row in rows]) for key in rows[0]}
+    return np.stack(rows)
 
 
 class RoadtagEvalEnv(RoadtagVecEnv):
@@ -24,14 +30,14 @@ class RoadtagEvalEnv(RoadtagVecEnv):
     row for each learning agent, since the model plays one agent at a time.
 
     Args:
-        wrapper: The games and their opponents.
+        batch: The games and their opponents.
         seed: The seed that every `reset()` goes back to, or None for new starts each time.
     """
 
-    def __init__(self, wrapper: OpponentWrapper, seed: Seeds) -> None:
-        if wrapper.self_play:
+    def __init__(self, batch: BatchEnv, seed: Seeds) -> None:
+        if len(batch.teams) > 1 and not batch.opponents:
             raise SettingsError('An evaluation needs an opponent other than "self".')
-        super().__init__(wrapper, num_envs=wrapper.batch.num_envs)
+        super().__init__(batch, num_envs=batch.num_envs)
         self._seed = seed
 
     def _next_seeds(self) -> Seeds:
@@ -42,11 +48,11 @@ class RoadtagEvalEnv(RoadtagVecEnv):
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         """Play the step. A game's reward is the mean of its learning agents' rewards."""
         observations, rewards, ended, infos = super().step_wait()
-        size = len(self.wrapper.agents)
+        size = len(self.batch.agents)
         for first in (ended[::size].nonzero()[0] * size).tolist():
             team = infos[first : first + size]
             team[0]["episode"]["r"] = float(np.mean([info["episode"]["r"] for info in team]))
-            team[0]["terminal_observation"] = np.stack([i["terminal_observation"] for i in team])
+            team[0]["terminal_observation"] = _stacked([i["terminal_observation"] for i in team])
         return observations, rewards.reshape(-1, size).mean(axis=1), ended[::size], infos[::size]
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
@@ -75,7 +81,7 @@ def sb3_eval_env(
     Raises:
         SettingsError: A setting is unknown or out of range, or the opponent is "self".
     """
-    return RoadtagEvalEnv(sb3_env(scenario, seed=seed, **settings).wrapper, seed)
+    return RoadtagEvalEnv(sb3_env(scenario, seed=seed, **settings).batch, seed)
 
 
 class GameEvalCallback(MaskableEvalCallback):

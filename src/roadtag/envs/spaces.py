@@ -1,11 +1,23 @@
-"""A joint action space for several agents or games, which can sample with their masks."""
+"""The space of a layout, and a joint action space that can sample with masks."""
 
 import copy
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import MultiDiscrete
+from gymnasium.spaces import Box, Dict, MultiDiscrete
 from gymnasium.vector.utils import batch_space
+
+from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.observer import array_specs
+
+
+def space_of(layout: Layout, axes: tuple[int, ...] = ()) -> Box | Dict:
+    """Return the space of an observation in this `layout`, with more `axes` in front."""
+    boxes: dict[str, Any] = {
+        name: Box(low, high, (*axes, *shape), kind)
+        for name, (shape, kind, low, high) in array_specs(layout).items()
+    }
+    return Dict(boxes) if layout.graph else boxes["observation"]
 
 
 class JointActions(MultiDiscrete):

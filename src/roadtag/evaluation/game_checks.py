@@ -13,7 +13,8 @@ import cloudpickle
 import numpy as np
 
 from roadtag.engine.games import Games
-from roadtag.engine.records import Array
+from roadtag.engine.parts import HOOKS, hook_of
+from roadtag.engine.records import MIN_MOVES, Array
 from roadtag.engine.scenario import Scenario
 from roadtag.engine.sensors.readings import sense
 from roadtag.envs.batch import BatchEnv, batch_env
@@ -21,7 +22,7 @@ from roadtag.envs.gym import RoadtagEnv
 from roadtag.envs.parallel import parallel_env
 from roadtag.errors import RoadtagError
 from roadtag.evaluation.policy_checks import Findings
-from roadtag.games.presets import ScenarioSource, load_maps, load_scenario
+from roadtag.games.presets import ScenarioSource, load_maps, load_scenario, load_spec
 from roadtag.render import Replay
 from roadtag.usercode.loading import user_traceback
 
@@ -57,8 +58,16 @@ def _same(one: list[list[Array]], other: list[list[Array]], game: Any = slice(No
     return all(np.array_equal(a[game], b) for pair in steps for a, b in zip(*pair, strict=True))
 
 
+def _observed(scenario: Scenario) -> list[str]:
+    """The default slices, and the optional ones to which a user's code contributes."""
+    spec = load_spec(scenario)
+    users = [not type(part).__module__.startswith("roadtag.") for part in spec.parts]
+    own = {name for part, name, _ in spec.catalogue.declared() if part >= 0 and users[part]}
+    return [*spec.layout, *(name for name in spec.catalogue.optional if name in own)]
+
+
 def _started(scenario: Scenario, games: int = _GAMES, seed: int = 0, **more: Any) -> BatchEnv:
-    batch = batch_env(scenario, num_envs=games, seed=seed, **more)
+    batch = batch_env(scenario, num_envs=games, seed=seed, observe=_observed(scenario), **more)
     batch.reset()
     return batch
 
@@ -159,7 +168,7 @@ def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[tuple[str, str]]:
         games = Games(engine.batch, engine.all_games)
         if moving:
             games.place(unseen[0] & games.alive, games.random_nodes(len(others)))
-        engine.sense_again(outputs := engine.blank_outputs())
+        engine.sense_again(outputs := engine.observer.blank_outputs())
         hidden = others & (games.ages > 0)
         for game in range(0 if spec.scenario.shared_memory else engine.num_games):
             seen = sense(engine, game, spec.agents[agents.start]).agents
@@ -218,7 +227,12 @@ def check_game(scenario: ScenarioSource = "ctf", **settings: Any) -> Findings:
     """
     chosen = load_scenario(scenario, **settings)
     chosen = load_scenario(chosen, map=load_maps(chosen), max_cycles=min(chosen.max_cycles, _STEPS))
-    problems: list[str] = []
+    problems = [
+        f"{type(part).__name__} has no hook and no slice, so it does nothing. The hooks are "
+        f"{', '.join(HOOKS)}."
+        for part in chosen.parts
+        if not (part.layers or part.slices(MIN_MOVES) or any(hook_of(part, name) for name in HOOKS))
+    ]
     notes: list[str] = []
     for check in (_spaces, _determinism, _libraries, _pictures, _leaks):
         try:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
 from roadtag.engine.part_files import load_class, names_class, reference
+from roadtag.engine.parts import Part
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.spec import EnvSpec
 from roadtag.engine.teams import ArcSettings
@@ -86,6 +87,10 @@ def load_scenario(
         base = kind.parse(_merged(kind.parse({}), values))
     elif isinstance(source, type) and issubclass(source, Scenario):
         base = source.parse({}, source.__name__)
+    elif isinstance(source, Part) or (isinstance(source, type) and issubclass(source, Part)):
+        raise SettingsError(
+            'That is a part, not a game. Add it to one, as in ("ctf", parts=[...]).'
+        )
     elif names_class(source):
         base = load_scenario(load_class(str(source), lambda kind: issubclass(kind, Scenario)))
     elif isinstance(source, os.PathLike) or (isinstance(source, str) and names_file(source)):

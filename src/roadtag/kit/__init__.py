@@ -13,7 +13,14 @@ from roadtag.engine.homes import draw_homes
 from roadtag.engine.hops import Hops, hops_to
 from roadtag.engine.jit import Kernel, as_float32, as_index, as_int64, helper, inline_jit, routine
 from roadtag.engine.movement import emit, end, happened, open_exits, place, start_at
+from roadtag.engine.observations.graphs import NodeFeatures
 from roadtag.engine.observations.layout import Block
+from roadtag.engine.observations.others import (
+    clear_reach,
+    mark_reach,
+    nearest_opponents,
+    nearest_teammates,
+)
 from roadtag.engine.observations.slices import (
     HALF_WAY_STEPS,
     AgentView,
@@ -22,6 +29,7 @@ from roadtag.engine.observations.slices import (
     encode_offset,
     squashed,
 )
+from roadtag.engine.observations.team_slices import TEAM_SLOTS, towards
 from roadtag.engine.packed_maps import nodes_around, roads_of, scene_of, squared_distance
 from roadtag.engine.parts import Inline, InlineHook, KernelHook, Part
 from roadtag.engine.records import NEVER, Array, GameState, Record, Scratch, World, record
@@ -33,6 +41,7 @@ from roadtag.engine.sensors.sensing import (
     AGENT_SLOTS,
     OPPONENT,
     knows,
+    node_hash,
     prefetch_neighbours,
     reveal,
     step_length,
@@ -82,6 +91,7 @@ __all__ = [
     "NOWHERE",
     "NO_ESTIMATE",
     "OPPONENT",
+    "TEAM_SLOTS",
     "TURN",
     "Act",
     "AgentView",
@@ -107,6 +117,7 @@ __all__ = [
     "KnownRoads",
     "Layer",
     "Memory",
+    "NodeFeatures",
     "Part",
     "Planner",
     "PolicyContext",
@@ -134,6 +145,7 @@ __all__ = [
     "assign",
     "begins_anew",
     "bind_policy",
+    "clear_reach",
     "draw_homes",
     "drop_if_barred",
     "emit",
@@ -150,9 +162,13 @@ __all__ = [
     "keep_nearest",
     "known_roads",
     "knows",
+    "mark_reach",
+    "nearest_opponents",
     "nearest_regions",
+    "nearest_teammates",
     "new_ledger",
     "new_rngs",
+    "node_hash",
     "nodes_around",
     "open_exits",
     "place",
@@ -173,6 +189,7 @@ __all__ = [
     "step_length",
     "steps_to",
     "tactical",
+    "towards",
     "trace",
     "uniform",
 ]

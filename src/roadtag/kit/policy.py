@@ -7,8 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from roadtag.engine.engine import Outputs
 from roadtag.engine.jit import SOURCE_HASH, Kernel, helper, strided_type_of, type_of
+from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.observer import Observations
 from roadtag.engine.recorder import Recorder
 from roadtag.engine.records import Array, Record, record
 from roadtag.engine.rng import scrambled, uniform
@@ -20,6 +21,8 @@ from roadtag.settings import Settings
 
 Act = Callable[[Array, Array], None]
 """`act(games, actions)` fills those games' rows of the team's (games, agents) actions."""
+Observe = Callable[[Array], tuple[Observations, Array]]
+"""`observe(games)` gives the team's observations and masks in those games."""
 _RNG = record(rng="u8", seed="u8")
 TURN = record(policy_seed="u8", step="i8")
 """What a policy keeps for each game, so that `begins_anew` can tell a new one."""
@@ -37,8 +40,8 @@ class PolicyContext(NamedTuple):
     spec: EnvSpec
     """What is fixed about the env."""
     seed: int
-    observe: Callable[[Array], Outputs]
-    """Gives the team's observations and masks in the given games."""
+    observer: Callable[[Layout], Observe]
+    """Takes the layout that the policy reads, and gives what observes in it."""
     sensors: Callable[[], Sensors]
     """Gives the team's exact readings."""
     recorder: Recorder | None

@@ -14,26 +14,21 @@ from scipy.special import log_softmax
 from torch import nn
 
 from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.observer import VECTOR, Observations, taken
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError
 from roadtag.files import StrPath, atomic_write
 from roadtag.policies import onnx_files
-from roadtag.policies.learned import Learned
-from roadtag.policies.onnx_files import METADATA_KEY, Network, Temperature
+from roadtag.policies.learned import Learned, Sizes
+from roadtag.policies.onnx_files import METADATA_KEY, Network, Temperature, input_name
 from roadtag.policies.sb3_models import Sb3Actor, model_scores
-from roadtag.settings import checked
+from roadtag.policies.traced import FlatNetwork, trial_observations
+from roadtag.settings import checked, whole_number
 
 _OPSET = 18
-_TEST_ROWS = 32
-
-
-def _test_observations(features: int, layout: Layout | None = None) -> Array:
-    """Return fixed pseudo-random observations, without touching any global random stream."""
-    observations = np.random.default_rng(0).uniform(-0.5, 0.5, (_TEST_ROWS, features))
-    if layout:
-        masks = observations[:, layout["action_mask"]]
-        masks[:], masks[:, 0] = masks > 0, 1
-    return observations.astype(np.float32)
+_TEST_ROWS, _TEST_STEPS = 32, 3
+Source = Callable[[list[Observations]], list[Array]]
+"""Gives the right scores for the observations of a game's first steps."""
 
 
 def _agree(scores: Array, expected: Array) -> bool:
@@ -41,9 +36,25 @@ def _agree(scores: Array, expected: Array) -> bool:
     return scores.shape == expected.shape and np.allclose(scores, expected, 1e-3, 1e-3, True)
 
 
-def _scores(network: nn.Module, observations: Array) -> Array:
+def _played(
+    step: Callable[..., Any], state_size: int, course: list[dict[str, Array]]
+) -> list[Array]:
+    """The scores in each of a game's first steps. `step` is called as a `Network` is."""
+    state, scores = np.zeros((len(course[0][VECTOR]), state_size), np.float32), []
+    for observations in course:
+        own, state = step(observations, state) if state_size else (step(observations), state)
+        scores.append(own)
+    return scores
+
+
+def _run(network: FlatNetwork, observations: dict[str, Array], *state: Array) -> Any:
     with torch.no_grad():
-        return np.array(network(torch.tensor(observations)).detach().numpy())
+        given = network(*map(torch.tensor, (*observations.values(), *state)))
+    return (
+        tuple(np.array(each.detach().numpy()) for each in given)
+        if state
+        else np.array(given.detach().numpy())
+    )
 
 
 @contextmanager
@@ -58,30 +69,31 @@ class PolicyWriter:
     """Traces a network once, which takes seconds, and then writes its present weights at will.
 
     Args:
-        network: Maps (rows, features) observations to (rows, actions) scores.
-        features: The length of an observation.
-        actions: The number of actions.
+        network: Maps observations to (rows, actions) scores; see `export_policy`.
+        layout: What it reads.
+        state_size: As for `export_policy`.
 
     Raises:
-        PolicyError: The network has other shapes, keeps state, or cannot be traced.
+        PolicyError: The network has other shapes, hides a state, or cannot be traced.
     """
 
-    def __init__(self, network: nn.Module, features: int, actions: int) -> None:
-        # Sequential gives any `forward(*inputs)` the one argument that the exporter can name.
-        self._network, self._features = nn.Sequential(network), features
-        observations = _test_observations(features)
+    def __init__(
+        self, network: nn.Module, layout: Layout | Sizes, state_size: int | None = None
+    ) -> None:
+        self._network, self._layout = network, layout
+        self._course = [trial_observations(layout, _TEST_ROWS, n) for n in range(_TEST_STEPS)]
+        first = self._course[0]
+        reads = (
+            "a dict of observations" if len(first) > 1 else f"(rows, {layout.size}) observations"
+        )
         with _as_policy_error(
-            f"The network should map (rows, {features}) observations to one tensor of "
-            f"(rows, {actions}) scores, and keep no state between calls"
+            f"The network should map {reads} to one tensor of (rows, {layout.num_actions}) scores, "
+            "and keep no state between calls unless it takes and returns that as well"
         ):
-            twin = self._copy()
-            scores = _scores(twin, observations)
-            if scores.shape != (_TEST_ROWS, actions):
-                raise ValueError(f"{_TEST_ROWS} observations gave scores of shape {scores.shape}")
-            if not _agree(_scores(twin, observations), scores):
-                raise ValueError("the same observations gave other scores the second time")
-            if not _agree(_scores(twin, observations[-3:]), scores[-3:]):
-                raise ValueError("an observation's scores depend on the other rows of its batch")
+            self._flat = FlatNetwork(self._copy(), layout, state_size)
+            self._check(state_size)
+        states = [np.zeros((_TEST_ROWS, self._flat.state_size), np.float32)] * self._recurrent
+        examples = tuple(torch.tensor(each[:3]) for each in (*first.values(), *states))
         # The exporter warns of its own internals, and of packages that no policy needs.
         for name in ("torch.onnx", "onnx_ir"):
             logging.getLogger(name).setLevel(logging.ERROR)
@@ -90,11 +102,11 @@ class PolicyWriter:
             _as_policy_error("torch cannot trace the network"),
         ):
             program = torch.onnx.export(
-                self._copy(),
-                (torch.full((3, features), 0.25),),
-                input_names=["observations"],
-                output_names=["logits"],
-                dynamic_shapes=({0: torch.export.Dim("rows")},),
+                self._flat,
+                examples,
+                input_names=[*map(input_name, first), *["state"] * self._recurrent],
+                output_names=["logits", *["next_state"] * self._recurrent],
+                dynamic_shapes=(({0: torch.export.Dim("rows")},) * len(examples),),
                 opset_version=_OPSET,
                 optimize=False,  # Folding would hide the weights; ONNX Runtime does it on loading.
                 verbose=False,
@@ -110,27 +122,54 @@ class PolicyWriter:
     def _copy(self) -> nn.Module:
         return copy.deepcopy(self._network).cpu().eval()
 
-    def exported(
-        self, layout: Layout | None, source: Callable[[Array], Array] | None = None
-    ) -> Network:
+    @property
+    def _recurrent(self) -> bool:
+        return self._flat.state_size > 0
+
+    def _scores(self, course: list[dict[str, Array]]) -> list[Array]:
+        return _played(partial(_run, self._flat), self._flat.state_size, course)
+
+    def _check(self, state_size: int | None) -> None:
+        first = self._course[0]
+        (scores,) = self._scores([first])
+        if scores.shape != (_TEST_ROWS, self._layout.num_actions):
+            raise ValueError(f"{_TEST_ROWS} observations gave scores of shape {scores.shape}")
+        if not _agree(self._scores([first])[0], scores):
+            raise ValueError("the same observations gave other scores the second time")
+        if not _agree(self._scores([taken(first, np.s_[-3:])])[0], scores[-3:]):
+            raise ValueError("an observation's scores depend on the other rows of its batch")
+        if self._recurrent and not _agree(
+            self._flat.first_step(first, state_size)[0].numpy(), scores
+        ):
+            raise ValueError(
+                "a state of None does not act as zeros, with which a file starts a game"
+            )
+
+    def exported(self, source: Source | None = None) -> Network:
         """Return the ONNX network with the present weights, after checking it against its source.
 
         Args:
-            layout: Says where the test observations need a mask, if it is known.
-            source: Gives the right scores for observations. By default the torch network does.
+            source: Gives the right scores. By default the torch network does.
         """
-        held, weights = self._program.model.graph.initializers, self._network.state_dict().items()
-        self._program.apply_weights({name: each.cpu() for name, each in weights if name in held})
+        self._flat.network = self._copy()
+        held, weights = self._program.model.graph.initializers, self._flat.state_dict().items()
+        self._program.apply_weights({name: each for name, each in weights if name in held})
         content = onnx_files.with_checksum(bytes(self._program.model_proto.SerializeToString()))
-        observations = _test_observations(self._features, layout)
         with _as_policy_error("The export does not play as its source does, so it is not used"):
-            expected = (source or partial(_scores, self._copy()))(observations)
+            as_observed = [each if len(each) > 1 else each[VECTOR] for each in self._course]
+            expected = source(as_observed) if source else self._scores(self._course)
             network = Network(content)
-            for rows in (_TEST_ROWS, 1):
-                # A number that is added to all of a row's scores changes no choice.
-                pair = network(observations[:rows]), expected[:rows]
-                if not (_agree(*pair) or _agree(*(log_softmax(each, axis=-1) for each in pair))):
-                    raise ValueError("their scores differ on the same observations")
+            for rows in (np.s_[:], np.s_[:1]):
+                course = [taken(each, rows) for each in self._course]
+                for ours, right in zip(
+                    _played(network, network.state_size, course), expected, strict=True
+                ):
+                    # A number that is added to all of a row's scores changes no choice.
+                    pair = ours, right[rows]
+                    if not (
+                        _agree(*pair) or _agree(*(log_softmax(each, axis=-1) for each in pair))
+                    ):
+                        raise ValueError("their scores differ on the same observations")
         return network
 
     def write(
@@ -139,14 +178,14 @@ class PolicyWriter:
         layout: Layout,
         recipe: Mapping[str, Any],
         temperature: float,
-        source: Callable[[Array], Array] | None = None,
+        source: Source | None = None,
     ) -> None:
         """Write the file atomically. See `export_policy` and `exported` for the arguments."""
         if not str(path).lower().endswith(".onnx"):
             raise PolicyError(f"A policy file's name ends in .onnx, and {path} does not.")
         header = onnx_files.header_text(layout, temperature, recipe)
         self._program.model.metadata_props[METADATA_KEY] = header
-        content = self.exported(layout, source).content
+        content = self.exported(source).content
         with atomic_write(path) as file:
             file.write(content)
 
@@ -155,9 +194,9 @@ def sb3_policy(model: Any) -> Learned:
     """Return a policy with the present weights of the SB3 `model`, as if it had been exported."""
     actor = Sb3Actor(model)
     layout = actor.layout
-    network = PolicyWriter(actor, *actor.sizes).exported(layout, partial(model_scores, model))
+    network = PolicyWriter(actor, layout or actor.sizes).exported(partial(model_scores, model))
     if layout:
-        layout = Layout(layout.name, layout.blocks, onnx_files.stored_settings(layout))
+        layout = layout.with_settings(onnx_files.stored_settings(layout))
     label = f"sb3.{type(model).__name__}"
     return network.as_policy(label, layout or actor.sizes, 0.0 if actor.greedy else 1.0)
 
@@ -169,25 +208,34 @@ def export_policy(
     *,
     recipe: Mapping[str, Any] | None = None,
     temperature: float | None = None,
+    state_size: int | None = None,
 ) -> None:
     """Write a policy file, which plays wherever a policy is named and needs no torch.
 
     Args:
-        network: An SB3 model, or a torch module that maps (rows, features) observations to
-            (rows, actions) scores. Masked actions are left out when it plays.
+        network: An SB3 model, RecurrentPPO included, or a torch module that maps
+            (rows, features) observations to (rows, actions) scores. Masked actions are left out
+            when it plays. If `layout` has a graph, the module is given a dict of tensors. A module
+            with memory takes `(observations, state)` and returns `(scores, state)`. Its state is a
+            float32 tensor or a tuple of them, which is None or zeros at the start of a game.
         path: Ends in `.onnx`.
         layout: `env.layout` of the env that it was trained on. The file keeps its settings.
         recipe: How it was trained. It is kept in the file, as JSON.
         temperature: 1 draws actions by the softmax of the scores; 0 takes the best. The default
             is 1, or 0 for a DQN.
+        state_size: For a module that cannot take a state of None, the width of its (rows, width)
+            state.
 
     Raises:
         PolicyError: The file would not play as the network does, so nothing is written. The
-            network may keep state between calls, or have lost the VecNormalize of its training.
+            network may hide a state in its attributes, or have lost the VecNormalize of its training.
     """
     temperature = checked("temperature", temperature, Temperature | None)
+    state_size = None if state_size is None else whole_number("state_size", state_size, 1, 2**20)
     if not isinstance(layout, Layout):
         raise PolicyError(f"layout should be an env's `layout` (got {layout!r:.80}).")
+    if "critic" in layout:
+        raise PolicyError("A policy cannot read a critic's input. Give the env's `layout`.")
     source = None
     if hasattr(network, "get_vec_normalize_env"):
         recipe = recipe or {"algorithm": type(network).__name__, "steps": network.num_timesteps}
@@ -196,5 +244,5 @@ def export_policy(
         raise PolicyError(f"Expected an SB3 model or a torch module, not {network!r:.80}.")
     if temperature is None:
         temperature = 0.0 if isinstance(network, Sb3Actor) and network.greedy else 1.0
-    writer = PolicyWriter(network, layout.size, layout.num_actions)
+    writer = PolicyWriter(network, layout, state_size)
     writer.write(path, layout, recipe or {}, temperature, source)

@@ -9,18 +9,20 @@ import numpy as np
 
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.observer import as_rows
 from roadtag.engine.records import Array, Record
 from roadtag.engine.rng import uniform
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import PolicyError
 from roadtag.kit.policy import Act, PolicyContext, follow_seed, new_rngs
+from roadtag.policies.game_states import GameStates
 
 
 class Sizes(NamedTuple):
     """Takes the place of the layout for a network of which only the sizes are known."""
 
-    features: int
-    actions: int
+    size: int
+    num_actions: int
 
     @property
     def settings(self) -> None:
@@ -40,32 +42,47 @@ class Learned:
         label: Its name in results.
         layout: The layout that it reads or, if that is not known, its sizes. `layout.settings`
             holds the settings that it was trained with, or None.
-        logits: Maps (rows, features) observations to (rows, actions) scores.
+        logits: Maps observations, with a row for each agent, to (rows, actions) scores. If it has a
+            state, it takes the (rows, state size) state too, and returns both.
         temperature: Legal actions are sampled by the softmax of score / temperature. With 0, the
             best is taken.
         digest: A hash of its weights and its temperature.
+        state_size: How many floats of state it keeps for each agent.
     """
 
     label: str
     layout: Layout | Sizes
-    logits: Callable[[Array], Array]
+    logits: Callable[..., Any]
     temperature: float = 1.0
     digest: str = ""
+    state_size: int = 0
 
     def for_team(self, spec: EnvSpec, team: str) -> "Learned":
-        """Return itself for any `team`, or raise `PolicyError` if `spec` has another layout."""
-        if self.layout not in (spec.layout, (spec.layout.size, spec.layout.num_actions)):
-            raise _wrong_layout(self.label, self.layout, spec.layout)
+        """Return itself for any `team`, or raise `PolicyError` if `spec` lacks what it reads."""
+        layout, offered = self.layout, spec.layout
+        if isinstance(layout, Sizes):
+            if layout != (offered.size, offered.num_actions):
+                sizes = "{} features and has {} actions".format(*layout)
+                raise PolicyError(f"{self.label} reads {sizes}, but this game has {offered}.")
+        elif problem := spec.what_is_missing(layout):
+            raise PolicyError(f"{self.label} was made for the layout {layout}, but {problem}.")
         return self
 
     def join(self, context: PolicyContext) -> Act:
         """Return the function that chooses actions for the team in `context`."""
-        view, rngs = context.view, new_rngs(context)
+        view, rngs, agents = context.view, new_rngs(context), context.view.agents.shape[1]
+        layout = context.spec.layout if isinstance(self.layout, Sizes) else self.layout
+        observe, size = context.observer(layout), self.state_size
+        states = GameStates(view, lambda games: np.zeros((games, agents, size), np.float32))
 
         def act(games: Array, actions: Array) -> None:
-            observations, masks = context.observe(games)
-            rows = observations.reshape(-1, context.spec.layout.size)
-            scores = np.ascontiguousarray(self.logits(rows).reshape(masks.shape), np.float32)
+            observations, masks = observe(games)
+            if size:
+                scores, state = self.logits(as_rows(observations), as_rows(states.take(games)))
+                states.keep(games, state.reshape(-1, agents, size))
+            else:
+                scores = self.logits(as_rows(observations))
+            scores = np.ascontiguousarray(scores.reshape(masks.shape), np.float32)
             chosen = np.empty(masks.shape[:2], np.int64)
             of_games = games, view.step[games], view.policy_seed[games]
             # The kernel is compiled for one set of types, and `call` does not check them.
@@ -75,21 +92,6 @@ class Learned:
             actions[games] = chosen
 
         return act
-
-
-def _wrong_layout(label: str, made_for: Layout | Sizes, offered: Layout) -> PolicyError:
-    """The error for a network that cannot read this game's observations."""
-    if isinstance(made_for, tuple):
-        sizes = "{} features and has {} actions".format(*made_for)
-        return PolicyError(f"{label} reads {sizes}, but this game has {offered}.")
-    ours, theirs = (
-        {f"{name}.{feature}" for name, block in layout.blocks.items() for feature in block.features}
-        for layout in (made_for, offered)
-    )
-    message = f"{label} was made for the layout {made_for}, but this game has {offered}."
-    if ours != theirs:
-        message += f" Only one of them has {', '.join(sorted(ours ^ theirs)[:6])}."
-    return PolicyError(message)
 
 
 @helper

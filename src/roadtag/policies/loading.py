@@ -11,7 +11,7 @@ from roadtag.games import GAMES
 from roadtag.kit.policy import Policy, ScriptedPolicy
 from roadtag.policies.dispatch import ByGame, ByTeam
 from roadtag.policies.learned import Learned
-from roadtag.policies.onnx_files import open_policy
+from roadtag.policies.onnx_files import read_policy_file
 from roadtag.policies.ppo import NetworkParameters, Ppo
 from roadtag.policies.simple import Idle, Random
 from roadtag.policies.strategies.sources import Source
@@ -80,7 +80,7 @@ def _from_name(text: str) -> Policy:
         file = found["file"]
         values = _parse_parameters(file, text[len(file) + 1 :])
         parameters = NetworkParameters.parse(values, f"Policy {file}")
-        return parameters.as_policy(open_policy(file), parameters.label_as(file))
+        return parameters.as_policy(read_policy_file(file), parameters.label_as(file))
     elif found:
         path = Path(found["file"]).expanduser()
         source = Source(path, found["name"], path.parent)

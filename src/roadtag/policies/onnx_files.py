@@ -11,7 +11,8 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from roadtag.engine.observations.layout import Block, Layout
+from roadtag.engine.observations.layout import Block, GraphShape, Layout
+from roadtag.engine.observations.observer import VECTOR, Observations, array_specs
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError, too_new
 from roadtag.files import StrPath
@@ -38,6 +39,8 @@ class _Header(BaseModel, defer_build=True):
     temperature: Temperature
     recipe: dict[str, Any]
     scenario: dict[str, Any] | None = None
+    actions: int = 0
+    graph: GraphShape | None = None
 
 
 def stored_settings(layout: Layout) -> Any:
@@ -61,6 +64,8 @@ def header_text(layout: Layout, temperature: float, recipe: Mapping[str, Any]) -
         "checksum": _BLANK,
         "layout": layout.name,
         "slices": layout.blocks,
+        "actions": layout.num_actions,
+        "graph": layout.graph,
         "scenario": stored_settings(layout),
         "temperature": temperature,
         "recipe": recipe,
@@ -76,8 +81,17 @@ def with_checksum(content: bytes) -> bytes:
     return before + hashlib.sha256(before + _BLANK.encode() + after).hexdigest().encode() + after
 
 
+def input_name(key: str) -> str:
+    """The name of the ONNX input that takes the array with this key in an observation."""
+    return "observations" if key == VECTOR else key
+
+
 class Network:
-    """An ONNX network, ready to run. It pickles as its bytes, so a worker needs no file."""
+    """An ONNX network, ready to run. It pickles as its bytes, so a worker needs no file.
+
+    Its input `observations` is the vector, and a graph's arrays are inputs of their own names. Its
+    output is `logits`. A recurrent one also has the input `state` and the output `next_state`.
+    """
 
     def __init__(self, content: bytes) -> None:
         import onnxruntime
@@ -87,15 +101,22 @@ class Network:
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         self.content = content
         self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        shapes = {each.name: each.shape for each in self.session.get_inputs()}
+        self._inputs, self.state_size = set(shapes), int(shapes.get("state", [0])[-1])
 
-    def __call__(self, observations: Array) -> Array:
-        scores: Array = self.session.run(["logits"], {"observations": observations})[0]
-        return scores
+    def __call__(self, observations: Observations, state: Array | None = None) -> Any:
+        """The scores or, given a state, the scores and the next state."""
+        given = observations if isinstance(observations, dict) else {VECTOR: observations}
+        given = {input_name(key): each for key, each in given.items()} | {"state": state}
+        inputs = {name: given[name] for name in self._inputs}
+        if state is None:
+            return self.session.run(["logits"], inputs)[0]
+        return tuple(self.session.run(["logits", "next_state"], inputs))
 
     def as_policy(self, label: str, layout: Layout | Sizes, temperature: float) -> Learned:
         """Return the network as a policy named `label`, for this `layout` and `temperature`."""
         digest = hashlib.sha256(self.content + repr(float(temperature)).encode()).hexdigest()
-        return Learned(label, layout, self, temperature, digest)
+        return Learned(label, layout, self, temperature, digest, self.state_size)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.content,)
@@ -112,30 +133,49 @@ class PolicyFile(NamedTuple):
     """How it was trained."""
     network: Network
 
-    def logits(self, observations: Array) -> Array:
-        """Run the network.
+    @property
+    def state_size(self) -> int:
+        """How many floats of state a recurrent network keeps for each agent, or else 0."""
+        return self.network.state_size
+
+    def logits(self, observations: Observations) -> Array:
+        """Run a network that keeps no state.
 
         Args:
-            observations: float32, shape (rows, features).
+            observations: float32, shape (rows, features). For a network that reads a graph, a dict
+                of arrays with a first axis over the rows, as an env with `graph_nodes` gives them.
 
         Returns:
             A score for each action, shape (rows, actions). No mask is applied.
+
+        Raises:
+            PolicyError: The network is recurrent.
         """
-        return self.network(observations)
+        if self.state_size:
+            raise PolicyError("This network keeps a state. Call step(observations, state).")
+        return self.step(observations)[0]
+
+    def step(self, observations: Observations, state: Array | None = None) -> tuple[Array, Array]:
+        """Run any network for one step.
+
+        Args:
+            observations: As for `logits`.
+            state: What the last step returned, or None at the start of a game, where it is zeros.
+
+        Returns:
+            The (rows, actions) scores, and the next state, shape (rows, state_size).
+        """
+        if state is None:
+            rows = len(observations[VECTOR] if self.layout.graph else observations)
+            state = np.zeros((rows, self.state_size), np.float32)
+        if not self.state_size:
+            return self.network(observations), state
+        scores, state = self.network(observations, state)
+        return scores, state
 
 
-def open_policy(path: StrPath) -> PolicyFile:
-    """Read a policy file, and check that it is whole and does what its metadata says.
-
-    Args:
-        path: An `.onnx` file that `export_policy` or `roadtag train` wrote.
-
-    Returns:
-        Its `layout`, `temperature` and `recipe`, and `logits(observations)` to run it.
-
-    Raises:
-        PolicyError: The file is missing, damaged, over 500 MB or from a later roadtag.
-    """
+def read_policy_file(path: StrPath) -> PolicyFile:
+    """Read a policy file, and check that it is whole and does what its metadata says."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise PolicyError(f"There is no policy file at {path}.")
@@ -154,10 +194,13 @@ def open_policy(path: StrPath) -> PolicyFile:
     if header.version > 1 and not _CHECKSUM.search(content):
         raise PolicyError(f"The metadata of {path} is damaged: it has no checksum.")
     settings = header.scenario if header.version > 1 else header.recipe.get("scenario")
-    layout = Layout(header.layout, header.slices, settings if isinstance(settings, dict) else None)
+    settings = settings if isinstance(settings, dict) else None
+    layout = Layout(header.layout, header.slices, settings, header.actions, header.graph)
     file = PolicyFile(layout, header.temperature, header.recipe, network)
     try:
-        shape = file.logits(np.ones((3, layout.size), np.float32)).shape
+        trial = {key: np.ones((3, *spec[0]), spec[1]) for key, spec in array_specs(layout).items()}
+        trial |= {key: 0 * trial[key] for key in ("edges", "actions") if key in trial}
+        shape = file.step(trial if layout.graph else trial[VECTOR])[0].shape
         if shape != (3, layout.num_actions):
             raise ValueError(f"3 observations gave scores of shape {shape}")
     except Exception as error:

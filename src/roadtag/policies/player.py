@@ -1,15 +1,16 @@
 """Let a policy play one team. Every env and the tournaments drive policies through this."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from roadtag.engine.engine import Engine, Outputs
+from roadtag.engine.engine import Engine
 from roadtag.engine.exclusive import exclusive
+from roadtag.engine.observations.layout import Layout
 from roadtag.engine.records import Array
 from roadtag.engine.sensors.readings import Sensors
 from roadtag.engine.team_view import read_only
 from roadtag.errors import SettingsError
-from roadtag.kit.policy import Policy, PolicyContext, playing
+from roadtag.kit.policy import Observe, Policy, PolicyContext, playing
 from roadtag.policies.loading import PolicySource, load_policy
 from roadtag.settings import whole_number
 
@@ -36,12 +37,10 @@ class Player:
         spec, members, recorder = engine.spec, engine.spec.members[team], engine.recorder
         self.engine, self._team, self._arguments = engine, team, (policy, engine, team, seed)
         self.agents, self.label = spec.agents[members], policy.label
-        self._actions, outputs = engine.actions[:, members], cache(engine.blank_outputs)
+        self._actions = engine.actions[:, members]
 
-        def observe(games: Array) -> Outputs:
-            observations, masks = outputs()
-            engine.observe(games, (observations, masks))
-            return observations[games, members], masks[games, members]
+        def observer(layout: Layout) -> Observe:
+            return partial(engine.read, engine.new_observer(layout, members))
 
         known = engine.batch.knowledge(team)
         internal = {name: engine.fields[name] for name, f in spec.fields.items() if f.internal}
@@ -52,7 +51,7 @@ class Player:
             fields=known,
             spec=spec,
             seed=seed,
-            observe=observe,
+            observer=observer,
             sensors=cache(lambda: Sensors(engine, team, members)),
             recorder=recorder if recorder and recorder.keeps_drawings else None,
         )

@@ -48,7 +48,7 @@ class TrainingEnvs(VecEnvWrapper):
         ]
         super().__init__(self.envs[0])
         # A policy file records the run's own settings, not those of one of its team sizes.
-        self.layout = EnvSpec(scenario, self.envs[0].wrapper.engine.spec.maps).layout
+        self.layout = EnvSpec(scenario, self.envs[0].batch.engine.spec.maps).layout
         self._ends = np.cumsum([env.num_envs for env in self.envs])
         self.num_envs = int(self._ends[-1])
         self._random = np.random.default_rng(seed)
@@ -64,13 +64,13 @@ class TrainingEnvs(VecEnvWrapper):
         bonuses = Counter(lasting)
         bonuses.update(early)
         for env, size in zip(self.envs, self._sizes, strict=True):
-            env.wrapper.set_bonuses({name: size * weight for name, weight in bonuses.items()})
+            env.batch.set_bonuses({name: size * weight for name, weight in bonuses.items()})
 
     def reset(self) -> Array:
         """Start the games. The first ones end at random steps, so that they fall out of step."""
         observations = np.concatenate([env.reset() for env in self.envs])
         for env in self.envs:
-            games = env.wrapper.batch.engine.world.state.games
+            games = env.batch.engine.world.state.games
             length = np.minimum(games["deadline"], games["max_cycles"])
             games["deadline"] = self._random.integers(1, length, endpoint=True)
         self._cut_short = np.ones(self.num_envs, np.bool_)

@@ -46,7 +46,7 @@ class Learner:
     def warm_up(self) -> None:
         """Compile the games' kernels, before the budget's clock starts."""
         for env in self._envs.envs:
-            twin = env.wrapper.batch.copy()
+            twin = env.batch.copy()
             twin.step(np.zeros(twin.reset()[1].shape[:2], np.int64))
 
     def update(self, spent: float) -> dict[str, float]:

@@ -215,7 +215,7 @@ class _Run:
         self._envs.set_bonuses(self.recipe.bonuses, self.recipe.early_bonuses)
         layout = self._envs.layout
         self._learner.warm_up()
-        self._writer = PolicyWriter(self._learner.network.actor(), layout.size, layout.num_actions)
+        self._writer = PolicyWriter(self._learner.network.actor(), layout)
 
     def _require_same_games(self) -> None:
         """No hash covers all that users' code depends on, so it plays a few games at each start."""

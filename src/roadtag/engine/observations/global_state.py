@@ -16,12 +16,12 @@ from roadtag.errors import GameError, unknown
 _EACH_AGENT = 7
 
 
-def global_state(engine: Engine) -> Array:
+def global_state(engine: Engine, numbers: Array) -> Array:
     """(games, features): each agent's position, heading, home and `alive`; the time left and red's
     lead; then what each part's `state` hook adds."""
-    spec, games = engine.spec, Games(engine.batch, engine.all_games, "state")
+    spec, games = engine.spec, Games(engine.batch, numbers, "state")
     vectors = [np.empty((len(games), _EACH_AGENT * len(spec.agents) + 2), np.float32)]
-    _describe.call(engine.world, vectors[0])
+    _describe.call(engine.world, numbers, vectors[0])
     for _, hook in spec.hooks["state"]:
         added = given if isinstance(given := hook(games), Mapping) else {"game": given}
         for key in added.keys() - {"agents", "game"}:
@@ -34,9 +34,9 @@ def global_state(engine: Engine) -> Array:
 
 
 @Kernel
-def _describe(world: World, vectors: Array) -> None:
-    for game in range(len(vectors)):
-        state, row = scene_of(world, game), vectors[game]
+def _describe(world: World, games: Array, vectors: Array) -> None:
+    for turn, game in enumerate(games):
+        state, row = scene_of(world, game), vectors[turn]
         info = world.maps.info[state.game.map]
         for number, agent in enumerate(state.agents):
             at, pose = number * _EACH_AGENT, state.moves[agent.pose]

@@ -22,7 +22,7 @@ from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.records import MIN_MOVES, Array, Scratch, World
 from roadtag.engine.scratch import clear
 from roadtag.engine.sensors.arc_tables import ArcTables, first_row
-from roadtag.engine.sensors.recall import recall, recent_sightings
+from roadtag.engine.sensors.recall import MEMORY_SLOTS, recall, recent_sightings
 from roadtag.engine.sensors.sensing import fetch_ahead, run_sensors
 
 ENGINE = -1
@@ -42,7 +42,8 @@ class Call(NamedTuple):
     features: int = 0
     """For an encoder: how many features it writes in each slot."""
     slot_width: int = 0
-    """For an encoder: how many features each slot has, with those of other encoders."""
+    """For an encoder: how many features each slot has, with those of other encoders. It is 0 for
+    a slice's `prepare`."""
 
 
 @inline_jit
@@ -71,8 +72,8 @@ def _all_encoders(encoders: Sequence[Call]) -> Any:
     """Places are read as the kernel runs, so one kernel serves any number of actions, and a slice
     with no slots is skipped."""
     lines = [
-        f"if places[{n}, 1]: "
-        f"call_{n}(view, owns[{own}], _slots(row, places[{n}], {count}, {width}))"
+        f"if places[{n}, 1]: call_{n}(view, owns[{own}]"
+        + (f", _slots(row, places[{n}], {count}, {width}))" if width else ")")
         for n, (_, own, count, width) in enumerate(encoders)
     ]
     return _function_of("view, owns, places, row", lines, encoders)
@@ -120,12 +121,14 @@ def sensing_kernel(
         places: Array,
         legal: Array,
         num_moves: int,
+        first_agent: int,
         scratch: Scratch,
         games: Array,
         sensing: bool,
         outputs: tuple[Array, Array] | None,
     ) -> None:
-        """Sense if `sensing` is true, and then encode into `outputs` unless that is None."""
+        """Sense if `sensing` is true, and then encode into `outputs` unless that is None. They
+        have rows for as many agents as are wanted, from `first_agent` on."""
         ahead = 1 + _AGENTS_AHEAD // world.state.agents.shape[1]
         for turn in range(len(games)):
             game = as_index(games[turn])
@@ -144,26 +147,29 @@ def sensing_kernel(
             next_state = scene_of(world, next_game)
             for team, spec in enumerate(world.team_specs):
                 # What the team's agents have in common is worked out once.
-                first, size = as_index(spec.first), as_index(spec.size)
+                first = as_index(max(spec.first - first_agent, 0))
+                size = min(spec.first + spec.size - first_agent, len(masks)) - first
+                if size <= 0:
+                    continue
                 rows = scratch.rows[:size] if streaming else observations[first : first + size]
                 clear(rows)
                 sighted = recent_sightings(world, state, game, team, scratch.recent)
                 first_pose = first_row(world, state, team)
                 next_pose = first_row(world, next_state, team)
                 left, lead = time_left(state.game), squashed(lead_of(state, team), HALF_WAY_POINTS)
-                known = world.state.known[next_game, team]
+                known, slots = world.state.known[next_game, team], scratch.nearest[0, :MEMORY_SLOTS]
                 for member in range(size):
-                    number = as_index(first + member)
-                    agent, mask = state.agents[number], masks[number]
+                    number = as_index(first_agent + first + member)
+                    agent, mask = state.agents[number], masks[first + member]
                     if next_game != game:
                         fetch_ahead(next_state, known, tables, next_pose, next_state.agents[number])
                     _write_mask(open_exits(state, agent), legal[game, number], mask)
                     in_view = world.state.in_view[game, number, : as_index(agent.in_view)]
-                    count = recall(state, agent, scratch.recent[:sighted], scratch.recalled)
-                    recalled = scratch.recalled[: as_index(count)]
+                    count = recall(state, agent, scratch.recent[:sighted], slots)
                     view = AgentView(
-                        world, scratch, state, game, number, agent, in_view, recalled, mask,
-                        next_game, next_state, tables, first_pose, left, lead,
+                        world, scratch, state, game, number, member == 0, agent, in_view,
+                        slots[: as_index(count)], mask, next_game, next_state, tables, first_pose,
+                        left, lead,
                     )  # fmt: skip
                     encode(view, owns, places, rows[member])
                 if streaming:
@@ -183,15 +189,13 @@ def sensing_kernel(
 
 
 class Sensing(NamedTuple):
-    """How one env senses and encodes."""
+    """A sensing kernel, and what it needs to write one layout."""
 
-    sense: Kernel
-    """For scripted policies, which need no observations and so never compile the encoders."""
-    sense_and_encode: Kernel
+    kernel: Kernel
     parts: list[int]
-    """The parts whose `own` make up the kernels' `owns`. ENGINE's is the arc tables."""
+    """The parts whose `own` make up the kernel's `owns`. ENGINE's is the arc tables."""
     places: Array
-    """(encoders, 2): where in the observation each encoder starts, and its number of slots."""
+    """(calls, 2): where in the observation each encoder starts, and its number of slots."""
 
 
 def plan_sensing(
@@ -200,16 +204,24 @@ def plan_sensing(
     after: Sequence[tuple[int, Any]],
     slices: Sequence[tuple[int, str, Slice]],
 ) -> Sensing:
-    """Put the kernels together from inlined hooks and slices, each with the number of its part."""
+    """Put a kernel together from inlined hooks and slices, each with the number of its part. The
+    slices that `layout` lacks are compiled in but skipped, so that many layouts share a kernel."""
     # Only the parts that are called count, so adding a NumPy part compiles nothing anew.
-    parts = sorted({each[0] for each in (*before, *after, *slices)})
+    parts: list[Any] = sorted({each[0] for each in (*before, *after, *slices)})
     hooks = [
         tuple(Call(hook, parts.index(part)) for part, hook in each) for each in (before, after)
     ]
+    prepared: dict[Call, bool] = {}
     encoders, places = [], []
-    for part, name, (_, features, encode) in slices:
-        slots, columns = layout.blocks.get(name, (0, features))
-        encoders.append(Call(encode, parts.index(part), len(features), len(columns)))
-        places.append((layout[name].start + columns.index(features[0]) if slots else 0, slots))
-    kernels = (sensing_kernel(*hooks, each) for each in ((), tuple(encoders)))
-    return Sensing(*kernels, parts, np.array(places))  # type: ignore[arg-type, call-arg]
+    for part, name, (_, features, encode, prepare) in slices:
+        own, (slots, columns) = parts.index(part), layout.blocks.get(name, (0, ()))
+        wanted = features[0] in columns
+        width = len(columns) if wanted else sum(len(s[2].features) for s in slices if s[1] == name)
+        encoders.append(Call(encode, own, len(features), width))
+        start = layout[name].start + columns.index(features[0]) if wanted else 0
+        places.append((start, slots * wanted))
+        if prepare:
+            prepared[Call(prepare, own)] = prepared.get(Call(prepare, own), False) or wanted
+    places = [*((0, wanted) for wanted in prepared.values()), *places]
+    kernel = sensing_kernel(*hooks, (*prepared, *encoders))
+    return Sensing(kernel, parts, np.array(places, np.int64).reshape(-1, 2))

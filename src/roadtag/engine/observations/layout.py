@@ -17,21 +17,43 @@ class Block(NamedTuple):
     """The names of the numbers that describe each."""
 
 
+class GraphShape(NamedTuple):
+    """The shape of the graph that an agent observes."""
+
+    nodes: int
+    """How many slots it has for nodes."""
+    edges: int
+    """How many it has for edges."""
+    features: tuple[str, ...]
+    """The names of the numbers that describe each node."""
+
+
 class Layout(Mapping[str, slice]):
     """Maps each slice's name to its place in the observation: `obs[layout["self"]]`.
 
     Attributes:
         name: It ends in a version, which rises if a feature ever changes its meaning.
+        blocks: Each slice's slots and features, by name.
         settings: The settings of the scenario that it comes from, if they are known. A policy
             file keeps them. They play no part in comparing two layouts.
+        actions: The number of actions, where the slice `action_mask` does not give it.
+        graph: The shape of the graph that comes with the vector, or None if there is none.
     """
 
-    settings: Mapping[str, Any] | None = None  # A model that SB3 has saved may hold one without.
+    # A model that SB3 has saved may hold a layout without these.
+    settings: Mapping[str, Any] | None = None
+    graph: GraphShape | None = None
 
     def __init__(
-        self, name: str, blocks: Mapping[str, Block], settings: Mapping[str, Any] | None = None
+        self,
+        name: str,
+        blocks: Mapping[str, Block],
+        settings: Mapping[str, Any] | None = None,
+        actions: int = 0,
+        graph: GraphShape | None = None,
     ) -> None:
         self.name, self.blocks, self.settings = name, dict(blocks), settings
+        self._actions, self.graph = actions, graph
         self.size = 0
         self._slices = {}
         for key, (slots, features) in blocks.items():
@@ -58,14 +80,15 @@ class Layout(Mapping[str, slice]):
             for name, (_, features) in self.blocks.items()
         }
 
-    def move_columns(self) -> dict[str, Array]:
-        """Return, for each feature of a move, its (moves,) indices in the observation.
+    def move_columns(self, moves: int) -> dict[str, Array]:
+        """Return, for each feature of a move, its (`moves`,) indices in the observation.
 
         These are the features of `neighbours`, and of any slice with a slot for each move.
         `neighbours` has no slot for staying, so there the index is `size`, one past the end.
         """
-        at, moves = self.unpack(np.arange(self.size)), self.blocks["neighbours"].slots + 1
-        columns = {name: np.append(self.size, places) for name, places in at["neighbours"].items()}
+        at = self.unpack(np.arange(self.size))
+        exits = at.get("neighbours", {}).items()
+        columns = {name: np.append(self.size, places) for name, places in exits}
         for name, (slots, _) in self.blocks.items():
             if slots == moves and name != "action_mask":
                 columns |= {f"{name}.{k}" if k in columns else k: v for k, v in at[name].items()}
@@ -74,13 +97,22 @@ class Layout(Mapping[str, slice]):
     @property
     def num_actions(self) -> int:
         """How many actions the mask covers."""
-        return self.blocks["action_mask"].slots
+        return self.blocks["action_mask"].slots if "action_mask" in self.blocks else self._actions
+
+    def with_settings(self, settings: Mapping[str, Any] | None) -> "Layout":
+        """Return the same layout with other `settings`."""
+        return Layout(self.name, self.blocks, settings, self.num_actions, self.graph)
+
+    def _key(self) -> tuple[Any, ...]:
+        return self.name, self.num_actions, self.graph, *self.blocks.items()
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Layout):
-            return NotImplemented
-        return (self.name, *self.blocks.items()) == (other.name, *other.blocks.items())
+        return self._key() == other._key() if isinstance(other, Layout) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.size))
 
     def __repr__(self) -> str:
         parts = (f"{name} {slots}x{len(names)}" for name, (slots, names) in self.blocks.items())
-        return f"{self.name} ({self.size} floats: {', '.join(parts)})"
+        graph = f"; a graph of {self.graph.nodes} nodes" if self.graph else ""
+        return f"{self.name} ({self.size} floats: {', '.join(parts)}{graph})"

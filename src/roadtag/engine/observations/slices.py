@@ -1,6 +1,7 @@
 """The slices that every game's observation has, and what a compiled slice is written with."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from numba.np.arrayobj import reshape_unchecked
@@ -17,8 +18,8 @@ from roadtag.engine.sensors.sensing import AGENT_SLOTS, OPPONENT
 HALF_WAY_STEPS = 10.0
 """A number of steps enters an observation as n / (n + 10)."""
 HALF_WAY_POINTS = 10.0
-EXTENSIBLE = "self", "agent_arc", "memory", "neighbours"
-"""The standard slices to which a part may add features."""
+EXTENSIBLE = "self", "agent_arc", "memory", "neighbours", "team", "moves", "context", "critic"
+"""The engine's slices to which a part may add features."""
 
 
 class AgentView(NamedTuple):
@@ -35,6 +36,8 @@ class AgentView(NamedTuple):
     """The game's index in the batch, which is its row in each field."""
     number: int
     """The agent's index in the game."""
+    first: bool
+    """Whether it is the first of its team to be encoded in this game and this call."""
     agent: Record
     in_view: Array
     """The nearest agents that it sees, opponents first, as `NEARBY` records."""
@@ -63,13 +66,16 @@ class Encoder(Protocol):
 class Slice(NamedTuple):
     """A slice of the observation with a compiled encoder, which is inlined in the sensing kernel.
 
-    Under the name `self`, `agent_arc`, `memory` or `neighbours`, it adds features to each slot of
-    that standard slice. With no slots, it is left out of the observation.
+    Under the name of one of the engine's slices, other than `arc_map` and `action_mask`, it adds
+    features to each slot of that slice. With no slots, it is left out of the observation.
     """
 
     slots: int
     features: tuple[str, ...]
     encode: Encoder
+    prepare: Callable[[AgentView, Any], None] | None = None
+    """A helper that takes `view` and `own`, for work that several slices need. It runs once for
+    each agent, before the encoders, if any slice that names it is observed."""
 
 
 @helper
@@ -89,8 +95,17 @@ def encode_offset(origin: Record, place: Record, out: Array, at: int) -> None:
 
 
 @helper
-def _freshness(age: int) -> float:
+def freshness(age: int) -> float:
+    """Return 1 for a sighting whose `age` is 0 steps, falling evenly to 0 at 21 steps."""
     return 1 - age * (1 / (MEMORY_STEPS + 1))
+
+
+@helper
+def recency(step: int, visited_at: int) -> float:
+    """1 for a node that the team is on in this step, 0.5 after 10 steps, and 0 if it never was."""
+    half_way = as_float32(HALF_WAY_STEPS)
+    share = half_way / (as_float32(step - visited_at) + half_way)
+    return share if visited_at != NEVER else as_float32(0)
 
 
 @helper
@@ -137,12 +152,12 @@ def _encode_agent_arc(view: AgentView, own: Any, out: Array) -> None:
 @helper
 def _encode_memory(view: AgentView, own: Any, out: Array) -> None:
     for slot, sighting in enumerate(view.recalled):
-        out[slot, 0] = _freshness(sighting.detail)
+        out[slot, 0] = freshness(sighting.detail)
         out[slot, 1], out[slot, 2] = squashed_offset(sighting)
 
 
 @helper
-def _opponent_near(recalled: Array, move: Record) -> float:
+def opponent_near(recalled: Array, move: Record) -> float:
     """1 where an opponent stands now, falling with a sighting's age and to 0 at 250 m from it."""
     most, out_of_reach = 0.0, move.length + HALF_WAY_METRES
     for seen in recalled:
@@ -150,33 +165,34 @@ def _opponent_near(recalled: Array, move: Record) -> float:
             break
         east, north = seen.east - move.east * move.length, seen.north - move.north * move.length
         nearness = 1 - (east * east + north * north) * (1 / HALF_WAY_METRES**2)
-        most = max(most, _freshness(seen.detail) * nearness)
+        most = max(most, freshness(seen.detail) * nearness)
     return most
 
 
 @helper
 def _encode_neighbours(view: AgentView, own: Any, out: Array) -> None:
     state, agent = view.state, view.agent
-    shared, half_way = view.world.team_specs[agent.team].shared_memory, as_float32(HALF_WAY_STEPS)
-    first = state.nodes[agent.node].stay + 1
+    shared, first = (
+        view.world.team_specs[agent.team].shared_memory,
+        state.nodes[agent.node].stay + 1,
+    )
     step = state.game.step
     visits = state.visited_at[agent.team]
     for slot in range(open_exits(state, agent)):
         move = state.moves[as_index(first + slot)]
         visited_at = visits[move.target]
-        recency = half_way / (as_float32(step - visited_at) + half_way)
         out[slot, 0], out[slot, 1], out[slot, 2] = 1, move.east, move.north
         out[slot, 3] = squashed(move.length, HALF_WAY_METRES)
         out[slot, 4] = shared & (visited_at == NEVER)
-        out[slot, 5] = recency if shared & (visited_at != NEVER) else as_float32(0)
-        out[slot, 6] = _opponent_near(view.recalled, move)
+        out[slot, 5] = recency(step, visited_at) if shared else as_float32(0)
+        out[slot, 6] = opponent_near(view.recalled, move)
 
 
 @helper
 def _encode_action_mask(view: AgentView, own: Any, out: Array) -> None:
     for action in range(MIN_MOVES):
         out[action, 0] = view.mask[action]
-    for action in range(MIN_MOVES, len(view.mask)):
+    for action in range(MIN_MOVES, len(out)):
         out[action, 0] = view.mask[action]
 
 

@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
+
 from roadtag.engine.cache_hints import prefetch
 from roadtag.engine.jit import Kernel, as_index, as_int64, helper, inline_jit
 from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.records import NEVER, Array, GameState, Record, Scratch, World
+from roadtag.engine.rng import scrambled
 from roadtag.engine.sensors.arc_tables import WORD_GROUP, ArcTables, first_row, read_untabulated
 from roadtag.engine.sensors.arcs import in_arc, read_arc
 from roadtag.engine.sensors.nearest import keep_nearest
@@ -27,6 +30,12 @@ def knows(known: Array, move: int) -> bool:
 def step_length(team: Record) -> float:
     """Return the mean metres of the edges that a team has met. `team` is its `TEAM` record."""
     return float(max(team.exit_centimetres, 1) / (100 * max(team.exits_met, 1)))
+
+
+@helper
+def node_hash(node: int) -> np.uint64:
+    """Return the hash of a `node`. A team's `visited_hash` is the XOR of its visited nodes'."""
+    return scrambled(np.uint64(node + 1))
 
 
 @helper
@@ -69,13 +78,22 @@ def sees(state: GameState, specs: Array, agent: Record, other: Record) -> bool:
 
 
 @helper
+def _note_sighting(sighting: Record, node: int, step: int) -> None:
+    if sighting.step != step:
+        sighting.previous = as_int64(sighting.node) if sighting.step == step - 1 else -1
+    if sighting.node != node or sighting.step == NEVER:
+        sighting.since = step
+    sighting.node, sighting.step = node, step
+
+
+@helper
 def _notice(state: GameState, agent: Record, slots: Array, number: int, sightings: Array) -> None:
     other, sighting = state.agents[number], sightings[number]
     tier = TEAMMATE if other.team == agent.team else OPPONENT
     east, north = other.x - agent.x, other.y - agent.y
     agent.in_view = keep_nearest(slots, agent.in_view, tier, east, north, other.node, number)
     if tier == OPPONENT:
-        sighting.node, sighting.step = other.node, state.game.step
+        _note_sighting(sighting, other.node, state.game.step)
 
 
 @helper
@@ -132,6 +150,7 @@ def run_sensors(
             if not agent.alive:
                 continue
             if visited_at[agent.node] == NEVER:
+                state.teams[team].visited_hash ^= node_hash(agent.node)
                 learned |= _learn_exits(state, state.teams[team], known, state.nodes[agent.node])
             visited_at[agent.node] = step
             if not spec.roads_known:
@@ -161,9 +180,8 @@ def reveal(world: World, game: int, number: int) -> None:
     `world`'s game with the index `game`. An index that is no agent's raises IndexError."""
     if not 0 <= number < world.state.agents.shape[1]:
         raise IndexError("reveal() was given a number that is no agent's.")
-    sighting = world.state.sightings[game, number]
-    sighting.node = world.state.agents[game, number].node
-    sighting.step = world.state.games[game].step
+    node, step = world.state.agents[game, number].node, world.state.games[game].step
+    _note_sighting(world.state.sightings[game, number], node, step)
 
 
 @helper

@@ -10,11 +10,13 @@ import pydantic
 from roadtag import kit
 from roadtag.games.ctf import observation
 from roadtag.games.ctf.layers import LAYERS
+from roadtag.games.ctf.optional_slices import OptionalSlices
 from roadtag.games.ctf.questions import CtfMemory, CtfSituation
 from roadtag.games.ctf.rules import apply_rules
 from roadtag.games.ctf.setup import set_up
 from roadtag.games.ctf.sites import SITE, as_numbers, ground
 from roadtag.games.ctf.state import FLAG_PLACE, Ctf, Event, TeamInfo
+from roadtag.games.ctf.tallies import TALLY
 from roadtag.games.ctf.way_left import learn_way_left
 from roadtag.kit import Array, Field, Slice
 
@@ -58,6 +60,7 @@ class CtfScenario(kit.Scenario):
         "bonuses": {"defences": 0.5, "standoffs": 0.3},
         "early_bonuses": {"progress": 0.3},
     }
+    node_features = observation.NODE_FEATURES
     memory_class = CtfMemory
     situation_class = CtfSituation
     setup = set_up
@@ -80,7 +83,11 @@ class CtfScenario(kit.Scenario):
         return {
             "flags": Field((sizes.agents,), FLAG_PLACE, "all", "once"),
             "sites": Field((2, sizes.nodes), SITE, replayed="never", internal=True),
+            "tallies": Field((2, sizes.agents + 1, 2), TALLY, replayed="never", internal=True),
         }
+
+    def own_parts(self) -> list[kit.Part]:
+        return [OptionalSlices()] * self.shared_memory
 
     def slices(self, moves: int) -> Mapping[str, Slice]:
         return observation.slices(moves, self.roads_known)
@@ -90,8 +97,9 @@ class CtfScenario(kit.Scenario):
 
     def team_info(self, arrays: Mapping[str, Array], team: int) -> TeamInfo:
         flags = np.split(arrays["flags"], [self.team_size.red], axis=1)
-        return TeamInfo(
-            flags[team], flags[1 - team], arrays["sites"][:, team], self.territory_radius
+        own = {name: arrays[name][:, team] for name in ("sites", "tallies")}
+        return self.gather(
+            TeamInfo, arrays, own_flags=flags[team], opposing_flags=flags[1 - team], **own
         )
 
     def state(self, games: kit.Games) -> Mapping[str, Any]:

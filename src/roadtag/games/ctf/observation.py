@@ -8,11 +8,12 @@ from roadtag.games.ctf.sites import (
     eighths_left,
     ground,
     has_opposing_flag,
+    is_estimated,
     nearest_flag,
     way_left,
 )
 from roadtag.games.ctf.state import Ctf
-from roadtag.kit import AgentView, Array, Record, Slice, helper
+from roadtag.kit import AgentView, Array, GameState, Record, Slice, helper
 
 
 def slices(moves: int, roads_known: bool) -> dict[str, Slice]:
@@ -92,3 +93,20 @@ def _encode_routes(view: AgentView, ctf: Ctf, out: Array) -> None:
         out[action, 1] = kit.squashed(
             way_left(ctf.sites[view.game, 1 - team, there]), kit.HALF_WAY_STEPS
         )
+
+
+@helper
+def _encode_node(
+    state: GameState, ctf: Ctf, game: int, agent: Record, node: int, out: Array
+) -> None:
+    site = ctf.sites[game, agent.team, node]
+    out[0], out[1] = ground(site), has_opposing_flag(site)
+    out[2] = has_opposing_flag(ctf.sites[game, 1 - agent.team, node])
+    if is_estimated(site):
+        here = ctf.sites[game, agent.team, agent.node]
+        out[3], out[4] = 1, kit.squashed(eighths_left(here) - eighths_left(site), 2 * STEP)
+
+
+NODE_FEATURES = kit.NodeFeatures(
+    ("ground", "flag", "own_flag", "estimated", "progress"), _encode_node
+)

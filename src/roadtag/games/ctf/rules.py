@@ -3,6 +3,7 @@
 from roadtag import kit
 from roadtag.games.ctf.sites import NEUTRAL, OURS, THEIRS, ground, has_opposing_flag
 from roadtag.games.ctf.state import GOING_HOME, Ctf, Event
+from roadtag.games.ctf.tallies import CAPTURES, TAGS, note_raid
 from roadtag.kit import Array, GameState, Kernel, Record, Scratch, World, helper
 
 # An agent can have two meetings in a step, so their grounds make a set of bits.
@@ -86,8 +87,14 @@ def apply_rules(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
         state = kit.scene_of(world, game)
         _capture(state, ctf.sites[game])
         _meet(state, ctf.sites[game], scratch.marks, ctf.crossing_tags)
-        for agent in state.agents:
+        for number, agent in enumerate(state.agents):
             if agent.events & GOING_HOME:
+                step, tagged = state.game.step, kit.happened(agent, Event.TIMES_TAGGED.value)
+                if tagged or kit.happened(agent, Event.CAPTURES.value):
+                    seen = tagged or world.state.sightings[game, number].step == step - 1
+                    flags, tallies = ctf.flags[game], ctf.tallies[game]
+                    kind = TAGS if tagged else CAPTURES
+                    note_raid(world.team_specs, flags, tallies, step, agent, kind, seen)
                 kit.place(state, agent, agent.home)
         for team in range(2):
             if state.teams[team].points > 0:

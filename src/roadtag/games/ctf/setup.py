@@ -6,16 +6,12 @@ from roadtag.games.ctf.sites import (
     OURS,
     THEIRS,
     clear_site,
-    estimate,
     ground,
-    is_estimated,
-    nearest_flag,
     set_ground,
     set_opposing_flag,
-    way_left,
 )
 from roadtag.games.ctf.state import Ctf
-from roadtag.games.ctf.way_left import guess_way_left
+from roadtag.games.ctf.way_left import count_steps, guess_way_left
 from roadtag.kit import Array, GameState, Kernel, Record, Scratch, World, helper
 
 
@@ -59,25 +55,6 @@ def _claim_ground(
                 set_ground(theirs[node], NEUTRAL)
 
 
-@helper
-def _count_steps(state: GameState, flags: Array, sites: Array, queue: Array) -> None:
-    """Fill in the fewest steps from each node to any of the flags, searching backwards."""
-    queued = 0
-    for number in range(len(flags)):
-        if not is_estimated(sites[flags[number].node]):
-            estimate(sites[flags[number].node], number, 0.0)
-            queue[queued] = flags[number].node
-            queued += 1
-    for position in range(len(state.nodes)):
-        node, reached = state.nodes[queue[position]], sites[queue[position]]
-        for entry in range(node.first_entry, node.first_entry + node.entries):
-            source = state.entries[entry]
-            if not is_estimated(sites[source]):
-                estimate(sites[source], nearest_flag(reached), way_left(reached) + 1)
-                queue[queued] = source
-                queued += 1
-
-
 @Kernel
 def set_up(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
     """Draw the homes that are not given, and derive the rest from them."""
@@ -92,6 +69,6 @@ def set_up(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
             for count in range(spec.size):
                 _plant_flag(state, flags, count, state.agents[spec.first + count].home)
             if ctf.roads_known:
-                _count_steps(state, flags, theirs, scratch.nodes)
+                count_steps(state.nodes, state.entries, flags, theirs, scratch.nodes)
             elif not spec.shared_memory:
                 guess_way_left(state.nodes, theirs, flags)

@@ -29,6 +29,8 @@ class Ctf(NamedTuple):
     """(games, agents): each team's flags, west to east, so that no agent's number matters."""
     sites: Array
     """(games, teams, nodes): what each team holds about each node; see sites.py."""
+    tallies: Array
+    """(games, teams, flags + 1, 2): the captures and tags that a team knows of; see tallies.py."""
     territory_radius: float
     crossing_tags: bool
     roads_known: bool
@@ -43,3 +45,6 @@ class TeamInfo(NamedTuple):
     opposing_flags: Array
     sites: Array
     territory_radius: float
+    flags: Array
+    """(games, agents): the flags of both teams, red's first."""
+    tallies: Array

@@ -16,8 +16,10 @@ from roadtag.games.ctf.sites import (
     has_opposing_flag,
     is_estimated,
     is_explored,
+    nearest_flag,
     set_eighths_left,
     set_explored,
+    way_left,
 )
 from roadtag.games.ctf.state import Ctf
 from roadtag.kit import Array, GameState, Inline, Record, Scratch, World, helper, routine
@@ -48,6 +50,25 @@ def guess_way_left(nodes: Array, sites: Array, flags: Array) -> None:
         estimate(sites[node], flag, WINDING * metres / _USUAL_STEP_LENGTH)
 
 
+@routine
+def count_steps(nodes: Array, entries: Array, flags: Array, sites: Array, queue: Array) -> None:
+    """Fill in the fewest steps from each node to any of the flags, searching backwards."""
+    queued = 0
+    for number in range(len(flags)):
+        if not is_estimated(sites[flags[number].node]):
+            estimate(sites[flags[number].node], number, 0.0)
+            queue[queued] = flags[number].node
+            queued += 1
+    for position in range(len(nodes)):
+        node, reached = nodes[queue[position]], sites[queue[position]]
+        for entry in range(node.first_entry, node.first_entry + node.entries):
+            source = entries[entry]
+            if not is_estimated(sites[source]):
+                estimate(sites[source], nearest_flag(reached), way_left(reached) + 1)
+                queue[queued] = source
+                queued += 1
+
+
 @helper
 def _by_best_exit(nodes: Array, moves: Array, sites: Array, node: int) -> int:
     best, stay, exits, action = FARTHEST - STEP, nodes[node].stay, nodes[node].exits, 0
@@ -64,7 +85,7 @@ def _next_slot(queue: Array, slot: int) -> int:
 
 
 @routine
-def _carry_back(
+def carry_back(
     nodes: Array, moves: Array, entries: Array, sites: Array, scratch: Scratch, doubted: int
 ) -> None:
     """Put right the first `doubted` nodes of `scratch.moves`, and all that lead through them.
@@ -121,7 +142,7 @@ def _learn(
             scratch.moves[found] = agent.node
             found += 1
     if found:
-        _carry_back(state.nodes, state.moves, state.entries, sites, scratch, found)
+        carry_back(state.nodes, state.moves, state.entries, sites, scratch, found)
 
 
 @Inline

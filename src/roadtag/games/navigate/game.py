@@ -63,6 +63,7 @@ class NavigateScenario(kit.Scenario):
         Layer("goal", _goal, 60, colour="accent"),
         kit.flashes({"arrivals": "+1"}),
     )
+    node_features = observation.NODE_FEATURES
     setup = rules.start
     rule = rules.apply_rules
     remember = rules.sense_obstacles

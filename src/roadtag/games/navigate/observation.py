@@ -2,7 +2,7 @@
 
 from roadtag import kit
 from roadtag.games.navigate.state import Course
-from roadtag.kit import AgentView, Array, Slice, helper
+from roadtag.kit import AgentView, Array, GameState, Record, Slice, helper
 
 _OBSTACLES_OBSERVED = 3
 _HALF_WAY_HOPS = 10.0
@@ -46,3 +46,15 @@ def _encode_approach(view: AgentView, course: Course, out: Array) -> None:
         there = state.moves[state.nodes[node].stay + action].target
         out[action, 0] = max(kit.as_int64(hops[node]) - kit.as_int64(hops[there]), -1)
         out[action, 1] = not view.mask[action]
+
+
+@helper
+def _encode_node(
+    state: GameState, course: Course, game: int, agent: Record, node: int, out: Array
+) -> None:
+    out[0] = node == course.goal[game]
+    for obstacle in course.believed[game]:
+        out[1] = max(out[1], obstacle == node)
+
+
+NODE_FEATURES = kit.NodeFeatures(("goal", "obstacle"), _encode_node)

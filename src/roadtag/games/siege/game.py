@@ -96,6 +96,7 @@ class SiegeScenario(kit.Scenario):
             rings={"captures": "+1", "discoveries": "+0.1", "tags": ""}, crosses=["times_tagged"]
         ),
     )
+    node_features = observation.NODE_FEATURES
     setup = rules.set_up
     rule = rules.apply_rules
     sense = rules.watch

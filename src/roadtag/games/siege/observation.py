@@ -13,11 +13,12 @@ _HALF_WAY_HOPS, _RECENT_STEPS = 5.0, 2
 
 
 def slices(moves: int) -> dict[str, Slice]:
-    """Both describe the agent's three targets; see `find_targets`."""
+    """All describe an agent's three targets; see `find_targets`."""
     own = [f"{target}_{feature}" for target in _TARGETS for feature in ("near", "east", "north")]
     return {
         "siege": Slice(1, ("attacking", *own), _encode_siege),
         "approach": Slice(moves, (*(f"to_{t}" for t in _TARGETS), "contact"), _encode_approach),
+        "team": Slice(kit.TEAM_SLOTS, tuple(f"{t}_near" for t in _TARGETS), _encode_team),
     }
 
 
@@ -75,3 +76,26 @@ def _encode_approach(view: AgentView, siege: Siege, out: Array) -> None:
                     kit.as_int64(hops[view.agent.node]) - kit.as_int64(there), -1
                 )
                 out[action, 3] = (kind == 2) & (there <= siege.tag_hops + 1)
+
+
+@helper
+def _encode_team(view: AgentView, siege: Siege, out: Array) -> None:
+    for slot, teammate in enumerate(kit.nearest_teammates(view)):
+        for kind, node in enumerate(siege.targets[view.game, teammate.detail]):
+            if node != _NONE:
+                hops = kit.hops_to(siege.hops, view.state.game.map, node, view.scratch)
+                out[slot, kind] = _HALF_WAY_HOPS / (hops[teammate.node] + _HALF_WAY_HOPS)
+
+
+@helper
+def _encode_node(
+    state: GameState, siege: Siege, game: int, agent: Record, node: int, out: Array
+) -> None:
+    for number, candidate in enumerate(siege.candidates[game]):
+        if candidate == node:
+            status = siege.status[game, number]
+            out[0] = siege.real[game, number] if agent.team == BLUE else status == DISCOVERED
+            out[1] = status == UNCHECKED
+
+
+NODE_FEATURES = kit.NodeFeatures(("flag", "candidate"), _encode_node)

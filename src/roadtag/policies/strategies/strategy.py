@@ -8,16 +8,22 @@ from types import ModuleType
 from typing import Any
 
 from roadtag.engine.spec import EnvSpec
-from roadtag.errors import PolicyError
+from roadtag.errors import PolicyError, SettingsError
 from roadtag.kit.policy import Act, PolicyContext
-from roadtag.policies.strategies.batched import join_batched, join_tactical
+from roadtag.policies.strategies.batched import join_batched, join_batched_class, join_tactical
 from roadtag.policies.strategies.gamms import GammsTeam
 from roadtag.policies.strategies.runners import EachAgent, StrategyRunner, WholeTeam
 from roadtag.policies.strategies.sources import Source
 from roadtag.usercode.pickling import FrozenStrategy
 
 _RUNNERS: dict[str, Any] = {"function": EachAgent, "team": WholeTeam, "gamms": GammsTeam}
-_TEAM_METHODS = {"act": ("agents", "memory", "random"), "reset": ("memory", "random")}
+_METHODS = {
+    "team": {"act": ("agents", "memory", "random"), "reset": ("memory", "random")},
+    "batched class": {
+        "act": ("observations", "masks", "layout", "draws", "state"),
+        "reset": ("games", "agents"),
+    },
+}
 _ARGUMENTS = {
     "function": ("agent", "memory", "random"),
     "batched": ("observations", "masks", "layout", "draws"),
@@ -35,14 +41,16 @@ class Strategy:
         parameters: Keyword arguments for each copy.
 
     Attributes:
-        kind: "function", "team", "gamms", "batched" or "tactical".
+        kind: "function", "team", "gamms", "batched", "batched class" or "tactical".
     """
 
     def __init__(
         self, label: str, origin: Source | FrozenStrategy, parameters: Mapping[str, Any]
     ) -> None:
         self.label, self._origin, self._parameters = label, origin, dict(parameters)
-        self.kind = _kind_of(label, self.fresh())
+        self.kind = _kind_of(label, example := self.fresh())
+        marked = example.func if isinstance(example, partial) else example
+        self._observes = getattr(marked, "roadtag_observes", (None, None))
         self.digest = hashlib.sha256(f"{origin.digest} {parameters}".encode()).hexdigest()
 
     @staticmethod
@@ -74,13 +82,20 @@ class Strategy:
                 f"{self.label} is a GAMMS module, which plays for territories and flags, and "
                 f"{spec.name} has no territories."
             )
+        try:
+            spec.chosen_layout(*self._observes)
+        except SettingsError as error:
+            raise PolicyError(f"{self.label} cannot play {spec.name}: {error}") from None
         return self
 
     def join(self, context: PolicyContext) -> Act:
         """Return the function that chooses actions for the team in `context`."""
         if self.kind in _RUNNERS:
             return StrategyRunner(context, partial(_RUNNERS[self.kind], self.fresh))
-        return (join_tactical if self.kind == "tactical" else join_batched)(self.fresh, context)
+        if self.kind == "tactical":
+            return join_tactical(self.fresh, context)
+        join = join_batched if self.kind == "batched" else join_batched_class
+        return join(self.fresh(), context.spec.chosen_layout(*self._observes), context)
 
 
 def _kind_of(label: str, strategy: Any) -> str:
@@ -90,17 +105,20 @@ def _kind_of(label: str, strategy: Any) -> str:
     if hasattr(inner, "act"):
         if is_class:
             _check_call(label, strategy, "__init__", ())
-        for name, arguments in _TEAM_METHODS.items():
+        kind = "batched class" if hasattr(inner, "roadtag_observes") else "team"
+        if kind != "team" and not hasattr(inner, "reset"):
+            raise PolicyError(f"{label} needs reset(games, agents), which returns its first state.")
+        for name, arguments in _METHODS[kind].items():
             if hasattr(inner, name):
                 _check_call(label, getattr(inner, name), name, ("self",) * is_class + arguments)
-        return "team"
+        return kind
     if is_class or not callable(inner) or hasattr(inner, "state_dict"):
         raise PolicyError(
             f"{label} is not a strategy. Give a function, a class with act(), a GAMMS module with "
             "mapper(), or an SB3 model. For a torch network, write a file with export_policy()."
         )
     name = getattr(inner, "__name__", "__call__")
-    kind: str = getattr(inner, "roadtag_kind", "gamms" if name == "mapper" else "function")
+    kind = getattr(inner, "roadtag_kind", "gamms" if name == "mapper" else "function")
     _check_call(label, strategy, name, _ARGUMENTS[kind])
     return kind
 

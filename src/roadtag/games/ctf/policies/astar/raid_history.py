@@ -13,14 +13,15 @@ _CREDIT_KEPT = 3
 @routine
 def note_raid_end(roads: KnownRoads, params: Params, team: TeamState, agent: Record) -> None:
     """Credit a capture to the nearest flag, or else note where the agent was stopped."""
-    raid = team.raids[nearest_of(roads.nodes[agent.reached], team.opposing_flags)[0]]
+    reached = roads.moves[agent.move].target
+    raid = team.raids[nearest_of(roads.nodes[reached], team.opposing_flags)[0]]
     if happened(agent, Event.CAPTURES.value):
         raid.strikes = max(raid.strikes - 1, -_CREDIT_KEPT)
         return
     oldest = 0
     for index in range(len(team.traps)):
         oldest = index if team.traps[index].step < team.traps[oldest].step else oldest
-    team.traps[oldest].node, team.traps[oldest].step = agent.reached, team.step
+    team.traps[oldest].node, team.traps[oldest].step = reached, team.step
     if happened(agent, Event.TIMES_TAGGED.value):
         raid.strikes += 1
         raid.closed_until = team.step + params.respite * (raid.strikes - _STRIKES_ALLOWED)

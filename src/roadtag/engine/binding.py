@@ -1,0 +1,54 @@
+"""Bind kernels and hooks to the arrays of one batch, so that a step can call them quickly."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from roadtag.engine.hooks import BoundHook, guarded, numpy_hook
+from roadtag.engine.jit import Kernel
+from roadtag.engine.observations.kernel import ENGINE, Sensing
+from roadtag.engine.records import Array
+from roadtag.engine.spec import EnvSpec
+from roadtag.engine.state import Batch
+
+_GAMES = np.empty(1, np.int64)
+
+
+class Binder:
+    """Makes `BoundHook`s for a batch. A kernel is compiled when it is first bound."""
+
+    def __init__(self, spec: EnvSpec, batch: Batch) -> None:
+        self.spec, self.batch = spec, batch
+        self._owns: dict[int, Any] = {ENGINE: spec.tables}
+
+    def own(self, part: int) -> Any:
+        """What the kernels of the part with this number get as `own`."""
+        if part not in self._owns:
+            self._owns[part] = self.spec.parts[part].bind(self.batch.fields, self.spec)
+        return self._owns[part]
+
+    def hooks(self, name: str, *written: Array) -> list[BoundHook]:
+        """The parts' hooks of this name, but for those that the sensing kernel has inlined."""
+        return [self.hook(name, *each, *written) for each in self.spec.called_hooks[name]]
+
+    def hook(self, name: str, number: int, hook: Any, *written: Array) -> BoundHook:
+        """One hook of the part with this number. `written` is an example of what it writes to."""
+        part = self.spec.parts[number]
+        if not isinstance(hook, Kernel):
+            return numpy_hook(self.batch, part, name)
+        where, fixed = f"{type(part).__name__}.{name}", (self.batch.world, self.own(number))
+        return self.kernel((number, name), hook, where, fixed, *written)
+
+    def sensing(self, sensing: Sensing, first_agent: int, outputs: Any) -> BoundHook:
+        """A sensing kernel, for outputs like these."""
+        spec, batch, owns = self.spec, self.batch, tuple(map(self.own, sensing.parts))
+        fixed = batch.world, owns, spec.tables, sensing.places, batch.legal, spec.num_moves
+        kernel, where = sensing.kernel, sensing.kernel.users_names
+        return self.kernel(kernel, kernel, where, (*fixed, first_agent), True, outputs)
+
+    def kernel(self, key: Any, kernel: Kernel, where: str, fixed: Any, *more: Any) -> BoundHook:
+        """A kernel with its `fixed` arguments given. It then takes scratch, games and `more`."""
+        scratch = self.spec.scratches(self.spec.layout).scratch
+        call = partial(self.spec.compiled(key, kernel, *fixed, scratch, _GAMES, *more), *fixed)
+        return guarded(self.batch, where, call) if kernel.is_users else call

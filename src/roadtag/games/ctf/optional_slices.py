@@ -1,0 +1,33 @@
+"""The part that gives capture the flag its optional slices."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from roadtag import kit
+from roadtag.games.ctf import critic, move_features, targets
+from roadtag.games.ctf.flag_distances import new_tables
+from roadtag.games.ctf.survey import CANDIDATE, CANDIDATES, REPORT, Survey
+from roadtag.kit import Array, Slice
+
+
+class OptionalSlices(kit.Part):
+    """It is apart from the game, so that its tables exist only where these slices are observed."""
+
+    optional_slices = ("targets",)
+
+    def slices(self, moves: int) -> Mapping[str, Slice]:
+        return targets.slices(moves) | move_features.slices(moves) | {"critic": critic.CRITIC}
+
+    def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Survey:
+        (games, teams, nodes), flags = arrays["sites"].shape, len(spec.agents)
+        return self.gather(
+            Survey,
+            arrays,
+            roads_known=spec.roads_known,
+            tables=new_tables((games, teams), nodes, flags),
+            reports=np.zeros((games, teams, flags), REPORT),
+            candidates=np.zeros((games, 2, CANDIDATES), CANDIDATE),
+            totals=np.zeros((games, 4), np.float32),
+            team_features=np.zeros((games, critic.TEAM_FEATURES), np.float32),
+        )
