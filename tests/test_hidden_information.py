@@ -11,13 +11,27 @@ POLICIES = ["astar", "astar:horizon=4", "potential", "random", "ppo", "guard", "
 STEPS = 40
 
 
+def make_env(preset, policy, **settings):
+    """The optional slices and the graphs are tested along with one of the policies."""
+    if policy == "astar":
+        settings |= {"observe": roadtag.parallel_env(preset).slices, "graph_nodes": 48}
+    return roadtag.parallel_env(preset, team_size=3, **settings)
+
+
+def as_lists(observation):
+    return [
+        each.tolist()
+        for each in (observation.values() if isinstance(observation, dict) else [observation])
+    ]
+
+
 def red_course(env, policy, homes, blue_actions):
     """Yields, for each step, all that red observes and does."""
     observations, _ = env.reset(seed=5, options={"homes": homes})
     red = roadtag.player(policy, env, "red")
     for step in range(STEPS):
         actions = red.act()
-        yield [observations[agent].tolist() for agent in red.agents], actions
+        yield [as_lists(observations[agent]) for agent in red.agents], actions
         observations, *_ = env.step(actions | blue_actions(step))
 
 
@@ -28,7 +42,7 @@ def red_readings(env):
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("preset", PRESETS)
 def test_an_unseen_opponent(preset, policy):
-    envs = [roadtag.parallel_env(preset, team_size=3) for _ in range(2)]
+    envs = [make_env(preset, policy) for _ in range(2)]
     compared = 0
     for seed in range(8):
         envs[0].reset(seed=seed)
@@ -51,7 +65,7 @@ def test_an_unseen_opponent(preset, policy):
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("seed", range(3))
 def test_unseen_roads(policy, seed):
-    env = roadtag.parallel_env("ctf", team_size=3)
+    env = make_env("ctf", policy)
     env.reset(seed=seed)
     homes, stay = env.homes, dict.fromkeys(env.teams["blue"], 0)
     seen, course = set(), []
@@ -70,5 +84,5 @@ def test_unseen_roads(policy, seed):
         graph.add_edge(node, flag)
     graph.add_node(len(graph), x=50_000.0, y=-9_000.0)
     nx.add_cycle(graph, [shuffled[-1], len(graph) - 1])
-    changed = roadtag.parallel_env("ctf", team_size=3, map=roadtag.RoadMap.from_networkx(graph))
+    changed = make_env("ctf", policy, map=roadtag.RoadMap.from_networkx(graph))
     assert list(red_course(changed, policy, homes, lambda _: stay)) == course
