@@ -51,7 +51,7 @@ from roadtag.games.presets import PRESETS, load_scenario
 from roadtag.kit.memory import Agent, Memory
 from roadtag.kit.situation import tactical
 from roadtag.maps import RoadMap, city_map, grid_map, load_map
-from roadtag.policies import batched, open_policy, player
+from roadtag.policies import batched, mixture, open_policy, player
 from roadtag.render import Replay, Scene
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from roadtag.envs.sb3_evaluation import sb3_eval_env as sb3_eval_env
     from roadtag.games.ctf import gliders_with as gliders_with
     from roadtag.policies.export import export_policy as export_policy
+    from roadtag.training.exploitability import exploit as exploit
     from roadtag.training.trainer import train as train
 
 __version__ = version("roadtag")
@@ -96,6 +97,7 @@ __all__ = [
     "load_map",
     "load_scenario",
     "load_tournament",
+    "mixture",
     "open_policy",
     "parallel_env",
     "play_game",
@@ -114,6 +116,7 @@ _LAZY = {
     "to_pyg": "envs.pyg",
     "export_policy": "policies.export",
     "train": "training.trainer",
+    "exploit": "training.exploitability",
 }
 
 

@@ -21,7 +21,8 @@ app.command("check")(evaluate.check_command)
 app.command("play")(viewing.play_command)
 app.command("replay")(viewing.replay_command)
 app.command("analyse")(analyse.command)
-app.command("train")(train.command)
+app.command("train")(train.train_command)
+app.command("exploit")(train.exploit_command)
 app.add_typer(maps.app, name="map")
 
 

@@ -1,66 +1,116 @@
-"""`roadtag train`."""
+"""`roadtag train` and `roadtag exploit`."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from typer import Argument, Exit, Option
 
 import roadtag
-from roadtag.cli.options import MAPS, SCENARIOS, given
-from roadtag.errors import SettingsError
-from roadtag.games.presets import load_scenario
-from roadtag.training.recipe import load_recipe
+from roadtag.cli.options import MAPS, NAMES, SCENARIOS, given
 
 if TYPE_CHECKING:
-    from roadtag.training.trainer import TrainingProgress
+    from roadtag.training.trainer import TrainingProgress, TrainingResult
+
+_RECIPE = "A YAML file of training settings."
+Out = Annotated[Path, Option("--out", "-o", help="The run's folder.")]
+Minutes = Annotated[float | None, Option(help="How long to train; 10 by default.")]
+Steps = Annotated[str | None, Option(help="Or how many agent-steps, such as 5e6.")]
+Scenario = Annotated[str | None, Option(help=SCENARIOS)]
+Maps = Annotated[list[str] | None, Option("--map", help=f"{MAPS} Repeatable.")]
+Sizes = Annotated[
+    list[int] | None, Option("--team-size", help="The agents in each team. Repeatable.")
+]
+Network = Annotated[str | None, Option(help="feed-forward, recurrent or graph.")]
+Side = Annotated[str | None, Option(help="Train red or blue only.")]
+Start = Annotated[str | None, Option(help="Start from the weights of this policy file, or of ppo.")]
+Seed = Annotated[int | None, Option(help="The run's random seed; 0 by default.")]
+Device = Annotated[str, Option(help="cpu, cuda, or auto for a GPU if there is one.")]
+Workers = Annotated[int | None, Option(help="How many processes; one for each core by default.")]
 
 
-def command(
-    recipe: Annotated[Path | None, Argument(help="A YAML file of training settings.")] = None,
-    out: Annotated[Path, Option("--out", "-o", help="The run's folder.")] = Path("run"),
-    minutes: Annotated[float | None, Option(help="How long to train; 10 by default.")] = None,
-    steps: Annotated[str | None, Option(help="Or how many agent-steps, such as 5e6.")] = None,
-    scenario: Annotated[str | None, Option(help=SCENARIOS)] = None,
-    maps: Annotated[list[str] | None, Option("--map", help=f"{MAPS} Repeatable.")] = None,
-    team_sizes: Annotated[
-        list[int] | None, Option("--team-size", help="The agents in each team. Repeatable.")
-    ] = None,
+def train_command(
+    recipe: Annotated[Path | None, Argument(help=_RECIPE)] = None,
+    out: Out = Path("run"),
+    minutes: Minutes = None,
+    steps: Steps = None,
+    scenario: Scenario = None,
+    maps: Maps = None,
+    team_sizes: Sizes = None,
+    network: Network = None,
+    side: Side = None,
+    start_from: Start = None,
     opponent: Annotated[
-        str | None, Option(help="Train against this policy alone, to see how exploitable it is.")
+        str | None, Option(help="Train against this policy alone, as roadtag exploit does.")
     ] = None,
-    seed: Annotated[int | None, Option(help="The run's random seed; 0 by default.")] = None,
-    device: Annotated[str, Option(help="cpu, cuda, or auto for a GPU if there is one.")] = "auto",
+    seed: Seed = None,
+    device: Device = "auto",
+    workers: Workers = None,
 ) -> None:
     """Train a team with PPO. The same command resumes a run that was stopped."""
-    settings = given(None, minutes=minutes, steps=steps, seed=seed)
-    settings |= given(None, scenario=scenario, maps=maps, team_sizes=team_sizes)
-    if opponent is not None:
-        settings |= {"opponents": opponent, "self_play": 0}
-    chosen = load_recipe(recipe, **settings)
-    if opponent is not None and len(load_scenario(chosen.scenario).teams) == 1:
-        raise SettingsError("--opponent needs a game for two teams, and this one has one.")
-    console = Console(highlight=False, markup=False, soft_wrap=True)
+    settings = given(None, minutes=minutes, steps=steps, seed=seed, scenario=scenario, maps=maps)
+    settings |= given(
+        None, team_sizes=team_sizes, network=network, side=side, start_from=start_from
+    )
+    settings |= {"out": out, "device": device, "workers": workers}
+    if opponent is None:
+        _report(_shown(roadtag.train, recipe, **settings))
+    else:
+        found = _shown(roadtag.exploit, opponent, recipe, **settings)
+        _report(found.run, str(found))
+
+
+def exploit_command(
+    policy: Annotated[str, Argument(help=f"The policy to exploit: {NAMES}.")],
+    recipe: Annotated[Path | None, Option(help=_RECIPE)] = None,
+    out: Out = Path("response"),
+    minutes: Minutes = None,
+    steps: Steps = None,
+    scenario: Scenario = None,
+    maps: Maps = None,
+    team_sizes: Sizes = None,
+    network: Network = None,
+    side: Side = None,
+    start_from: Start = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    workers: Workers = None,
+) -> None:
+    """Train a best response to a policy, and report what it gains."""
+    shared = minutes, steps, scenario, maps, team_sizes, network, side, start_from
+    train_command(recipe, out, *shared, policy, seed, device, workers)
+
+
+def _console() -> Console:
+    """Under torchrun, only the first process speaks."""
+    return Console(highlight=False, markup=False, soft_wrap=True, quiet=_is_follower())
+
+
+def _is_follower() -> bool:
+    return os.environ.get("RANK", "0") != "0" and "WORLD_SIZE" in os.environ
+
+
+def _shown(run: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
     try:
         with _Display() as display:
-            trained = roadtag.train(chosen, out=out, device=device, progress=display.show)
+            return run(*arguments, progress=display.show, **settings)
     except KeyboardInterrupt:
-        console.print(f"Stopped. The same command goes on from {out}.")
+        _console().print(f"Stopped. The same command goes on from {settings['out']}.")
         raise Exit(130) from None
-    results, minutes = trained.results, trained.seconds / 60
-    console.print(results, soft_wrap=False)
-    if opponent is not None:
-        best, victim = results.policies
-        summary = results.summary(best, victim)
-        console.print(
-            f"Exploitability of {victim}: a best response of {minutes:.1f} minutes wins "
-            f"{summary.win_rate:.1%} of pairs ({summary.interval[0]:.1%} to "
-            f"{summary.interval[1]:.1%}), with a margin of {summary.margin:+.1f} "
-            "points a game. Longer training may find more."
-        )
-    console.print(f"Trained {trained.steps:,} agent-steps in {minutes:.1f} minutes.")
-    console.print(f"Policy: {trained.best}\nLearning curve: {out / 'curve.png'}")
+
+
+def _report(trained: "TrainingResult", *notes: str) -> None:
+    console = _console()
+    console.print(trained.results, soft_wrap=False)
+    for line in (
+        *notes,
+        f"Trained {trained.steps:,} agent-steps in {trained.seconds / 60:.1f} minutes.",
+        f"Policy: {trained.best}\nLearning curve: {trained.best.with_name('curve.png')}",
+    ):
+        console.print(line)
 
 
 class _Display(Progress):
@@ -68,7 +118,12 @@ class _Display(Progress):
 
     def __init__(self) -> None:
         text = TextColumn("{task.description}", markup=False)
-        super().__init__(BarColumn(12), TaskProgressColumn(), text, console=Console(stderr=True))
+        super().__init__(
+            BarColumn(12),
+            TaskProgressColumn(),
+            text,
+            console=Console(stderr=True, quiet=_is_follower()),
+        )
         self._task, self._logged = self.add_task("Getting ready", total=1), -1
 
     def show(self, status: "TrainingProgress") -> None:

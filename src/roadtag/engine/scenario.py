@@ -23,7 +23,7 @@ from roadtag.engine.parts import Part
 from roadtag.engine.records import Array, Scratch, World
 from roadtag.engine.teams import ArcSettings, TeamSizes, TeamSpec, sight_range_of
 from roadtag.errors import unknown
-from roadtag.maps.bundled import DEFAULT_MAP
+from roadtag.maps.bundled import DEFAULT_MAP, expanded
 from roadtag.maps.settings import MapSettings
 from roadtag.settings import Finite, Whole
 
@@ -55,7 +55,8 @@ class ScenarioSettings(TypedDict, total=False, extra_items=Any):  # type: ignore
     """The settings that every game has, as keyword arguments. A game may add more.
 
     Attributes:
-        map: Anything that `load_map` takes, or a list from which each game draws one.
+        map: Anything that `load_map` takes, or a list from which each game draws one. `train`
+            and `test` name the standard sets of maps.
         map_settings: The keyword arguments of `load_map`, as a dict.
         team_size: The agents in each team: one number, a (red, blue) pair, or a dict by team.
         arc_map: The sensor that sees roads: a dict with `range` in metres, `fov` in radians and
@@ -202,8 +203,8 @@ class Scenario(Part):
 
     @property
     def map_sources(self) -> Sequence[Any]:
-        """The maps to draw from, as they were given."""
-        return self.map if isinstance(self.map, tuple) else (self.map,)
+        """The maps to draw from, as they were given, with `train` and `test` spelt out."""
+        return expanded(self.map if isinstance(self.map, tuple) else (self.map,))
 
     def team_specs(self) -> tuple[TeamSpec, ...]:
         """Return each team's name, size and sensors."""
@@ -229,6 +230,11 @@ class Scenario(Part):
         if self.team_size.blue != self.team_size.red:  # One number sets both.
             names.append("team_size.blue")
         return dict.fromkeys(names, "this game has one team, red")
+
+    def training_defaults(self) -> Mapping[str, Any]:
+        """Return its defaults for `roadtag train`, which are `recipe` unless they depend on its
+        settings."""
+        return self.recipe
 
     def own_parts(self) -> Sequence[Part]:
         """Return the parts that the game always has, besides itself."""

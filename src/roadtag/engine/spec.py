@@ -25,10 +25,12 @@ from roadtag.engine.sensors.arc_tables import ArcTables, build_arc_tables
 from roadtag.engine.sensors.sensing import sense_untabulated
 from roadtag.engine.state import StateLayout
 from roadtag.engine.teams import Arc, arc_records, members_of, names_of
-from roadtag.errors import GameError, SettingsError
+from roadtag.errors import GameError, SettingsError, unknown
 from roadtag.maps import RoadMap
 from roadtag.settings import whole_number
 
+Slices = Sequence[str] | Layout | None
+"""What `observe` takes: the names of slices, or a layout such as a policy file's."""
 _TOTALS = "points payoff replans score opponent_score action_mask".split()
 """Events are counted beside these, in results and in infos, so no event may have their names."""
 _EDGES_A_NODE = 4
@@ -117,9 +119,13 @@ class EnvSpec:
         self._sensing: dict[Layout | None, Sensing] = {}
         self._scratches: dict[int, PerThread] = {}
 
-    def chosen_layout(self, observe: Sequence[str] | None, graph_nodes: int | None) -> Layout:
+    def chosen_layout(self, observe: Slices, graph_nodes: int | None) -> Layout:
         """The layout for the arguments of these names, or `SettingsError`."""
         graph = None if graph_nodes is None else self.graph_shape(graph_nodes)
+        if isinstance(observe, Layout):
+            for name in observe.keys() - self.catalogue.blocks.keys():
+                raise SettingsError(unknown("slice", name, self.catalogue.blocks))
+            return self.catalogue.layout_of(observe, graph or observe.graph)
         return self.catalogue.chosen(observe, graph)
 
     def what_is_missing(self, wanted: Layout) -> str:

@@ -1,6 +1,6 @@
 """Many games at once, as arrays."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, Self, Unpack, get_args
 
 import numpy as np
@@ -15,6 +15,7 @@ from roadtag.engine.observations.observer import Observations
 from roadtag.engine.records import RUNNING, TERMINATED, TRUNCATED, Array
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.sensors.readings import Reading, sense
+from roadtag.engine.spec import Slices
 from roadtag.envs.base import BaseEnv
 from roadtag.envs.bonuses import Bonuses
 from roadtag.envs.opponents import SELF_PLAY, Opponents, Pool, learners_of
@@ -101,7 +102,7 @@ class BatchEnv(BaseEnv):
         seed: Seeds,
         threads: int,
         autoreset: Autoreset,
-        observing: tuple[Sequence[str] | None, int | None, bool],
+        observing: tuple[Slices, int | None, bool],
         playing: tuple[str | None, Pool, PolicySource],
         recording: tuple[str | None, RecordOption, Iterable[int] | None],
     ) -> None:
@@ -366,7 +367,7 @@ def batch_env(
     seed: Seeds = None,
     threads: int = 1,
     autoreset: Autoreset = "same-step",
-    observe: Sequence[str] | None = None,
+    observe: Slices = None,
     graph_nodes: int | None = None,
     critic: bool = False,
     opponent: Pool = None,
@@ -389,7 +390,8 @@ def batch_env(
             step. With "next-step", it starts in the next, which ignores its actions. With "off",
             the game stands still until `reset`.
         observe: The names of the slices that make up the observation, in order. Only these are
-            computed. By default they are the game's standard ones.
+            computed. By default they are the game's standard ones. A layout, such as a policy
+            file's, gives its slices and its graph.
         graph_nodes: With a number, each observation is a dict. It has the vector as `observation`,
             and the `features`, `edges`, `lengths` and `actions` of a graph of so many nodes.
         critic: Whether each step also gives the `final_critic_inputs` of the games that ended.

@@ -1,23 +1,22 @@
 """The policies that move the agents whom the caller does not."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from roadtag.engine.engine import Engine
 from roadtag.engine.records import Array
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError, unknown
 from roadtag.policies.loading import PolicySource, load_policy
+from roadtag.policies.mixtures import Weight
 from roadtag.policies.player import Player
-from roadtag.settings import Finite, checked
+from roadtag.settings import checked
 
 Pool = PolicySource | Sequence[PolicySource] | Mapping[Any, float]
 """One policy, a list to draw from evenly, or `{policy: weight}`."""
 SELF_PLAY, BASELINE = "self", "baseline"
-Weight = Annotated[Finite, Field(ge=0)]
 
 
 def learners_of(
@@ -83,7 +82,12 @@ class Opponents:
             weights = [1.0] * len(sources)
         if not sum(weights):
             raise SettingsError("The pool of opponents is empty, or all its weights are 0.")
-        self._pool = [Player(load_policy(each), self._engine, 1 - self._team) for each in sources]
+        # A policy that stays in the pool keeps its player, so a step makes fewer calls.
+        held = {id(player.policy): player for player in self._pool}
+        self._pool = [
+            held.get(id(each)) or Player(load_policy(each), self._engine, 1 - self._team)
+            for each in sources
+        ]
         self._pool_given, self._cumulative = pool, np.cumsum(weights) / sum(weights)
 
     def _draw(self) -> None:

@@ -3,7 +3,7 @@
 import copy
 import operator
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -19,6 +19,7 @@ from roadtag.engine.observations.observer import taken
 from roadtag.engine.records import RUNNING, TERMINATED, Array
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.sensors.readings import Reading, sense
+from roadtag.engine.spec import Slices
 from roadtag.envs.base import BaseEnv
 from roadtag.envs.rendering import METADATA, RecordOption
 from roadtag.envs.seeds import checked_seed
@@ -67,7 +68,7 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
         scenario: Scenario,
         render_mode: str | None = None,
         record: RecordOption = False,
-        observe: Sequence[str] | None = None,
+        observe: Slices = None,
         graph_nodes: int | None = None,
     ) -> None:
         spec = load_spec(scenario)
@@ -333,7 +334,7 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
 def parallel_env(
     scenario: ScenarioSource = "ctf",
     *,
-    observe: Sequence[str] | None = None,
+    observe: Slices = None,
     graph_nodes: int | None = None,
     render_mode: str | None = None,
     record: RecordOption = False,
@@ -344,7 +345,8 @@ def parallel_env(
     Args:
         scenario: A preset's name, a YAML file, a game of your own, or a `load_scenario` result.
         observe: The names of the slices that make up the observation, in order. Only these are
-            computed. By default they are the game's standard ones.
+            computed. By default they are the game's standard ones. A layout, such as a policy
+            file's, gives its slices and its graph.
         graph_nodes: With a number, each observation is a dict. It has the vector as `observation`,
             and the `features`, `edges`, `lengths` and `actions` of a graph of so many nodes.
         render_mode: "human" for a window, or "rgb_array" for pictures, which needs no display.

@@ -30,7 +30,6 @@ from roadtag.evaluation.saved_replays import Choice, chooser, missing_replays
 from roadtag.evaluation.tournament import JobPlan, Tournament
 from roadtag.evaluation.workers import close_sandboxes, run_job
 from roadtag.files import StrPath, atomic_write, lock_folder
-from roadtag.policies.strategies.strategy import Strategy
 from roadtag.settings import Finite, checked, whole_number
 
 _Keys = Container[tuple[Any, ...]]
@@ -263,7 +262,7 @@ def _job(
     tournament: Tournament, plan: JobPlan, run: str, turn_limit: float | None, recorded: _Keys
 ) -> Job:
     names = [name for name in (plan.red, plan.blue) if name]
-    policies = tournament.team_policies(plan.scenario, names)
+    strategies = tournament.strategies(plan.scenario, names)
     return Job(
         run=run,
         payloads=(tournament.specs[plan[:2]], *(tournament.players[name] for name in names)),
@@ -272,5 +271,5 @@ def _job(
         replay_seeds=frozenset(tournament.seeds[key[-1]] for key in _keys(plan) if key in recorded),
         singly=tournament.plays_singly(plan.scenario, names),
         turn_limit=turn_limit or math.inf,
-        strategies=tuple(each.digest if isinstance(each, Strategy) else None for each in policies),
+        strategies=tuple(" ".join(each.digest for each in team) or None for team in strategies),
     )

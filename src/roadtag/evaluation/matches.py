@@ -18,6 +18,7 @@ from roadtag.envs.parallel import plain_score
 from roadtag.errors import SettingsError
 from roadtag.evaluation.game_results import Forfeit
 from roadtag.kit.policy import Policy
+from roadtag.policies.mixtures import players_of
 from roadtag.policies.player import Player
 from roadtag.policies.strategies.strategy import Strategy
 from roadtag.render import Replay
@@ -42,9 +43,10 @@ class Match(NamedTuple):
     def runs_users_code(self) -> bool:
         """Whether a policy, the game or one of its parts is a user's Python."""
         spec, sides = self.spec, zip(self[1:], self.spec.team_names, strict=False)
-        return any(
-            side and isinstance(side.for_team(spec, team), Strategy) for side, team in sides
-        ) or any(not type(part).__module__.startswith("roadtag.") for part in spec.parts)
+        players = (each for side, team in sides for each in players_of(side, spec, team))
+        return any(isinstance(each, Strategy) for each in players) or any(
+            not type(part).__module__.startswith("roadtag.") for part in spec.parts
+        )
 
 
 class Outcome(NamedTuple):

@@ -10,6 +10,7 @@ from roadtag.evaluation.private_paths import without_folders
 from roadtag.evaluation.rerun_commands import default_scenario
 from roadtag.kit.policy import Policy
 from roadtag.policies.learned import Learned
+from roadtag.policies.mixtures import players_of
 from roadtag.settings import as_json
 
 _NO_RULES = {"map", "map_settings", "team_size", "team_spirit"}
@@ -23,7 +24,7 @@ def mismatches(players: Mapping[str, Policy], spec: EnvSpec, scenario_name: str)
     """
     found = []
     for name, player in players.items():
-        for policy in (player.for_team(spec, team) for team in spec.team_names):
+        for policy in (each for team in spec.team_names for each in players_of(player, spec, team)):
             trained = policy.layout.settings if isinstance(policy, Learned) else None
             if trained and (changes := _changes(trained, spec.scenario)):
                 found.append(

@@ -23,6 +23,7 @@ from roadtag.evaluation.rerun_commands import rerun_command
 from roadtag.games.presets import load_maps, load_scenario, scenario_name
 from roadtag.kit.policy import TeamPolicy
 from roadtag.policies.loading import load_policy
+from roadtag.policies.mixtures import players_of
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.policies.strategies.strategy import Strategy
 from roadtag.settings import as_json, whole_number
@@ -94,16 +95,21 @@ class Tournament:
         specs = [(spec.content, name) for (name, _), spec in self.specs.items()]
         self._mismatches = [note for each in specs for note in mismatches(policies, *each)]
 
-    def team_policies(self, scenario: str, names: Sequence[str]) -> list[TeamPolicy | None]:
-        """Return what plays each team for the named policies, or None where one cannot play it."""
+    def team_policies(self, scenario: str, names: Sequence[str]) -> list[list[TeamPolicy]]:
+        """Return all that plays each team for the named policies. A list is empty where the policy
+        cannot play that team."""
         spec = self._any_spec[scenario]
         sides = zip(names, spec.team_names, strict=False)
-        return [self.players[name].content.for_team(spec, team) for name, team in sides]
+        return [players_of(self.players[name].content, spec, team) for name, team in sides]
+
+    def strategies(self, scenario: str, names: Sequence[str]) -> list[list[Strategy]]:
+        """Return the users' strategies among the `team_policies`."""
+        teams = self.team_policies(scenario, names)
+        return [[each for each in team if isinstance(each, Strategy)] for team in teams]
 
     def plays_singly(self, scenario: str, names: Sequence[str]) -> bool:
         """Return whether one of the named policies gains nothing from a batch of games."""
-        policies = self.team_policies(scenario, names)
-        return any(isinstance(each, Strategy) and each.plays_singly for each in policies)
+        return any(each.plays_singly for team in self.strategies(scenario, names) for each in team)
 
     def _matchups_of(self, scenario: str) -> list[list[tuple[str, str]]]:
         """For each pairing, the (red, blue) orders that can be played. They share its games."""

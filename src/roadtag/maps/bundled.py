@@ -1,6 +1,8 @@
 """The real maps that ship with roadtag. scripts/build_bundled_maps.py makes their files."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 DEFAULT_MAP = "la-serena"
 
@@ -14,6 +16,21 @@ BUNDLED = {
     "helsinki": "Central Helsinki, Finland: small, with buildings",
     "kotka": "A suburb of Kotka, Finland: small, with buildings",
 }
+
+SPLIT = {
+    "train": (
+        *("la-serena", "las-companias", "coquimbo", "tierras-blancas", "nauru"),
+        *("grid:20", "grid:36", *(f"city:{seed}" for seed in range(12))),
+    ),
+    "test": ("la-florida", "kotka", "helsinki", "city:100", "city:101", "city:102"),
+}
+"""The standard sets of maps. No shipped network has trained on `test`. They never change."""
+
+
+def expanded(sources: Sequence[Any]) -> tuple[Any, ...]:
+    """The sources, with the maps of a set in place of its name."""
+    sets = (SPLIT.get(each, (each,)) if isinstance(each, str) else (each,) for each in sources)
+    return tuple(source for each in sets for source in each)
 
 
 def bundled_path(name: str) -> Path:

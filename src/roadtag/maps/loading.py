@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from roadtag.errors import MapError, unknown
 from roadtag.files import StrPath, cache_folder, source_digest
 from roadtag.maps import generators, map_files, storage
-from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP, bundled_path
+from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP, SPLIT, bundled_path
 from roadtag.maps.description import WHY_DROPPED
 from roadtag.maps.pipeline import build_map
 from roadtag.maps.roadmap import RoadMap
@@ -140,6 +140,8 @@ def _finished(city: RoadMap, settings: MapSettings) -> RoadMap:
 
 
 def _load_named(text: str, settings: MapSettings, cache: bool) -> RoadMap:
+    if text in SPLIT:
+        raise MapError(f"{text} is a set of maps, and one is needed: {', '.join(SPLIT[text])}.")
     if text in BUNDLED:
         return _load_file(bundled_path(text), settings, cache)
     if text.partition(":")[0] in ("grid", "city"):

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import PolicyError
 from roadtag.kit.policy import Policy, ScriptedPolicy, TeamPolicy
+from roadtag.policies.mixtures import Combination
 
 
 class ByGame:
@@ -51,4 +52,6 @@ def is_shipped(policy: Policy) -> bool:
     """Return whether `policy` comes with roadtag, for both teams."""
     if isinstance(policy, ByTeam):
         return all(map(is_shipped, policy.policies.values()))
+    if isinstance(policy, Combination):
+        return all(map(is_shipped, policy.members))
     return isinstance(policy, ByGame)

@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from roadtag.games import GAMES
 from roadtag.kit.policy import Policy, ScriptedPolicy
 from roadtag.policies.dispatch import ByGame, ByTeam
 from roadtag.policies.learned import Learned
+from roadtag.policies.mixtures import Combination, Mixture
 from roadtag.policies.onnx_files import read_policy_file
 from roadtag.policies.ppo import NetworkParameters, Ppo
 from roadtag.policies.simple import Idle, Random
@@ -36,8 +38,8 @@ def load_policy(source: PolicySource) -> Policy:
     Args:
         source: A name such as `astar` or `astar:horizon=12`, a policy file such as `best.onnx`, or
             a strategy such as `mine.py:raid` or `mine:raid`. Two of these joined by `+` play red
-            and blue. It may also be a function, a class, an object, a GAMMS module, an SB3 model,
-            or a policy that is already loaded.
+            and blue, and `3*astar|sentry` is a weighted mixture. It may also be a function, a class, an
+            object, a GAMMS module, an SB3 model, or a policy that is already loaded.
 
     Returns:
         The policy. It holds no state of any game, so it can play many teams at once.
@@ -46,7 +48,7 @@ def load_policy(source: PolicySource) -> Policy:
         SettingsError: The name or a parameter is unknown, or a parameter is out of range.
         PolicyError: The file cannot be loaded, or the object is not a strategy.
     """
-    if isinstance(source, ScriptedPolicy | ByGame | ByTeam | Learned | Strategy):
+    if isinstance(source, ScriptedPolicy | ByGame | ByTeam | Learned | Strategy | Combination):
         return source
     if isinstance(source, str | os.PathLike):
         return _from_name(os.fspath(source))
@@ -55,6 +57,38 @@ def load_policy(source: PolicySource) -> Policy:
 
         return sb3_policy(source)
     return Strategy.of(source)
+
+
+def mixture(weights: Mapping[PolicySource, float]) -> Policy:
+    """Make a policy that draws one of several for each game, and lets it play the whole game.
+
+    Args:
+        weights: Each policy's weight. Weights need not add up to 1, and some may be 0.
+
+    Returns:
+        A policy, which is accepted wherever one is. Its draw follows the game's seed. Where only
+        text will do, write the same as `3*astar|1*sentry`.
+
+    Raises:
+        SettingsError: A weight is negative, or all are 0.
+
+    Example:
+        >>> import roadtag
+        >>> roadtag.mixture({"astar": 0.75, "guard": 0.25, "idle": 0}).label
+        '0.75*astar|0.25*guard|0*idle'
+    """
+    if not isinstance(weights, Mapping):
+        raise SettingsError(f"A mixture takes {{policy: weight}} (got {weights!r:.80}).")
+    return Mixture([(load_policy(source), weight) for source, weight in weights.items()])
+
+
+def _split_mixture(text: str) -> list[tuple[str, str]]:
+    """Split `3*a|b` into its names and weights, or return [] if the text is no mixture."""
+    if ("|" not in text and "*" not in text) or os.path.exists(text):  # noqa: PTH110
+        return []
+    terms = [re.fullmatch(r"\s*(?:([-+\d.eE]+)\s*\*)?\s*(.*?)\s*", t) for t in text.split("|")]
+    pairs = [(term[2], term[1] or "1") for term in terms if term]
+    return pairs if len(pairs) > 1 or (pairs and pairs[0][0] != text) else []
 
 
 def _is_name(text: str) -> bool:
@@ -69,6 +103,8 @@ def _split_teams(text: str) -> tuple[str, str] | None:
 
 
 def _from_name(text: str) -> Policy:
+    if terms := _split_mixture(text):
+        return Mixture([(_from_name(name), weight) for name, weight in terms])  # type: ignore[misc]
     if teams := _split_teams(text):
         return ByTeam(*map(_from_name, teams))
     name, _, given = text.partition(":")
@@ -94,6 +130,8 @@ def _from_name(text: str) -> Policy:
 
 def policy_beside(file: Path, source: object) -> object:
     """Return the policy `source` of a settings `file`, with paths taken from that file's folder."""
+    if isinstance(source, str) and (terms := _split_mixture(source)):
+        return "|".join(f"{weight}*{policy_beside(file, name)}" for name, weight in terms)
     if not isinstance(source, str) or _MODULE.fullmatch(source):
         return source
     if teams := _split_teams(source):

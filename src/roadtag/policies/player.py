@@ -28,6 +28,7 @@ class Player:
 
     Attributes:
         agents: The names of the team's agents.
+        policy: The policy that it plays.
         label: The policy's name.
         controller: The policy's state while it plays. For `astar` and `guard` it is a
             `kit.Planner`, which has `replans` and `path`.
@@ -36,7 +37,7 @@ class Player:
     def __init__(self, policy: Policy, engine: Engine, team: int, seed: int = 0) -> None:
         spec, members, recorder = engine.spec, engine.spec.members[team], engine.recorder
         self.engine, self._team, self._arguments = engine, team, (policy, engine, team, seed)
-        self.agents, self.label = spec.agents[members], policy.label
+        self.agents, self.policy, self.label = spec.agents[members], policy, policy.label
         self._actions = engine.actions[:, members]
 
         def observer(layout: Layout) -> Observe:

@@ -62,7 +62,7 @@ def open_policy(source: StrPath, scenario: ScenarioSource | None = None) -> Poli
     Example:
         >>> import roadtag
         >>> file = roadtag.open_policy("ppo")
-        >>> batch = roadtag.batch_env(map="kotka", observe=list(file.layout), seed=0)
+        >>> batch = roadtag.batch_env(map="kotka", observe=file.layout, seed=0)
         >>> scores, state = file.step(batch.reset()[0][0])
         >>> scores.shape  # agents, actions
         (10, 9)

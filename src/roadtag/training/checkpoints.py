@@ -13,9 +13,22 @@ from torch import Tensor
 
 from roadtag.errors import PolicyError, too_new
 from roadtag.files import atomic_write
+from roadtag.maps.bundled import BUNDLED
+from roadtag.training.recipe import Recipe
 
-VERSION = 1
+VERSION = 2
 Weights = dict[str, Tensor]
+_FORMAT_1_IMPLIED = {
+    "observe": None, "network": "feed-forward", "keep": 1.0,
+    **dict.fromkeys(
+        "live_self_play variety focus best_responses reward_sharing kl_pull".split(), 0.0
+    ),
+}
+"""The settings that format 1 did not store, as they were then."""
+_FORMAT_1_MAPS = [
+    *(name for name in BUNDLED if name != "helsinki"),
+    *(f"city:{n}" for n in range(12)),
+]
 
 
 class Performance(BaseModel):
@@ -26,6 +39,8 @@ class Performance(BaseModel):
     win_rates: dict[str, float]
     margins: dict[str, float]
     """Its mean points in a game, less the opponent's."""
+    figures: dict[str, float] = {}
+    """PPO's losses and diagnostics, for a point of the training games."""
 
     @property
     def rank(self) -> tuple[float, float]:
@@ -45,6 +60,8 @@ class RunRecord(BaseModel):
         sample_games: How a fixed game of each opponent went. It must go the same way whenever the
             run resumes.
         files: The hashes of the files that users' code read in those games.
+        defaults: The settings that hold unless they are given. They are those of an earlier
+            roadtag, for a run that it began.
     """
 
     version: int = VERSION
@@ -57,23 +74,33 @@ class RunRecord(BaseModel):
     code_hash: str = ""
     sample_games: dict[str, Any] = {}
     files: dict[str, list[str]] = {}
+    defaults: dict[str, Any] = {}
+
+
+class LearnerState(NamedTuple):
+    """The network's weights, Adam's moments by parameter, and the population's networks."""
+
+    network: Weights
+    optimiser: Mapping[int, Weights] = {}
+    past: list[Weights] = []
+    responses: list[Weights] = []
 
 
 class Checkpoint(NamedTuple):
     """All that a run needs to go on."""
 
     record: RunRecord
-    network: Weights
-    optimiser: Mapping[int, Weights]
-    past: list[Weights]
+    state: LearnerState
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     """Write it atomically."""
+    state = checkpoint.state
     groups = {
-        "network/0": checkpoint.network,
-        **{f"optimiser/{n}": state for n, state in checkpoint.optimiser.items()},
-        **{f"past/{n}": weights for n, weights in enumerate(checkpoint.past)},
+        "network/0": state.network,
+        **{f"optimiser/{n}": moments for n, moments in state.optimiser.items()},
+        **{f"past/{n}": weights for n, weights in enumerate(state.past)},
+        **{f"responses/{n}": weights for n, weights in enumerate(state.responses)},
     }
     arrays: dict[str, Any] = {
         f"{group}/{name}": value.cpu().numpy()
@@ -84,9 +111,19 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         np.savez(file, record=checkpoint.record.model_dump_json(), **arrays)
 
 
+def _migrated(values: dict[str, Any]) -> dict[str, Any]:
+    """Bring a record of format 1 up to date. Its run goes on with the settings that it had."""
+    settings = values["settings"] | _FORMAT_1_IMPLIED
+    defaults = {key: each for key, each in settings.items() if key in Recipe.model_fields}
+    del defaults["scenario"], defaults["maps"]
+    if [entry.rpartition(" ")[0] for entry in settings["maps"]] == _FORMAT_1_MAPS:
+        defaults["maps"] = _FORMAT_1_MAPS
+    return values | {"version": VERSION, "settings": settings, "defaults": defaults}
+
+
 def load_checkpoint(path: Path) -> Checkpoint:
     """Read a checkpoint, or raise `PolicyError` if it is damaged or too new."""
-    groups: dict[str, dict[int, Weights]] = {"network": {}, "optimiser": {}, "past": {}}
+    groups: dict[str, dict[int, Weights]] = {name: {} for name in LearnerState._fields}
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             values = json.loads(arrays["record"].item())
@@ -94,9 +131,13 @@ def load_checkpoint(path: Path) -> Checkpoint:
                 for key in set(arrays) - {"record"}:
                     group, number, name = key.split("/")
                     groups[group].setdefault(int(number), {})[name] = torch.tensor(arrays[key])
-                past = [weights for _, weights in sorted(groups["past"].items())]
+                past, responses = (
+                    [weights for _, weights in sorted(groups[name].items())]
+                    for name in ("past", "responses")
+                )
+                state = LearnerState(groups["network"][0], groups["optimiser"], past, responses)
                 return Checkpoint(
-                    RunRecord(**values), groups["network"][0], groups["optimiser"], past
+                    RunRecord(**(_migrated(values) if version == 1 else values)), state
                 )
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise PolicyError(

@@ -1,104 +1,124 @@
-"""The games that a run trains on: one batch for each team size and side, as one VecEnv."""
+"""The games that a run trains on: a batch for each team size, side and kind of opponent."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnvWrapper
 
+from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.observer import Observations, as_rows
 from roadtag.engine.records import Array
 from roadtag.engine.scenario import Scenario
-from roadtag.engine.spec import EnvSpec
-from roadtag.envs.sb3 import sb3_env
+from roadtag.envs.batch import BatchEnv, Step, batch_env
+from roadtag.envs.seeds import independent_seeds
 from roadtag.training.recipe import Recipe
 
 
-def _matchups(scenario: Scenario, recipe: Recipe) -> list[tuple[Scenario, str, int]]:
-    """List each (scenario, team that learns, its size). If the teams are alike, red is enough."""
-    return [
-        (each, team.name, team.size)
-        for each in recipe.at_team_sizes(scenario)
-        for team in (each.team_specs()[:1] if each.is_even() else each.team_specs()[::-1])
-    ]
+class Transition(NamedTuple):
+    """One step of all games, with a row for each learning agent."""
+
+    observations: list[Observations]
+    """Those of each batch in turn."""
+    rewards: Array
+    ended: Array
 
 
-class TrainingEnvs(VecEnvWrapper):
-    """All training games as one SB3 `VecEnv`, with one of its envs for each learning agent.
+def _batches(scenario: Scenario, recipe: Recipe) -> list[tuple[Scenario, str | None, float]]:
+    """List each batch's scenario, its learning team or None for both, and its share of agents."""
+    listed: list[tuple[Scenario, str | None, float]] = []
+    for each in (sized := recipe.at_team_sizes(scenario)):
+        # If the teams are alike, red is enough.
+        sides = (
+            [recipe.side] if recipe.side else each.teams[:1] if each.is_even() else each.teams[::-1]
+        )
+        both = recipe.live_self_play * (len(each.teams) > 1 and not recipe.side)
+        listed += [(each, side, (1 - both) / len(sides) / len(sized)) for side in sides]
+        listed += [(each, None, both / len(sized))] * (both > 0)
+    return listed
+
+
+class TrainingEnvs:
+    """All training games of one process, with a row for each learning agent.
 
     Rewards are divided by the team's size, so that a point is worth 1 to the agent who scores it.
 
+    Args:
+        layout: What each row holds: the policy's slices, and then the critic's.
+        agents: About how many learning agents there are in all.
+
     Attributes:
         outcomes: The opponent and the margin of each game that has ended. Its reader empties it.
+        sharing: The share of each agent's reward that is replaced by its team's mean.
     """
 
-    def __init__(self, scenario: Scenario, recipe: Recipe, seed: int) -> None:
-        matchups = _matchups(scenario, recipe)
-        share = recipe.agents / len(matchups)
-        self._sizes = [size for _, _, size in matchups]
-        self.envs = [
-            sb3_env(
-                each,
-                opponent="idle" if len(each.teams) > 1 else None,
-                learner=team,
-                num_games=max(1, round(share / size)),
-                seed=seed + (number << 32),
+    def __init__(
+        self, scenario: Scenario, recipe: Recipe, layout: Layout, agents: int, seed: int
+    ) -> None:
+        self.batches: list[BatchEnv] = []
+        for number, (each, side, share) in enumerate(_batches(scenario, recipe)):
+            size = sum(team.size for team in each.team_specs() if side in (None, team.name))
+            games = max(1, round(share * agents / size))
+            sides = {"opponent": "idle", "learner": side} if side and len(each.teams) > 1 else {}
+            seeds = independent_seeds(seed, games, [number])
+            self.batches.append(
+                batch_env(each, num_envs=games, seed=seeds, observe=layout, **sides)
             )
-            for number, (each, team, size) in enumerate(matchups)
-        ]
-        super().__init__(self.envs[0])
-        # A policy file records the run's own settings, not those of one of its team sizes.
-        self.layout = EnvSpec(scenario, self.envs[0].batch.engine.spec.maps).layout
-        self._ends = np.cumsum([env.num_envs for env in self.envs])
-        self.num_envs = int(self._ends[-1])
+        self._ends = np.cumsum([len(batch.agents) * batch.num_envs for batch in self.batches])
+        self.num_agents, self.sharing = int(self._ends[-1]), 0.0
         self._random = np.random.default_rng(seed)
-        self.outcomes: deque[tuple[str, float]] = deque()
+        self.outcomes: list[tuple[str, float]] = []
 
     def set_opponents(self, pool: Mapping[Any, float]) -> None:
         """Change the pool. A game that is under way keeps its opponent."""
-        for env in self.envs:
-            env.set_opponents(pool)
+        for batch in self.batches:
+            if batch.opponents:
+                batch.set_opponents(pool)
 
     def set_bonuses(self, lasting: Mapping[str, float], early: Mapping[str, float]) -> None:
         """Pay the sum of these two sets of bonuses, whose weights are in points."""
         bonuses = Counter(lasting)
         bonuses.update(early)
-        for env, size in zip(self.envs, self._sizes, strict=True):
-            env.batch.set_bonuses({name: size * weight for name, weight in bonuses.items()})
+        for batch in self.batches:
+            size = len(batch.agents) / (1 if batch.opponents else len(batch.teams))
+            batch.set_bonuses({name: size * weight for name, weight in bonuses.items() if weight})
 
-    def reset(self) -> Array:
+    def reset(self) -> list[Observations]:
         """Start the games. The first ones end at random steps, so that they fall out of step."""
-        observations = np.concatenate([env.reset() for env in self.envs])
-        for env in self.envs:
-            games = env.batch.engine.world.state.games
+        for batch in self.batches:
+            batch.reset()
+            games = batch.engine.world.state.games
             length = np.minimum(games["deadline"], games["max_cycles"])
             games["deadline"] = self._random.integers(1, length, endpoint=True)
-        self._cut_short = np.ones(self.num_envs, np.bool_)
-        return observations
+        self._cut_short = [np.ones(batch.num_envs, np.bool_) for batch in self.batches]
+        return [as_rows(batch.observe()[0]) for batch in self.batches]
 
-    def step_async(self, actions: Array) -> None:
-        """Take one action for each learning agent."""
-        for env, own in zip(self.envs, np.split(actions, self._ends[:-1]), strict=True):
-            env.step_async(own)
+    def step(self, actions: Array) -> Transition:
+        """Play one action for each learning agent. A game that ends is reset at once."""
+        observations, rewards, ended = [], [], []
+        for number, own in enumerate(np.split(actions, self._ends[:-1])):
+            batch = self.batches[number]
+            step = batch.step(own.reshape(batch.num_envs, -1))
+            over = step.terminated | step.truncated
+            if len(step.final_masks):
+                self._note_outcomes(batch, step, over & ~self._cut_short[number])
+                self._cut_short[number] &= ~over
+            observations.append(as_rows(step.obs))
+            rewards.append(self._shared(batch, step.rewards).ravel())
+            ended.append(over.repeat(len(batch.agents)))
+        return Transition(observations, np.concatenate(rewards), np.concatenate(ended))
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        """Play the step."""
-        observations, rewards, ended, infos = [], [], [], list[dict[str, Any]]()
-        for env, size in zip(self.envs, self._sizes, strict=True):
-            step = env.step_wait()
-            for first in (step[2][::size].nonzero()[0] * size).tolist():
-                self._record_outcome(step[3][first], len(infos) + first)
-            observations.append(step[0])
-            rewards.append(step[1] / size)
-            ended.append(step[2])
-            infos += step[3]
-        return np.concatenate(observations), np.concatenate(rewards), np.concatenate(ended), infos
+    def _shared(self, batch: BatchEnv, rewards: Array) -> Array:
+        for members in [slice(None)] if batch.opponents else batch.engine.spec.members:
+            own = rewards[:, members]
+            own += self.sharing * (own.mean(axis=1, keepdims=True) - own)
+            own /= own.shape[1]
+        return rewards
 
-    def _record_outcome(self, ending: dict[str, Any], agent: int) -> None:
-        if not self._cut_short[agent]:
-            self.outcomes.append((ending["opponent"], ending["score"] - ending["opponent_score"]))
-        self._cut_short[agent] = False
-
-    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> Any:
-        """Call a method of each batch, and join the results."""
-        return np.concatenate([env.env_method(method_name, *args, **kwargs) for env in self.envs])
+    def _note_outcomes(self, batch: BatchEnv, step: Step, whole: Array) -> None:
+        if batch.opponents or len(batch.teams) == 1:
+            own = step.scores[:, int(batch.agents[0].startswith("blue"))]
+            margins = 2 * own - step.scores.sum(axis=1)
+            for game in whole.nonzero()[0].tolist():
+                label = batch.opponents.label(game) if batch.opponents else ""
+                self.outcomes.append((label, float(margins[game])))

@@ -1,179 +1,154 @@
 """The network that `roadtag train` trains. It scores every action with the same weights."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from roadtag.engine.observations.layout import Layout
+from roadtag.engine.observations.layout import GraphShape, Layout
+from roadtag.engine.observations.observer import VECTOR
+from roadtag.training.inputs import Inputs
 
 FORBIDDEN = -1e8
-# How many slots are read of these slices, if a game has them. The nearest things come first, and
-# further slots would add cost but little else.
-_SLOTS_READ = {"memory": 3, "agent_arc": 2, "flags": 2}
-_KNOWN_SLICES = {"self", "arc_map", "neighbours", "action_mask", "routes", *_SLOTS_READ}
-_NEAR = 8.0
-"""1 / (90 m)², in units of 250 m. Closeness, exp(-_NEAR * distance²), is a third at 90 m."""
 
 
-class _Columns(NamedTuple):
-    """Where in the observation the network's inputs lie."""
+class Output(NamedTuple):
+    """What the network gives for some rows of observations."""
 
-    context: list[int]
-    per_action: list[list[int]]
-    """For each action: its direction, its length and its other features. Staying has zeros."""
-    bearings: list[list[int]]
-    """The heading, and the way to each flag or other thing that has an east and a north."""
-    others: list[list[int]]
-    """Each agent in memory or in view: its squashed offset, and its weight."""
+    logits: Tensor
+    """(rows, actions), and FORBIDDEN where an action is masked."""
+    values: Tensor
+    """(rows, 1)."""
+    state: Tensor | None
+    """(agents, width): a recurrent network's state after the last step."""
 
 
-def _columns(layout: Layout) -> _Columns:
-    """Find the network's inputs in a layout. The index `layout.size` stands for a padding zero."""
-    at = {
-        name: {feature: places.tolist() for feature, places in features.items()}
-        for name, features in layout.unpack(torch.arange(layout.size).numpy()).items()
-    }
-    slots = {
-        name: range(count) for name, count in (_SLOTS_READ | {"self": 1}).items() if name in at
-    }
-    moves = layout.blocks["neighbours"].slots + 1
-    added = {
-        name: block.slots for name, block in layout.blocks.items() if name not in _KNOWN_SLICES
-    }
-    slots |= {name: range(count) for name, count in added.items() if count != moves}
-    context = [
-        places[slot]
-        for name in slots
-        for feature, places in at[name].items()
-        for slot in slots[name]
-        if feature.rpartition("_")[2] not in ("east", "north")
-    ]
-    first = ["east", "north", "length"]
-    exits = [*first, *(feature for feature in at["neighbours"] if feature not in first)]
-    per_action = [[layout.size, *at["neighbours"][feature]] for feature in exits]
-    per_action += [each for name in added if name not in slots for each in at[name].values()]
-    landmarks = [name for name in slots if name not in ("self", "memory", "agent_arc")]
-    bearings = [
-        [at[name][east][slot], at[name][north][slot]]
-        for name in ["self", *landmarks]
-        for east in at[name]
-        if east.endswith("east") and (north := east.removesuffix("east") + "north") in at[name]
-        for slot in slots[name]
-    ]
-    others = [
-        [at[name][feature][slot] for feature in ("east", "north", weight)]
-        for name, weight in (("memory", "freshness"), ("agent_arc", "side"))
-        for slot in slots[name]
-    ]
-    per_action += at.get("routes", {}).values()
-    padded = [[*places, *[layout.size] * (layout.num_actions - moves)] for places in per_action]
-    return _Columns(context, padded, bearings, others)
+class GraphEncoder(nn.Module):
+    """Embeds each node of an agent's graph, by passing messages back along the edges."""
+
+    def __init__(self, graph: GraphShape, width: int, rounds: int = 3) -> None:
+        super().__init__()
+        # Compass directions are left out, so that a rotated city is played the same.
+        self._columns = [
+            n for n, name in enumerate(graph.features) if name not in ("east", "north")
+        ]
+        self.embed = nn.Linear(len(self._columns), width)
+        self.rounds = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(rounds))
+
+    def forward(self, features: Tensor, edges: Tensor) -> Tensor:
+        """Return (rows, nodes, width) embeddings for padded node features and edges."""
+        nodes, (source, target) = features.shape[1], edges.long().unbind(2)
+        ahead = features.new_zeros(features.shape[0], nodes * nodes)
+        ahead = ahead.scatter_add(1, (source * nodes + target).clamp(min=0), (source >= 0).float())
+        ahead, hidden = (
+            ahead.reshape(-1, nodes, nodes),
+            self.embed(features[..., self._columns]).relu(),
+        )
+        for layer in self.rounds:
+            hidden = hidden + layer(torch.cat([hidden, 0.5 * ahead @ hidden], 2)).relu()
+        return hidden
 
 
 class ExitNetwork(nn.Module):
     """Maps observations to action scores and a value.
 
-    It reads no compass direction, only angles and distances between things, so it plays a
-    rotated or mirrored city the same. Only legal actions are worked on: about 4 of 9.
+    Each legal action is embedded from its own features and the agent's context. The embeddings are
+    pooled into a summary, which every action then sees again before it is scored. Only legal
+    actions are worked on, which is about 4 of 9. No compass direction is read, so the network plays
+    a rotated or mirrored city the same.
+
+    Args:
+        layout: What the policy observes. If it has a graph, a graph network reads that.
+        width: The size of the hidden layers.
+        recurrent: Whether a GRU carries the summary from step to step.
+        critic_size: How many floats follow the observation in each row, for the value alone to read.
     """
 
-    context_columns: Tensor
-    action_columns: Tensor
-    bearing_columns: Tensor
-    other_columns: Tensor
-
-    def __init__(self, layout: Layout, width: int) -> None:
+    def __init__(
+        self, layout: Layout, width: int, recurrent: bool = False, critic_size: int = 0
+    ) -> None:
         super().__init__()
-        columns = _columns(layout)
-        self._mask = layout["action_mask"]
-        self._routes = len(layout.blocks.get("routes", (0, ()))[1])
-        for name, indices in (
-            ("context", torch.tensor(columns.context)),
-            ("action", torch.tensor(columns.per_action).T),
-            ("bearing", torch.tensor(columns.bearings).T),
-            ("other", torch.tensor(columns.others).T),
-        ):
-            self.register_buffer(f"{name}_columns", indices.contiguous(), persistent=False)
-        others = len(columns.others)
-        inputs = len(columns.per_action) - 2 + len(columns.bearings) + 3 * others
-        self.context = nn.Linear(len(columns.context) + 2 * others, width)
+        self.inputs, self._mask, self._size = Inputs(layout), layout["action_mask"], layout.size
+        self.context = nn.Linear(self.inputs.context_size, width)
         self.context_to_action = nn.Linear(width, width)
-        self.action = nn.Linear(inputs, width, bias=False)
+        self.action = nn.Linear(self.inputs.action_size, width, bias=False)
         self.summary = nn.Linear(2 * width, 2 * width)
         self.summary_to_action = nn.Linear(2 * width, width)
         self.deeper = nn.Linear(width, width, bias=False)
         self.score = nn.Linear(width, 1, bias=False)
         self.value = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
-        self._moves = layout.blocks["neighbours"].slots + 1
         # An embedding for each action that is no move. Checkpoints know it by this name.
-        extra = layout.num_actions - self._moves
+        extra = layout.num_actions - self.inputs.moves
         self.deeds = nn.Embedding(extra + 1, width, padding_idx=0) if extra > 0 else None
+        self.graph = GraphEncoder(layout.graph, width) if layout.graph else None
+        self.memory = nn.GRUCell(2 * width, width) if recurrent else None
+        self.recall = nn.Linear(width, 2 * width, bias=False) if recurrent else None
+        self.state_size = width * recurrent
+        self.critic: nn.Sequential | None = None
+        if critic_size:
+            last = nn.Linear(width, width, bias=False)
+            self.critic = nn.Sequential(nn.Linear(critic_size, width), nn.ReLU(), last)
+            nn.init.zeros_(last.weight)  # So that it can join a trained network and change nothing.
         with torch.no_grad():
             self.score.weight *= 0.1
 
-    def _inputs(self, observations: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-        """The context of each observation, and the features of each legal action."""
-        padded = nn.functional.pad(observations, (0, 1))
-        starts = rows[:, None] * padded.shape[1]
-        own = padded.flatten()[starts + self.action_columns[actions]]
-        east, north, length = own[:, 0:1], own[:, 1:2], own[:, 2:3]
-        length = length / (1 - length + 1e-6)  # Observations squash a distance d to d / (1 + d).
+    def forward(
+        self, observations: Any, state: Tensor | None = None, starts: Tensor | None = None
+    ) -> Output:
+        """Score the actions, and estimate the values.
 
-        def gather(columns: Tensor) -> list[Tensor]:
-            return [observations.index_select(1, each) for each in columns]
+        Args:
+            observations: (rows, features), or a dict with that and a graph's arrays.
+            state: For a recurrent network, the (agents, width) state before the first step.
+            starts: (steps, agents) bools, true where a game begins. If they are given, the rows are
+                those of several steps in turn.
+        """
+        logits, summary, state = self.policy(observations, state, starts)
+        hidden = self.value[0](summary)
+        if self.critic:
+            vectors = observations[VECTOR] if self.graph else observations
+            hidden = hidden + self.critic(vectors[:, self._size :])
+        return Output(logits, self.value[2](hidden.relu_()), state)
 
-        other_east, other_north, weight = gather(self.other_columns)
-        squashed = (other_east**2 + other_north**2).sqrt()
-        distance = squashed / (1 - squashed + 1e-6)
-        nearness = (1 - squashed) * weight
-        closeness = weight * torch.exp(-(_NEAR * distance**2).clamp(max=20.0))
-        context = [observations.index_select(1, self.context_columns), nearness, closeness]
-
-        def each_action(*values: Tensor) -> list[Tensor]:
-            return [value.index_select(0, rows) for value in values]
-
-        bearing_east, bearing_north = each_action(*gather(self.bearing_columns))
-        unit = 1 / (squashed + 1e-6)
-        to_east, to_north, distance, nearness, weight = each_action(
-            other_east * unit, other_north * unit, distance, nearness, weight
-        )
-        towards = east * to_east + north * to_north
-        apart = (distance**2 + length**2 - 2 * distance * length * towards).clamp(0.0, 2.5)
-        features = [
-            own[:, 2 : own.shape[1] - self._routes],
-            east * bearing_east + north * bearing_north,
-            towards * nearness,
-            weight * torch.exp(-_NEAR * apart),
-            weight * torch.exp(-_NEAR / 4 * apart) * (apart < 2.5),
-        ]
-        if self._routes:
-            # An exit's routes enter as the change from staying, in steps; staying keeps its own.
-            routes = own[:, -self._routes :]
-            here = padded[:, self.action_columns[0, -self._routes :]]
-            (start,) = each_action(here)
-            change = 10 * (routes / (1 - routes) - start / (1 - start))
-            features.append(
-                torch.where(actions[:, None] == 0, 2 * start - 1, change.clamp(-2.0, 2.0))
-            )
-        return torch.cat(context, 1), torch.cat(features, 1)
-
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """Return logits, shape (rows, actions) and FORBIDDEN where masked, and (rows, 1) values."""
-        legal = observations[:, self._mask]
+    def policy(
+        self, observations: Any, state: Tensor | None = None, starts: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Return the logits, the summary and the next state. The arguments are `forward`'s."""
+        vectors = observations[VECTOR] if self.graph else observations
+        legal = vectors[:, self._mask]
         rows, actions = torch.nonzero(legal).unbind(1)
-        context, features = self._inputs(observations, rows, actions)
+        context, features = self.inputs(vectors, rows, actions)
         context = self.context(context).relu_()
         hidden = self.context_to_action(context).index_select(0, rows)
         if self.deeds is not None:  # Actions that are no moves have no features to tell them apart.
-            hidden = hidden + self.deeds((actions - self._moves + 1).clamp(min=0))
+            hidden = hidden + self.deeds((actions - self.inputs.moves + 1).clamp(min=0))
+        if self.graph:
+            nodes = self.graph(observations["features"], observations["edges"])
+            hidden = (
+                hidden + nodes[rows, observations["actions"][rows, actions].long().clamp(min=0)]
+            )
         hidden = torch.addmm(hidden, features, self.action.weight.T).relu_()
         pooled = torch.zeros_like(context).scatter_add_(0, rows[:, None].expand_as(hidden), hidden)
         summary = self.summary(torch.cat([context, pooled * 0.3], 1)).relu_()
+        if self.recall:
+            states, state = self._remember(summary, state, starts)
+            summary = summary + self.recall(states)
         mixed = self.summary_to_action(summary).index_select(0, rows)
         scores = self.score(torch.addmm(mixed, hidden, self.deeper.weight.T).relu_() + hidden)
         logits = torch.full_like(legal, FORBIDDEN).index_put_((rows, actions), scores[:, 0])
-        return logits, self.value(summary)
+        return logits, summary, state
+
+    def _remember(
+        self, summary: Tensor, state: Any, starts: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        assert self.memory
+        if starts is None:
+            state = self.memory(summary, state)
+            return state, state
+        states = []
+        for own, begins in zip(summary.unflatten(0, starts.shape), starts, strict=True):
+            states.append(state := self.memory(own, state * ~begins[:, None]))
+        return torch.cat(states), state
 
     def actor(self) -> nn.Module:
         """The part that a policy file holds. It shares this network's weights."""
@@ -185,6 +160,6 @@ class _Actor(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, observations: Tensor) -> Tensor:
-        logits: Tensor = self.network(observations)[0]
-        return logits
+    def forward(self, observations: Any, state: Tensor | None = None) -> Any:
+        logits, _, state = self.network.policy(observations, state)
+        return (logits, state) if self.network.state_size else logits

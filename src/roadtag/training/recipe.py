@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -12,13 +12,11 @@ from roadtag.engine.teams import Size
 from roadtag.errors import SettingsError
 from roadtag.files import StrPath
 from roadtag.games.presets import load_scenario, path_beside
-from roadtag.maps.bundled import BUNDLED, DEFAULT_MAP
+from roadtag.maps.bundled import DEFAULT_MAP
 from roadtag.policies.loading import policy_beside
 from roadtag.policies.onnx_files import Temperature
 from roadtag.settings import Finite, Settings, Whole, read_yaml
 
-# The default training maps. Central Helsinki is too small to keep two teams apart.
-POOL = (*(name for name in BUNDLED if name != "helsinki"), *(f"city:{n}" for n in range(12)))
 DEFAULT_MINUTES = 10.0
 Share = Annotated[Finite, Field(ge=0, le=1)]
 Positive = Annotated[Finite, Field(gt=0)]
@@ -31,25 +29,38 @@ class Recipe(Settings):
     maps: Annotated[tuple[Any, ...], Field(min_length=1, max_length=1000)] | None = None
     team_sizes: Annotated[tuple[Size, ...], Field(min_length=1, max_length=16)] | None = None
     opponents: Annotated[dict[Any, Positive], Field(min_length=1, max_length=64)] = {}
+    side: Literal["red", "blue"] | None = None
     self_play: Annotated[Share, Field(lt=1)] = 0.1
+    live_self_play: Annotated[Share, Field(lt=1)] = 0.0
+    variety: Annotated[Share, Field(lt=1)] = 0.0
+    best_responses: Annotated[Share, Field(le=0.5)] = 0.0
+    focus: Annotated[Finite, Field(ge=0, le=1000)] = 0.0
     minutes: Positive | None = None
     steps: Annotated[Whole, Field(ge=1)] | None = None
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
 
     team_spirit: Share | None = None
+    reward_sharing: Share = 0.0
     bonuses: dict[str, Finite] = {}
     early_bonuses: dict[str, Finite] = {}
     early_share: Share = 0.25
 
-    width: Annotated[Whole, Field(ge=1, le=2048)] = 64
-    agents: Annotated[Whole, Field(ge=1, le=100_000)] = 1280
+    network: Literal["feed-forward", "recurrent", "graph"] = "feed-forward"
+    observe: tuple[str, ...] | None = None
+    graph_nodes: Annotated[Whole, Field(ge=9, le=256)] = 16
+    width: Annotated[Whole, Field(ge=1, le=2048)] = 32
+    start_from: str | Path | None = None
+
+    agents: Annotated[Whole, Field(ge=1, le=100_000)] = 4096
     rollout: Annotated[Whole, Field(ge=2, le=1024)] = 32
-    batch_size: Annotated[Whole, Field(ge=2)] = 2048
+    batch_size: Annotated[Whole, Field(ge=2)] = 8192
+    keep: Annotated[Positive, Field(le=1)] = 0.3
     epochs: Annotated[Whole, Field(ge=1, le=100)] = 1
     learning_rate: Annotated[Positive, Field(le=1)] = 3e-3
     gamma: Share = 0.97
     gae_lambda: Share = 0.85
     entropy: Annotated[Finite, Field(ge=0)] = 0.01
+    kl_pull: Annotated[Finite, Field(ge=0)] = 0.0
     temperature: Temperature = 0.5
     test_pairs: Annotated[Whole, Field(ge=1, le=10_000)] = 100
 
@@ -73,7 +84,7 @@ class Recipe(Settings):
         if self.minutes and self.steps:
             raise ValueError("Give the budget in minutes or in steps, not both")
         if self.agents * self.rollout > 10_000_000:
-            raise ValueError("agents times rollout should be at most 10 million, which is 7 GB")
+            raise ValueError("agents times rollout should be at most 10 million, which is 17 GB")
         return self
 
     def spent(self, steps: int, seconds: float) -> float:
@@ -82,30 +93,51 @@ class Recipe(Settings):
             return min(1.0, steps / self.steps)
         return min(1.0, seconds / 60 / (self.minutes or DEFAULT_MINUTES))
 
-    def completed(self) -> Self:
-        """Return the recipe with the game's own defaults, such as opponents, where it gives none.
+    @property
+    def minibatches(self) -> int:
+        """Into how many minibatches an update's samples are split."""
+        return max(1, round(self.agents * self.rollout / self.batch_size))
+
+    def completed(self, defaults: Mapping[str, Any] | None = None) -> Self:
+        """Return the recipe with defaults where it gives no setting: these `defaults`, and else
+        the game's own, such as its opponents.
 
         Raises:
             SettingsError: A setting that was given would have no effect.
         """
         game = load_scenario(self.scenario)
         given = {key: getattr(self, key) for key in self.model_fields_set}
-        whole = self.parse({"opponents": game.baseline, **game.recipe} | given)
+        whole = self.parse(
+            {"opponents": game.baseline, **game.training_defaults(), **(defaults or {})} | given
+        )
         alone, fades = len(game.teams) == 1, any(whole.early_bonuses.values())
-        samples = whole.agents * whole.rollout
+        samples, one_team = whole.agents * whole.rollout, "the game has one team"
         if alone and len(set(self.opponents.values())) > 1:
             raise SettingsError(
                 "The weights of opponents would have no effect, as the game has one team. Give a "
                 "list of the policies to compare with."
             )
+        against = "self_play", "live_self_play", "variety", "best_responses", "focus", "side"
         for key, is_idle, reason in (
-            ("self_play", alone and self.self_play, "the game has one team"),
+            *((key, alone and getattr(self, key), one_team) for key in against),
+            ("live_self_play", self.side and self.live_self_play, "only one side learns"),
+            (
+                "self_play",
+                self.side and self.self_play and not game.symmetric,
+                "only one side learns",
+            ),
+            ("best_responses", self.side and self.best_responses, "only one side learns"),
             ("early_share", not fades and self.early_share, "there are no early_bonuses"),
             ("early_bonuses", fades and not whole.early_share, "early_share is 0"),
             ("batch_size", whole.batch_size > samples, f"an update has only {samples:,} samples"),
+            ("graph_nodes", whole.network != "graph", "the network reads no graph"),
+            ("keep", whole.network == "recurrent", "a recurrent network learns from every sample"),
         ):
             if is_idle and key in given and given[key] != type(self).model_fields[key].default:
                 raise SettingsError(f"{key} would have no effect, as {reason}. Leave it out.")
+        if whole.side:  # The network cannot stand in for a side that it does not learn.
+            unused = ["live_self_play", "best_responses", *["self_play"] * (not game.symmetric)]
+            return whole.model_copy(update=dict.fromkeys(unused, 0.0))
         return whole
 
     def at_team_sizes(self, scenario: Scenario) -> list[Scenario]:
@@ -118,7 +150,7 @@ class Recipe(Settings):
         scenario = load_scenario(self.scenario)
         # A file's maps come as a tuple, so the bare default means that it names none.
         names_no_map = scenario.map == DEFAULT_MAP and not isinstance(self.scenario, Scenario)
-        maps = self.maps or (POOL if names_no_map else scenario.map)
+        maps = self.maps or ("train" if names_no_map else scenario.map)
         if self.team_spirit is not None:
             return load_scenario(scenario, map=maps, team_spirit=self.team_spirit)
         # Copied in, since a game in which it has no effect would refuse it as a change.
@@ -141,6 +173,7 @@ def _from_file(path: Path) -> Recipe:
     located: dict[str, Any] = {
         "scenario": path_beside(path, "scenario", recipe.scenario),
         "maps": recipe.maps and tuple(path_beside(path, "maps", each) for each in recipe.maps),
+        "start_from": recipe.start_from and policy_beside(path, str(recipe.start_from)),
         "opponents": {policy_beside(path, name): n for name, n in recipe.opponents.items()},
     }
     return recipe.model_copy(update={k: located[k] for k in recipe.model_fields_set & set(located)})

@@ -24,7 +24,7 @@ class _Heads(nn.Module):
         self.network = network
 
     def forward(self, observations: Tensor) -> Any:
-        return self.network(observations)
+        return self.network(observations)[:2]
 
     def forward_actor(self, observations: Tensor) -> Any:
         return self.network(observations)[0]

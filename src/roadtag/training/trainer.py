@@ -1,13 +1,14 @@
 """`train`: learn until the budget is spent, testing and saving on the way."""
 
+import os
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,26 +25,28 @@ from roadtag.policies import load_policy
 from roadtag.policies.dispatch import is_shipped
 from roadtag.policies.export import PolicyWriter
 from roadtag.policies.strategies.sources import require_not_importing
-from roadtag.settings import as_json, require_same
+from roadtag.settings import as_json, require_same, whole_number
 from roadtag.training import checkpoints
-from roadtag.training.checkpoints import Checkpoint, Performance, RunRecord
+from roadtag.training.checkpoints import Checkpoint, LearnerState, Performance, RunRecord
 from roadtag.training.curve import draw_curve
-from roadtag.training.envs import TrainingEnvs
-from roadtag.training.league import League, frozen_policy
-from roadtag.training.learner import Learner
+from roadtag.training.league import frozen_policy
+from roadtag.training.learner import Learner, Setup, layouts_of
+from roadtag.training.logs import named_figures, write_csv
+from roadtag.training.network import ExitNetwork
 from roadtag.training.recipe import Recipe, load_recipe
+from roadtag.training.starting_weights import shape_of, starting_file, weights_for
 from roadtag.training.validation import evaluate_against, sample_games
+from roadtag.training.workers import Workers, is_under_torchrun, local_workers, torchrun_workers
 
-_SAVE_SECONDS = 20.0
+_SAVE_SECONDS, _FIRST_TEST_SECONDS = 20.0, 90.0
 _TRAINING_PER_TEST = 20
 """Seconds of training for each second of testing."""
-_VERSIONS = 25
-"""How often in a run the network joins the past versions."""
-_RECENT_GAMES = 200
 _CURVE_POINTS = 200
 _NOW = "the network as it is now"
 _CODE_HASH = input_hashes.CODE_HASH + source_digest("envs", "training")[:8]
 _DEVICES = ("auto", "cpu", "cuda")
+_LEAST_AGENTS_A_WORKER = 512
+"""With fewer, a worker would spend its time on calls and on waiting for the others."""
 
 
 class TrainingProgress(NamedTuple):
@@ -54,12 +57,14 @@ class TrainingProgress(NamedTuple):
         steps: The agent-steps so far.
         seconds: The training time so far.
         win_rates: The win rate in the latest training games, by opponent.
+        metrics: Every figure that is logged for this update, by name, as `wandb.log` takes them.
     """
 
     spent: float
     steps: int
     seconds: float
     win_rates: dict[str, float]
+    metrics: dict[str, float]
 
 
 class TrainingResult(NamedTuple):
@@ -83,6 +88,7 @@ def train(
     *,
     out: StrPath = "run",
     device: str = "auto",
+    workers: int | None = None,
     progress: Callable[[TrainingProgress], None] | None = None,
     **settings: Any,
 ) -> TrainingResult:
@@ -90,10 +96,12 @@ def train(
 
     Args:
         recipe: A YAML file of training settings, or a `Recipe`. By default the game's own are used.
-        out: The folder for best.onnx, last.onnx, curve.png, TensorBoard's logs and the checkpoint.
+        out: The folder for best.onnx, last.onnx, curve.png, the logs and the checkpoint.
         device: "cpu", "cuda", or "auto" for a GPU if there is one.
+        workers: How many processes share the games and the learning. By default there is one for
+            each core, as far as each gets 512 agents. Under `torchrun`, its processes are used.
         progress: Called after each update with the share of the budget that is `spent`, the
-            `steps`, the `seconds` and the `win_rates`, as one named tuple.
+            `steps`, the `seconds`, the `win_rates` and all `metrics`, as one named tuple.
         **settings: Override the recipe's settings, such as `scenario`, `maps`, `opponents`, and the
             budget in `minutes` or in agent `steps`.
 
@@ -116,29 +124,73 @@ def train(
         raise SettingsError(unknown("device", device, _DEVICES))
     if device == "cuda" and not torch.cuda.is_available():
         raise SettingsError("torch finds no GPU here. Use the device auto or cpu.")
-    run = _Run(load_recipe(recipe, **settings).completed(), Path(out).expanduser())
-    with lock_folder(run.folder), _without_denormals():
-        run.prepare(device)
-        run.learn(progress or (lambda _: None))
-        return run.report()
+    given, folder = load_recipe(recipe, **settings), Path(out).expanduser()
+    if is_under_torchrun():
+        if workers is not None:
+            raise SettingsError("workers would have no effect, as torchrun starts the processes.")
+        group = torchrun_workers()
+        if group.rank:
+            _follow(device, group)
+            return group.leaders()  # type: ignore[no-any-return]
+        with lock_folder(folder):
+            result: TrainingResult = _Run(given, folder).lead(lambda: group, device, progress)
+        return group.leaders(result)  # type: ignore[no-any-return]
+    run = _Run(given, folder)
+    with lock_folder(folder):
+        count = _worker_count(workers, run.recipe.agents)
+        with local_workers(count, partial(_follow, device)) as join:
+            return run.lead(join, device, progress)
+
+
+def _worker_count(given: int | None, agents: int) -> int:
+    if given is not None:
+        return whole_number("workers", given, 1, min(agents, 256))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(cores or 1, agents // _LEAST_AGENTS_A_WORKER))
+
+
+def _own_device(device: str, workers: Workers) -> str:
+    """The workers of one machine share out its GPUs."""
+    if device == "cpu" or not torch.cuda.is_available():
+        return "cpu"
+    return f"cuda:{int(os.environ.get('LOCAL_RANK', workers.rank)) % torch.cuda.device_count()}"
+
+
+def _follow(device: str, workers: Workers) -> None:
+    """Learn in step with the leader, which says before each update how much has been spent."""
+    with _torch_settings(workers):
+        learner = Learner(workers.leaders(), workers, _own_device(device, workers))
+        workers.sum(torch.zeros(1))  # The leader starts its clock when all are ready.
+        while (spent := workers.leaders()) < 1:
+            learner.advance(spent)
 
 
 @contextmanager
-def _without_denormals() -> Iterator[None]:
-    """Round denormal floats to zero. Unlikely actions have such gradients, which slow a CPU."""
+def _torch_settings(workers: Workers) -> Iterator[None]:
+    """Give each of several workers one thread, and round denormal floats to zero. Unlikely actions
+    have such gradients, which slow a CPU."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads if workers.count == 1 else 1)
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
         torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
 
 
 class _Run:
-    """One training run: call `prepare`, `learn` and `report` in turn."""
+    """The leader's part of a run: its settings, its clock, its tests and its files."""
 
-    def __init__(self, recipe: Recipe, folder: Path) -> None:
-        self.recipe, self.folder = recipe, folder
-        self._checkpoint, self._best = folder / "checkpoint.npz", folder / "best.onnx"
+    def __init__(self, given: Recipe, folder: Path) -> None:
+        self.folder, self._checkpoint = folder, folder / "checkpoint.npz"
+        self._best, defaults = folder / "best.onnx", {}
+        self._start = starting_file(given.start_from, given.scenario) if given.start_from else None
+        if self._start:
+            defaults = shape_of(self._start)
+        if self._checkpoint.exists():
+            defaults |= checkpoints.load_checkpoint(self._checkpoint).record.defaults
+        self.recipe = recipe = given.completed(defaults)
         scenario = recipe.training_scenario()
         self._scenario = load_scenario(scenario, map=load_maps(scenario))
         # Tests are played at a size that is trained: the scenario's own, or else the first.
@@ -149,8 +201,9 @@ class _Run:
         self._weights: dict[Any, float] = defaultdict(float)
         for each, part in recipe.opponents.items():
             self._weights[load_policy(each)] += part
+        theirs = [team for team in spec.team_names if team != recipe.side]
         for each in self._weights:
-            if not all(each.for_team(spec, team) for team in spec.team_names):
+            if not all(each.for_team(spec, team) for team in theirs):
                 raise SettingsError(
                     f"{each.label} plays one side only. Join two, as in {scenario.baseline}."
                 )
@@ -158,17 +211,21 @@ class _Run:
         names = unique_names([Path(each.label).name for each in self._weights])
         self._names = {each.label: name for each, name in zip(self._weights, names, strict=True)}
         self._opponents = dict(zip(names, self._weights, strict=True))
-        self._margins: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_GAMES))
+        self._layout = layouts_of(recipe, spec)[0]
 
     def _settings(self) -> dict[str, Any]:
         """Everything but the budget that decides what is learned. A resumed run must match it."""
-        scenario, replaced = self._scenario, {"scenario", "maps", "opponents", "team_spirit"}
+        scenario, replaced = (
+            self._scenario,
+            {"scenario", "maps", "opponents", "team_spirit", "start_from"},
+        )
         names = unique_names([city.name for city in self._spec.maps])
         maps = dict(zip(names, self._spec.maps, strict=True))
         hashes = input_hashes.map_hashes(maps, bool(scenario.sight_range()))
         settings = self.recipe.model_dump(exclude={"minutes", "steps", *replaced}) | {
             "scenario": scenario.model_dump(exclude={"map"}),
             "maps": [f"{city.name} {city.digest[:8]}" for city in scenario.map_sources],
+            "start_from": self._start and sha256(self._start.network.content).hexdigest()[:12],
             "opponents": dict(zip(self._opponents, self._weights.values(), strict=True)),
             "opponent_hashes": {
                 name: policy.digest[:12]
@@ -183,8 +240,24 @@ class _Run:
         }
         return dict(as_json(settings))
 
-    def prepare(self, device: str) -> None:
-        """Build the games and the network, from the checkpoint if there is one."""
+    def lead(
+        self,
+        join: Callable[[], Workers],
+        device: str,
+        progress: Callable[[TrainingProgress], None] | None,
+    ) -> TrainingResult:
+        """Train with the workers that `join` gives, and report."""
+        setup = self._prepare()
+        self._workers = workers = join()
+        with _torch_settings(workers):
+            self._learner = Learner(workers.leaders(setup), workers, _own_device(device, workers))
+            network = self._learner.network
+            self._writer = PolicyWriter(network.actor(), self._layout, network.state_size or None)
+            self._learn(progress or (lambda _: None))
+            return self._report()
+
+    def _prepare(self) -> Setup:
+        """Check the folder, and take up its checkpoint if there is one."""
         saved, self._record = None, RunRecord(settings=self._settings())
         if self._checkpoint.exists():
             saved = checkpoints.load_checkpoint(self._checkpoint)
@@ -205,36 +278,27 @@ class _Run:
         self._require_same_games()
         # A resumed run must not replay the games that it began with.
         seed = int(np.random.default_rng([self.recipe.seed, self._record.steps]).integers(2**31))
-        self._envs = TrainingEnvs(self._scenario, self.recipe, seed)
-        self._learner = Learner(self._envs, self.recipe, seed, device)
-        self._league = League(self._weights, self.recipe.self_play, seed)
-        if saved:
-            self._learner.restore(saved.network, saved.optimiser)
-            self._league.past = saved.past
-        self._draw_opponents()
-        self._envs.set_bonuses(self.recipe.bonuses, self.recipe.early_bonuses)
-        layout = self._envs.layout
-        self._learner.warm_up()
-        self._writer = PolicyWriter(self._learner.network.actor(), layout)
+        state, recipe = saved.state if saved else None, self.recipe
+        if self._start and not saved:
+            shaped = ExitNetwork(self._layout, recipe.width, recipe.network == "recurrent")
+            state = LearnerState(weights_for(shaped, self._start))
+        # The sources of the maps and the opponents stay behind, since those are loaded.
+        sent = recipe.model_copy(update={"scenario": None, "maps": None, "opponents": {}})
+        return Setup(sent, self._scenario, dict(self._weights), seed, state)
 
     def _require_same_games(self) -> None:
         """No hash covers all that users' code depends on, so it plays a few games at each start."""
-        record, outcomes = self._record, sample_games(self._opponents, self._spec)
+        record, outcomes = self._record, sample_games(self._opponents, self._spec, self.recipe.side)
         read = [input_hashes.read_at_import(self._spec), *(o.files for o in outcomes.values())]
         input_hashes.require_same_files(self.folder, record.files, read)
         for name, outcome in outcomes.items():
             now = as_json(outcome[:2])
             # An opponent that no seed controls is fine to train against, but cannot be compared.
             if (then := record.sample_games.setdefault(name, now)) != now and (
-                sample_games(self._opponents, self._spec)[name][:2] == outcome[:2]
+                sample_games(self._opponents, self._spec, self.recipe.side)[name][:2] == outcome[:2]
             ):
                 raise input_hashes.changed_game_error(self.folder, name, then, now)
         record.files = input_hashes.merge_files(record.files, read)
-
-    def _draw_opponents(self) -> None:
-        network, layout = self._learner.network, self._envs.layout
-        if len(self._scenario.teams) > 1:
-            self._envs.set_opponents(self._league.pool(network, layout, self.recipe.temperature))
 
     def _spent(self) -> float:
         return self.recipe.spent(self._record.steps, self._record.seconds)
@@ -243,71 +307,69 @@ class _Run:
         self._record.seconds = time.monotonic() - self._started
         return self._record.seconds
 
-    def learn(self, progress: Callable[[TrainingProgress], None]) -> None:
+    def _learn(self, progress: Callable[[TrainingProgress], None]) -> None:
         """Update until the budget is spent. Ctrl-C saves before it goes through."""
         record = self._record
-        self._started = time.monotonic() - record.seconds
-        save_at = test_at = record.seconds + _SAVE_SECONDS
         with SummaryWriter(self.folder / "tensorboard", purge_step=record.steps + 1) as log:
+            self._workers.sum(torch.zeros(1))  # The clock starts when all are ready.
+            self._started = time.monotonic() - record.seconds
+            save_at, test_at = record.seconds + _SAVE_SECONDS, record.seconds + _FIRST_TEST_SECONDS
             try:
-                while self._spent() < 1:
-                    rates = self._update(log)
-                    progress(TrainingProgress(self._spent(), record.steps, record.seconds, rates))
-                    if (now := record.seconds) >= test_at and self._spent() < 1:
-                        self._test(log)
-                        test_at = self._clock() + _TRAINING_PER_TEST * (record.seconds - now)
+                while (spent := self._workers.leaders(self._spent())) < 1:
+                    performance = self._update(spent)
+                    metrics = named_figures(performance)
+                    if (now := record.seconds) >= test_at or self._spent() >= 1:
+                        metrics |= self._test()
+                        if self._spent() < 1:  # The last test is no part of the budget.
+                            test_at = self._clock() + _TRAINING_PER_TEST * (record.seconds - now)
                     elif now >= save_at:
                         self._save()
                         save_at = now + _SAVE_SECONDS
+                    for name, value in metrics.items():
+                        log.add_scalar(name, value, record.steps)
+                    rates = performance.win_rates
+                    progress(TrainingProgress(self._spent(), record.steps, now, rates, metrics))
             except KeyboardInterrupt:
                 self._save()
                 raise
             if not record.tests[record.first_test :] or record.tests[-1].steps < record.steps:
-                self._test(log)
+                self._test()
 
-    def _update(self, log: Any) -> dict[str, float]:
-        """Learn from one rollout. Returns the win rates in the latest games."""
-        record, before = self._record, self._spent()
-        figures = self._learner.update(before)
-        record.steps += self._learner.steps_an_update
-        while self._envs.outcomes:
-            opponent, margin = self._envs.outcomes.popleft()
-            self._margins[self._names.get(opponent, opponent) or "return above 0"].append(margin)
-        met = sorted(self._margins.items())
+    def _update(self, spent: float) -> Performance:
+        """Learn from one rollout, and say how the latest games went."""
+        record, learner = self._record, self._learner
+        figures = learner.advance(spent)
+        record.steps += learner.steps_an_update
+        names = {
+            label: self._names.get(label, label) or "return above 0" for label in learner.margins
+        }
         performance = Performance(
             steps=record.steps,
             seconds=self._clock(),
-            win_rates={name: fmean(np.sign(margins) + 1) / 2 for name, margins in met},
-            margins={name: fmean(margins) for name, margins in met},
+            win_rates={names[label]: rate for label, rate in learner.win_rates.items()},
+            margins={names[label]: margin for label, margin in learner.margins.items()},
+            figures=figures,
         )
-        if int(self._spent() * _CURVE_POINTS) > int(before * _CURVE_POINTS):
+        if int(self._spent() * _CURVE_POINTS) > int(spent * _CURVE_POINTS):
             record.practice.append(performance)
-        if int(self._spent() * _VERSIONS) > int(before * _VERSIONS):
-            self._league.add_version(self._learner.network)
-            self._draw_opponents()
-        figures |= {f"games_won/{name}": rate for name, rate in performance.win_rates.items()}
-        for name, value in figures.items():
-            log.add_scalar(name, value, record.steps)
-        return performance.win_rates
+        return performance
 
     def _save(self) -> None:
-        learner = self._learner
-        weights, moments = learner.network.state_dict(), learner.optimiser_state
-        checkpoint = Checkpoint(self._record, weights, moments, self._league.past)
-        checkpoints.save_checkpoint(self._checkpoint, checkpoint)
+        checkpoints.save_checkpoint(self._checkpoint, Checkpoint(self._record, self._learner.state))
         self._write(self.folder / "last.onnx")
+        write_csv(self._record, self.folder / "progress.csv")
 
     def _write(self, path: Path) -> None:
         record = self._record
-        made = {"roadtag": version("roadtag"), "algorithm": "MaskablePPO", "steps": record.steps}
+        made = {"roadtag": version("roadtag"), "algorithm": "PPO", "steps": record.steps}
         recipe = made | {"minutes": round(record.seconds / 60, 1)} | record.settings
-        self._writer.write(path, self._envs.layout, recipe, self.recipe.temperature)
+        self._writer.write(path, self._layout, recipe, self.recipe.temperature)
 
     def _performance(self, policy: Any) -> Performance:
         """Test a policy. The starts are fixed, so two tests differ by the network alone."""
         pairs = -(-self.recipe.test_pairs // 2)
         results = evaluate_against(
-            _NOW, policy, self._opponents, self._spec, pairs, self.recipe.seed
+            _NOW, policy, self._opponents, self._spec, pairs, self.recipe.seed, self.recipe.side
         )
         return Performance(
             steps=self._record.steps,
@@ -316,24 +378,24 @@ class _Run:
             margins={name: results.summary(_NOW, name).margin for name in self._opponents},
         )
 
-    def _test(self, log: Any) -> None:
+    def _test(self) -> dict[str, float]:
         """Test the network, and write it as best.onnx if it beats all earlier tests."""
         self._save()  # A test may be long, and best.onnx without a checkpoint would be refused.
-        record, layout = self._record, self._envs.layout
-        policy = frozen_policy(self._learner.network, "", layout, self.recipe.temperature)
+        record = self._record
+        policy = frozen_policy(self._learner.network, "", self._layout, self.recipe.temperature)
         test = self._performance(policy)
         if all(test.rank >= earlier.rank for earlier in record.tests[record.first_test :]):
             self._write(self._best)
         record.tests.append(test)
         self._save()
         draw_curve(record, self.folder / "curve.png")
-        for name in self._opponents:
-            log.add_scalar(f"pairs_won/{name}", test.win_rates[name], record.steps)
-            log.add_scalar(f"margin/{name}", test.margins[name], record.steps)
+        return named_figures(test, is_test=True)
 
-    def report(self) -> TrainingResult:
+    def _report(self) -> TrainingResult:
         """Test the best file on new starts."""
         pairs, seed = self.recipe.test_pairs, self.recipe.seed + 2**32
         best = load_policy(self._best)
-        results = evaluate_against(best.label, best, self._opponents, self._spec, pairs, seed)
+        results = evaluate_against(
+            best.label, best, self._opponents, self._spec, pairs, seed, self.recipe.side
+        )
         return TrainingResult(self._best, results, self._record.steps, self._record.seconds)

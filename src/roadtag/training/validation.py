@@ -23,15 +23,19 @@ def evaluate_against(
     spec: EnvSpec,
     pairs: int,
     seed: int,
+    side: str | None = None,
 ) -> Results:
     """Play side-swapped pairs against each opponent or, in a game for one team, play each alone.
 
     Each game draws one of the spec's maps. They count as one map, which keeps the batches full.
+    With a `side`, the policy plays only that one, in twice as many games.
     """
     label = unique_names([*opponents, without_folders(label)])[-1]
     players, games = {label: policy, **opponents}, []
     pool = spec.maps[0].name if len(spec.maps) == 1 else f"{len(spec.maps)} maps"
     matchups = [sides for each in opponents for sides in ((label, each), (each, label))]
+    if side:
+        matchups, pairs = matchups[side == "blue" :: 2], 2 * pairs
     if len(spec.teams) == 1:
         matchups = [(name, "") for name in players]
     for red, blue in matchups:
@@ -44,7 +48,9 @@ def evaluate_against(
     return Results(tuple(players), tuple(games), about)
 
 
-def sample_games(policies: Mapping[str, Policy], spec: EnvSpec) -> dict[str, Outcome]:
+def sample_games(
+    policies: Mapping[str, Policy], spec: EnvSpec, learners_side: str | None
+) -> dict[str, Outcome]:
     """Play one fixed game of each policy on each side against `random`, if it runs users' code.
 
     A resumed run compares the outcomes, and the files that were read, with those that it stored.
@@ -55,7 +61,7 @@ def sample_games(policies: Mapping[str, Policy], spec: EnvSpec) -> dict[str, Out
         if len(spec.teams) == 1:
             matches = {"red": Match(spec, policy)}
         for side, match in matches.items():
-            if match.runs_users_code:
+            if side != learners_side and match.runs_users_code:
                 with global_streams(0), files_read() as files:
                     (outcome,) = Rollout(match, [0]).finish()
                 outcomes[f"a game of {name} as {side}"] = outcome._replace(files=files)

@@ -86,6 +86,13 @@ class CtfScenario(kit.Scenario):
             "tallies": Field((2, sizes.agents + 1, 2), TALLY, replayed="never", internal=True),
         }
 
+    def training_defaults(self) -> Mapping[str, Any]:
+        # These two slices describe ctf itself. What a user adds to it needs the standard ones.
+        added = [name for part in self.parts for name in part.slices(9)]
+        if added or not self.shared_memory or type(self).slices is not CtfScenario.slices:
+            return self.recipe
+        return {"observe": ("moves", "context", "action_mask"), **self.recipe}
+
     def own_parts(self) -> list[kit.Part]:
         return [OptionalSlices()] * self.shared_memory
 
