@@ -38,8 +38,8 @@ def load_policy(source: PolicySource) -> Policy:
     Args:
         source: A name such as `astar` or `astar:horizon=12`, a policy file such as `best.onnx`, or
             a strategy such as `mine.py:raid` or `mine:raid`. Two of these joined by `+` play red
-            and blue, and `3*astar|sentry` is a weighted mixture. It may also be a function, a class, an
-            object, a GAMMS module, an SB3 model, or a policy that is already loaded.
+            and blue, and `3*astar|sentry` is a weighted mixture. It may also be a function, a
+            class, an object, a GAMMS module, an SB3 model, or a policy that is already loaded.
 
     Returns:
         The policy. It holds no state of any game, so it can play many teams at once.

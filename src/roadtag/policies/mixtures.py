@@ -78,7 +78,7 @@ class Mixture(Combination):
 
 
 class MixedTeam(Combination):
-    """Its first member plays some of the team, and its second the rest. Each game draws how many."""
+    """Its first member plays some agents, and its second the rest. Each game draws how many."""
 
     def choose(self, view: TeamView, games: Array, draws: Array) -> Array:
         agents = view.agents.shape[1]

@@ -19,7 +19,9 @@ from roadtag.training.recipe import Recipe
 VERSION = 2
 Weights = dict[str, Tensor]
 _FORMAT_1_IMPLIED = {
-    "observe": None, "network": "feed-forward", "keep": 1.0,
+    "observe": None,
+    "network": "feed-forward",
+    "keep": 1.0,
     **dict.fromkeys(
         "live_self_play variety focus best_responses reward_sharing kl_pull".split(), 0.0
     ),

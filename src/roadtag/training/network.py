@@ -61,7 +61,7 @@ class ExitNetwork(nn.Module):
         layout: What the policy observes. If it has a graph, a graph network reads that.
         width: The size of the hidden layers.
         recurrent: Whether a GRU carries the summary from step to step.
-        critic_size: How many floats follow the observation in each row, for the value alone to read.
+        critic_size: How many floats follow each observation. Only the value reads them.
     """
 
     def __init__(

@@ -84,10 +84,13 @@ def _encode_team(view: AgentView, own: Any, out: Array) -> None:
 def _encode_towards(view: AgentView, others: Array, index: int, out: Array, column: int) -> None:
     if index < len(others):
         other, here = others[index], view.state.nodes[view.agent.node]
-        weight = nearness(other.squared_distance)
+        distance = math.sqrt(as_float32(other.squared_distance))
+        # The cosine times the nearness, with the work that all moves share done once.
+        scale = 0.999 * HALF_WAY_METRES / ((distance + HALF_WAY_METRES) * (distance + 1e-6))
+        east, north = other.east * scale, other.north * scale
         for action in range(1, open_exits(view.state, view.agent) + 1):
             move = view.state.moves[as_index(here.stay + action)]
-            out[action, column] = weight * towards(move, other.east, other.north)
+            out[action, column] = move.east * east + move.north * north
 
 
 @helper
@@ -104,11 +107,13 @@ def _encode_moves(view: AgentView, own: Any, out: Array) -> None:
         row[2] = as_float32(move.east * pose.east + move.north * pose.north)
         row[3], row[4] = visited_at == NEVER, recency(state.game.step, visited_at)
         exits = 0
-        for onward in range(there.stay + 1, there.stay + there.exits + 1):
-            exits += knows(known, onward)
-        row[5], row[6] = min(exits, 4) * 0.25, opponent_near(view.recalled, move)
-        for teammate in teammates:
-            row[10] = max(row[10], teammate.node == move.target)
+        for onward in range(1, 5):  # A loop of fixed length has no branch to mispredict.
+            exits += (onward <= there.exits) & knows(
+                known, as_index(there.stay + min(onward, there.exits))
+            )
+        row[5], row[6] = exits * 0.25, opponent_near(view.recalled, move)
+        for teammate in teammates[:2]:
+            row[10] += (teammate.node == move.target) & (row[10] == 0)
     _encode_towards(view, opponents, 0, out, 7)
     _encode_towards(view, opponents, 1, out, 8)
     _encode_towards(view, teammates, 0, out, 9)

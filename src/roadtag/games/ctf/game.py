@@ -57,6 +57,8 @@ class CtfScenario(kit.Scenario):
     networks = Path(__file__).parent / "networks"
     recipe = {
         "opponents": {"astar": 3.0, "potential": 1.0},
+        "self_play": 0.0,
+        "live_self_play": 0.4,
         "bonuses": {"defences": 0.5, "standoffs": 0.3},
         "early_bonuses": {"progress": 0.3},
     }

@@ -149,22 +149,30 @@ def _encode_runs(
 
 
 @helper
+def _progress(entries: Array, target: Record) -> float:
+    """The steps by which a neighbour, whose tables' entries these are, is nearer to a flag."""
+    return float(min(max(target.steps - way_left(entries[target.flag]), -1.0), 1.0))
+
+
+@helper
 def _encode_moves(view: AgentView, survey: Survey, out: Array) -> None:
     state, agent, scratch = view.state, view.agent, view.scratch
     roads, tables = roads_and_tables(view, survey)
     candidates, sites = survey.candidates[view.game], survey.sites[view.game, agent.team]
     five = _five_flags(candidates, survey.reports[view.game, agent.team])
     open_flag = roads.flags[candidates[OPPOSING, five[_OPEN]].flag]
+    nearest, second = candidates[OPPOSING, 0], candidates[OPPOSING, kit.as_index(five[_SECOND])]
+    best_open, own = candidates[OPPOSING, kit.as_index(five[_OPEN])], candidates[OWN, 0]
+    exposed = candidates[OWN, kit.as_index(five[_EXPOSED])]
     for action in range(kit.open_exits(state, agent) + 1):
         move, row = state.moves[kit.as_index(state.nodes[agent.node].stay + action)], out[action]
-        for kind, slot in enumerate(five):
-            target = candidates[OWN if kind >= _OWN else OPPOSING, slot]
-            steps = steps_to_flag(tables, roads, target.flag, move.target)
-            row[kind] = min(max(target.steps - steps, -1), 1)
-            if kind == _NEAREST:
-                row[9] = _ON_THE_FLAG < steps < _NEXT_TO_IT
-            elif kind == _OWN:
-                row[10], row[11] = steps < _ON_THE_FLAG, _ON_THE_FLAG < steps < _NEXT_TO_IT
+        entries = tables.sites[move.target]
+        row[0], row[1] = _progress(entries, nearest), _progress(entries, second)
+        row[2], row[3] = _progress(entries, best_open), _progress(entries, own)
+        row[4] = _progress(entries, exposed)
+        theirs, ours = way_left(entries[nearest.flag]), way_left(entries[own.flag])
+        row[9] = (theirs > _ON_THE_FLAG) & (theirs < _NEXT_TO_IT)
+        row[10], row[11] = ours < _ON_THE_FLAG, (ours > _ON_THE_FLAG) & (ours < _NEXT_TO_IT)
         row[5] = kit.towards(move, open_flag.x - agent.x, open_flag.y - agent.y)
         site = sites[move.target]
         row[6], row[7], row[8] = (
@@ -175,7 +183,7 @@ def _encode_moves(view: AgentView, survey: Survey, out: Array) -> None:
     opponents = kit.nearest_opponents(view)
     if not len(opponents):
         return
-    known, nearest = view.world.state.known[view.game, agent.team], candidates[OPPOSING, 0]
+    known = view.world.state.known[view.game, agent.team]
     if nearest.steps <= 1.5 * _LOOK_AHEAD:
         tier = opponents[0].tier  # Those who are seen now or, if there are none, those recalled.
         marked = kit.mark_reach(state.nodes, state.moves, known, opponents, tier, 4, scratch)

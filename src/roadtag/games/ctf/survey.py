@@ -134,9 +134,26 @@ def _rank_flags(view: AgentView, roads: Roads, tables: Tables, team: int, ranked
 
 
 @helper
+def _fetch_ahead(view: AgentView, survey: Survey) -> None:
+    """Start loading the entries that the same agent of the next game will read."""
+    state, at = view.next_state, (view.next_game, view.agent.team)
+    agent, tables = state.agents[view.number], survey.tables.sites[at]
+    kit.prefetch_neighbours(state, agent, survey.sites[at])
+    kit.prefetch(survey.sites[at], agent.home)
+    here = state.nodes[agent.node]
+    for action in range(4):
+        there = state.moves[kit.as_index(here.stay + min(action, here.exits))].target
+        kit.prefetch(tables, there * tables.shape[1])
+        kit.prefetch(tables, (there + 1) * tables.shape[1] - 1)
+        kit.prefetch(state.nodes, there)
+
+
+@helper
 def prepare_survey(view: AgentView, survey: Any) -> None:
     """Fill in the team's `reports` and `totals`, and the agent's `candidates`."""
     roads, tables = roads_and_tables(view, survey)
+    if view.next_game != view.game:
+        _fetch_ahead(view, survey)
     if view.first:
         _survey_flags(view, survey, roads, tables)
     for side in (OPPOSING, OWN):
