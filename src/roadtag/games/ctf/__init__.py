@@ -8,10 +8,12 @@ from roadtag.games.ctf.policies.flock import Flock
 from roadtag.games.ctf.policies.gliders.policy import Gliders, gliders_with
 from roadtag.games.ctf.policies.guard import Guard
 from roadtag.games.ctf.policies.potential import Potential
+from roadtag.games.ctf.policies.raiding.policy import Adaptive, Pincer
+from roadtag.games.ctf.policies.sentry import Sentry
 
 __all__ = ["POLICIES", "PRESETS", "SCENARIO", "CtfScenario", "gliders_with"]
 SCENARIO = CtfScenario
-POLICIES = AStar, Guard, Gliders, Potential, Flock
+POLICIES = AStar, Guard, Gliders, Potential, Flock, Sentry, Pincer, Adaptive
 PRESETS: dict[str, dict[str, Any]] = {
     "ctf": {},
     "ctf-open": {"roads_known": True},

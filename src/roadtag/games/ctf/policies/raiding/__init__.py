@@ -1,0 +1,1 @@
+"""`pincer` and `adaptive`, which share one kernel. See policy.py."""
