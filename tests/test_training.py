@@ -1,5 +1,6 @@
 """`roadtag train`: it learns, stops, goes on, and refuses what would lose work."""
 
+import csv
 import shutil
 import signal
 import subprocess
@@ -17,7 +18,7 @@ from roadtag import kit
 from roadtag.games.ctf.game import CtfScenario
 from roadtag.training.checkpoints import load_checkpoint, save_checkpoint
 from roadtag.training.envs import TrainingEnvs
-from roadtag.training.recipe import POOL, load_recipe
+from roadtag.training.recipe import load_recipe
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 TINY = {
@@ -28,6 +29,7 @@ TINY = {
     "batch_size": 640,
     "test_pairs": 4,
     "self_play": 0.5,
+    "live_self_play": 0,
 }
 UPDATE = 40 * 32
 
@@ -54,6 +56,10 @@ def test_a_run_reports_and_writes_all_that_it_should(finished):
     log = EventAccumulator(str(folder / "tensorboard")).Reload()
     assert len(log.Scalars("train/value_loss")) == 10
     assert log.Scalars("pairs_won/idle")[-1].step == 10 * UPDATE
+    rows = list(csv.DictReader((folder / "progress.csv").read_text().splitlines()))
+    assert [int(row["steps"]) for row in rows] == [*(each.steps for each in told), 10 * UPDATE]
+    assert float(rows[3]["train/entropy"]) == told[3].metrics["train/entropy"]
+    assert float(rows[-1]["pairs_won/idle"]) == told[-1].metrics["pairs_won/idle"]
     recipe = roadtag.open_policy(folder / "last.onnx").recipe
     assert (recipe["steps"], recipe["scenario"]["max_cycles"]) == (10 * UPDATE, 40)
 
@@ -61,7 +67,9 @@ def test_a_run_reports_and_writes_all_that_it_should(finished):
 def test_a_seed_and_a_budget_in_steps_give_one_network(finished, tmp_path):
     roadtag.train(out=tmp_path, steps=10 * UPDATE, **TINY)
     ours, theirs = (load_checkpoint(each / "checkpoint.npz") for each in (tmp_path, finished[0]))
-    assert all(weights.equal(theirs.network[name]) for name, weights in ours.network.items())
+    assert all(
+        weights.equal(theirs.state.network[name]) for name, weights in ours.state.network.items()
+    )
 
 
 def test_ctrl_c_saves_and_the_run_goes_on_from_its_weights(folder):
@@ -73,30 +81,32 @@ def test_ctrl_c_saves_and_the_run_goes_on_from_its_weights(folder):
         roadtag.train(out=folder, steps=20 * UPDATE, progress=interrupt, **TINY)
     after = load_checkpoint(folder / "checkpoint.npz")
     assert after.record.steps == 11 * UPDATE
+    before, after = before.state, after.state
     assert after.optimiser[0]["step"] == 22
-    assert after.past[0]["score.weight"].equal(before.past[1]["score.weight"])
+    assert after.past[-1]["score.weight"].equal(before.past[-1]["score.weight"])
     moved = (after.network["context.weight"] - before.network["context.weight"]).abs().max()
     assert 0 < moved < 0.02
 
 
-def test_from_the_command_line_it_survives_a_kill_learns_and_reports_exploitability(tmp_path):
-    command = [sys.executable, "-m", "roadtag", "train", "r.yaml", "--opponent", "potential"]
-    (tmp_path / "r.yaml").write_text("maps: [kotka, coquimbo]\ntest_pairs: 20\nbatch_size: 512\n")
-    checkpoint = tmp_path / "run" / "checkpoint.npz"
-    with subprocess.Popen([*command, "--steps", "1e9"], cwd=tmp_path) as first:
+def test_two_workers_survive_a_kill_learn_and_report_exploitability(tmp_path):
+    command = [sys.executable, "-m", "roadtag", "exploit", "potential", "--recipe", "r.yaml"]
+    command += ["--workers", "2"]
+    (tmp_path / "r.yaml").write_text("maps: [kotka, coquimbo]\ntest_pairs: 20\nagents: 1024\n")
+    checkpoint = tmp_path / "response" / "checkpoint.npz"
+    with subprocess.Popen([*command, "--steps", "3e7"], cwd=tmp_path) as first:
         while not checkpoint.exists() and first.poll() is None:
             time.sleep(0.1)
         first.kill()
     assert first.returncode == -signal.SIGKILL
     saved = load_checkpoint(checkpoint).record.steps
-    steps = saved + 800_000
+    steps = saved + 100_000
     second = subprocess.run(
         [*command, "--steps", str(steps)], cwd=tmp_path, capture_output=True, text=True
     )
     assert "Exploitability of potential: a best response" in second.stdout, second.stderr
-    assert "wins: potential" in second.stderr
-    assert 0 < saved < steps <= load_checkpoint(checkpoint).record.steps < steps + 41_000
-    best = str(tmp_path / "run" / "best.onnx")
+    assert "M steps" in second.stderr
+    assert 0 < saved < steps <= load_checkpoint(checkpoint).record.steps < steps + 33_000
+    best = str(tmp_path / "response" / "best.onnx")
     results = roadtag.evaluate([best, "potential"], games=40)
     assert results.win_rate(best, "potential") >= 0.9
 
@@ -161,7 +171,7 @@ def test_a_bad_checkpoint_is_named(folder, damage):
     if damage in ("empty", "cut"):
         path.write_bytes(path.read_bytes()[: 5000 * (damage == "cut")])
     else:
-        np.savez(path, record='{"version": 2}' if damage == "newer" else np.array({}, object))
+        np.savez(path, record='{"version": 3}' if damage == "newer" else np.array({}, object))
     with pytest.raises(roadtag.PolicyError, match="Upgrade" if damage == "newer" else "damaged"):
         roadtag.train(out=folder, **TINY)
 
@@ -169,9 +179,12 @@ def test_a_bad_checkpoint_is_named(folder, damage):
 def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
     def learners(**settings):
         recipe = load_recipe(maps="kotka", agents=60, **settings)
-        training = TrainingEnvs(recipe.training_scenario(), recipe, seed=0)
-        return [(env.batch.agents[-1], env.num_envs) for env in training.envs]
+        scenario = recipe.training_scenario()
+        training = TrainingEnvs(scenario, recipe, roadtag.batch_env(scenario).layout, 60, seed=0)
+        return [(each.agents[-1], each.num_envs * len(each.agents)) for each in training.batches]
 
+    assert learners(live_self_play=0.5) == [("red_4", 30), ("blue_4", 30)]
+    assert learners(side="blue") == [("blue_4", 60)]
     assert learners() == [("red_4", 60)]
     assert learners(team_sizes=[3, 10]) == [("red_2", 30), ("red_9", 30)]
     assert learners(scenario=CONFIGS / "scenarios/night-raid.yaml") == [
@@ -182,7 +195,7 @@ def test_unlike_teams_both_learn_and_each_team_size_gets_its_share():
 
 def test_a_scenarios_own_maps_and_team_spirit_hold():
     plain = load_recipe().training_scenario()
-    assert (plain.map, plain.team_spirit) == (POOL, 0)
+    assert (plain.map, plain.team_spirit) == ("train", 0)
     chosen = roadtag.load_scenario(map="la-serena")
     assert load_recipe(scenario=chosen).training_scenario().map == "la-serena"
     own = load_recipe(scenario=CONFIGS / "scenarios/many-cities.yaml").training_scenario()
@@ -221,6 +234,13 @@ def test_the_shipped_policies_were_made_by_the_recipes_in_configs(preset):
         ({"scenario": "navigate", "opponents": {"idle": 2, "random": 1}}, "weights of opponents"),
         ({"early_bonuses": {}, "early_share": 0.5}, "early_share would have no effect"),
         ({"early_bonuses": {"progress": 1}, "early_share": 0}, "early_bonuses would have no"),
+        ({"graph_nodes": 20}, "reads no graph"),
+        ({"network": "recurrent", "keep": 0.5}, "every sample"),
+        ({"side": "red", "live_self_play": 0.2}, "only one side"),
+        ({"observe": ["self", "action_mask"]}, "moves or neighbours"),
+        ({"observe": ["moves", "team", "action_mask"]}, "also needs to observe neighbours"),
+        ({"start_from": "ppo", "width": 5}, "another shape"),
+        ({"workers": 0}, "workers"),
         ({"batch_size": 5000}, "only 1,280 samples"),
         ({"device": "gpu"}, "Unknown device"),
         ({"agents": 100_000, "rollout": 1000}, "at most 10 million"),

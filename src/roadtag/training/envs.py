@@ -27,14 +27,18 @@ class Transition(NamedTuple):
 def _batches(scenario: Scenario, recipe: Recipe) -> list[tuple[Scenario, str | None, float]]:
     """List each batch's scenario, its learning team or None for both, and its share of agents."""
     listed: list[tuple[Scenario, str | None, float]] = []
-    for each in (sized := recipe.at_team_sizes(scenario)):
+    sized = recipe.at_team_sizes(scenario)
+    # A size that is listed twice gets twice the agents, in one batch.
+    counts = Counter(each.team_specs() for each in sized)
+    for teams, each in {each.team_specs(): each for each in sized}.items():
+        share = counts[teams] / len(sized)
         # If the teams are alike, red is enough.
         sides = (
             [recipe.side] if recipe.side else each.teams[:1] if each.is_even() else each.teams[::-1]
         )
         both = recipe.live_self_play * (len(each.teams) > 1 and not recipe.side)
-        listed += [(each, side, (1 - both) / len(sides) / len(sized)) for side in sides]
-        listed += [(each, None, both / len(sized))] * (both > 0)
+        listed += [(each, side, share * (1 - both) / len(sides)) for side in sides]
+        listed += [(each, None, share * both)] * (both > 0)
     return listed
 
 
