@@ -33,20 +33,26 @@ def within_a_step(roads: KnownRoads, source: int, target: int) -> bool:
 
 @routine
 def block_entry(
-    roads: KnownRoads, agent: Record, legal: Array, flag: int, intruder: int, rng: Record
+    roads: KnownRoads, agent: Record, legal: Array, flag: int, intruder: int, pick: float
 ) -> int:
     """Return the action that puts `agent` on an entry of the node `flag` that an opponent on the
-    node `intruder` could take next, or NO_ACTION. Among several entries it picks at random, but an
-    agent that already stands on one stays."""
-    here, chosen, found = roads.nodes[agent.node], NO_ACTION, 0
-    for action in range(here.exits + 1):
-        entry = kit.as_int64(roads.moves[here.stay + action].target)
-        if entry in (flag, intruder) or ground(roads.sites[entry]) != OURS:
-            continue
-        threatened = within_a_step(roads, intruder, entry) and within_a_step(roads, entry, flag)
-        if threatened and kit.is_allowed(legal, action):
-            if action == 0:
-                return 0
-            found += 1
-            chosen = action if found == 1 or kit.uniform(rng) * found < 1 else chosen
-    return chosen
+    node `intruder` could take next, or NO_ACTION.
+
+    An agent that already stands on such an entry stays. Otherwise `pick`, a number in [0, 1),
+    chooses among them.
+    """
+    here, found, wanted = roads.nodes[agent.node], 0, -1
+    for _ in range(2):  # The first pass counts the entries, and the second stops at the chosen one.
+        for action in range(here.exits + 1):
+            entry = kit.as_int64(roads.moves[here.stay + action].target)
+            if entry in (flag, intruder) or ground(roads.sites[entry]) != OURS:
+                continue
+            open_way = within_a_step(roads, intruder, entry) and within_a_step(roads, entry, flag)
+            if open_way and kit.is_allowed(legal, action):
+                if action == 0 or found == wanted:
+                    return action
+                found += 1
+        if found == 0:
+            break
+        found, wanted = 0, int(pick * found)
+    return NO_ACTION

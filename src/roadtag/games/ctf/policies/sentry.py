@@ -92,7 +92,7 @@ def _choose_action(
             continue
         intruder = kit.as_int64(sighting.node)
         if node == home:
-            action = block_entry(roads, agent, legal, home, intruder, rng)
+            action = block_entry(roads, agent, legal, home, intruder, kit.uniform(rng))
             if action != NO_ACTION:
                 return action if kit.uniform(rng) < work.alertness else 0
         elif within_a_step(roads, intruder, node) and within_a_step(roads, node, home):

@@ -1,78 +1,71 @@
-"""How `adaptive` defends: which flags get a guard, and how any agent meets an intruder."""
+"""How an agent of `adaptive` meets an intruder, whether it is a guard or just passing by."""
 
 import math
 
 from roadtag import kit
-from roadtag.games.ctf.policies import threats
 from roadtag.games.ctf.policies.entries import NO_ACTION, action_to, block_entry, within_a_step
-from roadtag.games.ctf.policies.raiding.state import NONE, Params, Team, Workspace
-from roadtag.games.ctf.policies.raiding.targets import is_near
+from roadtag.games.ctf.policies.raiding.state import HABITS, NONE, Params, Team, is_near
 from roadtag.games.ctf.sites import OURS, ground
-from roadtag.kit import KnownRoads, Record, routine
-from roadtag.tactics.assignment import NOBODY, assign
+from roadtag.games.ctf.way_left import nearest_of
+from roadtag.kit import KnownRoads, Record, helper, routine
 
-_LOYALTY = 1.15
-"""A guard's present post counts this many times, so that it does not keep switching."""
+# The ways of meeting an intruder. An agent takes the highest that is open to it.
+_WATCH, _CUT_OFF, _BLOCK_WAITING, _LUNGE, _BLOCK_MOVING = range(1, 6)
+
+
+@helper
+def learn_habit(team: Team, plan: Record, stopped: bool, rng: Record) -> None:
+    """Where an intruder had a choice of entries, keep to a guess that has `stopped` it. Otherwise
+    guess anew: at random, so that the guard cannot be led by the nose."""
+    if plan.blocked != NONE and not stopped:
+        slot = plan.blocked % HABITS
+        team.habits[slot] = (team.habits[slot] + 0.25 + 0.5 * kit.uniform(rng)) % 1.0
 
 
 @routine
-def post_guards(
-    roads: KnownRoads,
-    params: Params,
-    work: Workspace,
-    team: Team,
-    game: int,
-    horizon: int,
-    lead: float,
-) -> None:
-    """Give agents the posts that are worth more than their raids within `horizon` steps."""
-    posts, raids = work.posts[game], work.their_raids[game]
-    raids.pressure = threats.rate_threats(
-        posts, team.own_flags, team.opposing_flags, roads.step_length, threats.RAID_WINDING
-    )
-    # With a lead, a quiet game is a won game. Without one, the team has to score.
-    keenness = params.vigilance * threats.activity(raids)
-    keenness *= 1 + params.protect * max(lead, 0.0) / (abs(lead) + 5)
-    for number, agent in enumerate(team.agents):
-        plan = team.plans[number]
-        for index, flag in enumerate(team.own_flags):
-            own = plan.post == index
-            away = math.sqrt(kit.squared_distance(agent, flag)) / roads.step_length
-            if flag.node == agent.home and not own:
-                away *= 0.3  # Its raid ends at home anyway.
-            on_duty = horizon - params.travel * away * (0.3 if own else 1.0)
-            gain = keenness * posts[index].threat * on_duty * (_LOYALTY if own else 1.0)
-            work.costs[number, index] = plan.worth - gain if gain > 0 and agent.alive else math.inf
-    assign(work.costs, work.ledger, work.chosen)
-    for post in posts:
-        post.guarded = False
-    for number, plan in enumerate(team.plans):
-        index = NONE if work.chosen[number] == NOBODY else work.chosen[number]
-        if index != plan.post:
-            plan.post, plan.length = index, 0
-        if index != NONE:
-            posts[index].guarded = True
+def _likely_step(roads: KnownRoads, seen: Record, flag: Record) -> int:
+    """Return the node that an intruder will take next, if it makes straight for `flag`."""
+    here, best, least = roads.nodes[seen.node], NONE, math.inf
+    for move in range(here.stay + 1, here.stay + 1 + here.exits):
+        node = kit.as_int64(roads.moves[move].target)
+        if kit.knows(roads.known, move) and node != seen.previous:
+            squared = kit.squared_distance(roads.nodes[node], flag)
+            if squared < least:
+                best, least = node, squared
+    return best
 
 
 @routine
 def meet_intruder(roads: KnownRoads, params: Params, team: Team, number: int, rng: Record) -> int:
     """Return the action by which an agent on our ground stops an opponent, or NO_ACTION."""
-    agent, legal = team.agents[number], team.legal[number]
-    node, best, urgency = kit.as_int64(agent.node), NO_ACTION, 0
+    agent, plan, legal = team.agents[number], team.plans[number], team.legal[number]
+    node, best, rank = kit.as_int64(agent.node), NO_ACTION, 0
     for seen in team.sightings:
-        if seen.step != team.step or not is_near(roads, roads.nodes[seen.node], agent):
+        intruder = kit.as_int64(seen.node)
+        if seen.step != team.step or not is_near(roads, roads.nodes[intruder], agent):
             continue
-        intruder, still = kit.as_int64(seen.node), team.step - seen.since
-        onto = action_to(roads, node, intruder)
-        exposed = onto > 0 and ground(roads.sites[intruder]) == OURS and kit.is_allowed(legal, onto)
-        if exposed and still > 0 and urgency < 4 and kit.uniform(rng) < params.lunge:
-            best, urgency = onto, 4
-        for flag in team.own_flags:
-            if not is_near(roads, agent, flag) or within_a_step(roads, intruder, flag.node):
-                continue
-            action = block_entry(roads, agent, legal, kit.as_int64(flag.node), intruder, rng)
-            # One who is on the move is likelier to come in than one who waits.
-            rank = 1 if still else 2
-            if action != NO_ACTION and rank > urgency:
-                best, urgency = action, rank
+        flag = team.own_flags[nearest_of(roads.nodes[intruder], team.own_flags)[0]]
+        if within_a_step(roads, intruder, flag.node):
+            continue  # It is too late, since a capture comes before a meeting.
+        waiting = seen.previous == intruder
+
+        pick, way = team.habits[intruder % HABITS], _BLOCK_WAITING if waiting else _BLOCK_MOVING
+        action = block_entry(roads, agent, legal, kit.as_int64(flag.node), intruder, pick)
+        if action != NO_ACTION and way > rank:
+            best, rank, plan.blocked = action, way, intruder
+
+        if waiting:
+            action = action_to(roads, node, intruder)
+            exposed = action > 0 and ground(roads.sites[intruder]) == OURS
+            if exposed and kit.is_allowed(legal, action) and rank < _LUNGE:
+                if kit.uniform(rng) < params.lunge:
+                    best, rank, plan.blocked = action, _LUNGE, NONE
+        elif rank < _CUT_OFF and node == flag.node:
+            best, rank = 0, _WATCH  # From here, it can get to any entry in time.
+        elif rank < _CUT_OFF and plan.post == NONE:
+            ahead = _likely_step(roads, seen, flag)
+            if ahead != NONE and ground(roads.sites[ahead]) == OURS:
+                action = action_to(roads, node, ahead)
+                if action != NO_ACTION and kit.is_allowed(legal, action):
+                    best, rank = action, _CUT_OFF
     return best

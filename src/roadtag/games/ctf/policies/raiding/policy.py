@@ -15,8 +15,8 @@ from roadtag import kit
 from roadtag.games.ctf.flag_distances import new_tables
 from roadtag.games.ctf.policies import threats
 from roadtag.games.ctf.policies.raiding.act import choose_actions
-from roadtag.games.ctf.policies.raiding.risks import COLLIDE
-from roadtag.games.ctf.policies.raiding.state import PLAN_MEMBERS, RISK, TARGET, Params, Workspace
+from roadtag.games.ctf.policies.raiding.risks import KINDS
+from roadtag.games.ctf.policies.raiding.state import HABITS, PLAN_MEMBERS, POST, RISK, TARGET, Params, Workspace
 from roadtag.kit import PolicyContext
 from roadtag.tactics.assignment import new_ledger
 
@@ -37,7 +37,7 @@ class Pincer(kit.ScriptedPolicy):
     name = "pincer"
     game = "ctf"
     needs_shared_memory = True
-    caution: _Weight = 50.0
+    caution: _Weight = 16.0
     daring: Annotated[kit.Finite, Field(gt=0, le=1)] = 0.25
     patience: Annotated[kit.Finite, Field(ge=0.01, le=1e6)] = 1.0
     guard_cost: _Weight = 20.0
@@ -61,13 +61,15 @@ class Adaptive(Pincer):
     """
 
     name = "adaptive"
-    vigilance: _Weight = 1.5
+    boredom: _Weight = 0.1
+    realism: _Weight = 1.0
+    vigilance: _Weight = 0.8
     travel: _Weight = 5.0
     protect: _Weight = 1.0
     lunge: Annotated[kit.Finite, Field(ge=0, le=1)] = 0.7
 
     def join(self, context: PolicyContext) -> kit.Planner:
-        return _planner(context, Params(**self.model_dump(), adapts=True))
+        return _planner(context, Params(**self.model_dump(), defends=True))
 
 
 def _planner(context: PolicyContext, params: Params) -> kit.Planner:
@@ -83,9 +85,10 @@ def _planner(context: PolicyContext, params: Params) -> kit.Planner:
         planner.plans,
         planner.paths,
         targets=np.zeros((games, opponents), TARGET),
-        risks=np.zeros((games, COLLIDE + 1), RISK),
+        risks=np.zeros((games, KINDS), RISK),
+        habits=np.zeros((games, HABITS)),
         their_raids=np.zeros(games, threats.THEIR_RAIDS),
-        posts=np.zeros((games, agents), threats.FLAG_STATS),
+        posts=np.zeros((games, agents), POST),
         tables=new_tables((games, 1), nodes, agents + opponents),
         space=planner.workspace,
         scratch=kit.Scratch(*scratch),

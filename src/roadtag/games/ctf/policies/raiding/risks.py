@@ -1,26 +1,43 @@
-"""Which moves may get a raider tagged, and how often these opponents have really done so."""
+"""Which moves may get a raider tagged, and how often these opponents have really done so.
+
+A move is a *risk* if it ends on the opponents' ground, on a node that one of them can also reach in
+this step. The team keeps a tally for each kind of risk, and so learns what these opponents punish.
+"""
 
 from roadtag import kit
 from roadtag.games.ctf.policies.entries import within_a_step
-from roadtag.games.ctf.policies.raiding.state import NONE, Params, Team
+from roadtag.games.ctf.policies.raiding.state import NONE, Team, is_near
 from roadtag.games.ctf.sites import OURS, THEIRS, ground, has_opposing_flag
-from roadtag.kit import Array, KnownRoads, Record, helper, routine
+from roadtag.kit import Array, KnownRoads, helper, routine
 
-# The kinds of risk. All but the last are ways of ending a step where an opponent can step too.
-WAIT, PASS, SNEAK, RUSH, COLLIDE = range(5)
-"""Staying put; moving, near an opponent on the move; moving after a pause, near a guard who has not
-stirred; moving near a guard with no such pause; and stepping onto an opponent's own node."""
-_FIRST_GUESSES = 0.1, 0.3, 0.1, 0.5, 1.0
+# The kinds of risk, from the mildest to the worst.
+WAIT = 0
+"""Staying put."""
+PASS = 1
+"""Any move that is none of those below."""
+SNEAK = 2
+"""Taking an entry after a pause, during which the guard has not stirred."""
+RUSH = 3
+"""Taking an entry next to a guard, with no such pause."""
+COLLIDE = 4
+"""Stepping onto an opponent's own node."""
+KINDS = 5
+
+_FIRST_GUESSES = 0.1, 0.1, 0.1, 0.5, 1.0
 """The chance of a tag for each kind, before any has been tried."""
-_GUESS_WEIGHT = 1.5
-_PAUSE = 2
-_LONGEST_STEP = 1.7
+_GUESS_WEIGHT = 2.0
+"""A first guess counts as this many tries."""
+_KEPT = 0.9
+"""The share of a tally that each new try leaves, since the opponents may change their ways."""
+PAUSE = 2
+"""A guard who has not stirred after this many steps is taken to be asleep."""
+_LONGEST_STEP = 1.5
 """In usual steps."""
 
 
 @helper
 def chance_of_tag(risks: Array, kind: int) -> float:
-    """The chance of being tagged for running this kind of risk."""
+    """Return the chance of being tagged for running this kind of risk, or 0 for NONE."""
     if kind == NONE:
         return 0.0
     risk = risks[kind]
@@ -29,26 +46,23 @@ def chance_of_tag(risks: Array, kind: int) -> float:
 
 @helper
 def learn_risk(risks: Array, kind: int, tagged: bool) -> None:
-    """Count the outcome of a risk. Old ones fade, as the opponents may change their ways."""
+    """Count the outcome of a risk that an agent has run."""
     risk = risks[kind]
-    risk.tries, risk.tags = 0.9 * risk.tries + 1, 0.9 * risk.tags + tagged
+    risk.tries, risk.tags = _KEPT * risk.tries + 1, _KEPT * risk.tags + tagged
     if kind == SNEAK and not tagged:
         risks[RUSH].tries += 0.3  # A guard who sleeps through a pause may sleep through anything.
 
 
-@helper
-def _may_reach(roads: KnownRoads, opponent: int, node: int, looked: bool) -> bool:
-    """Where the roads are still unknown, it goes by the straight line."""
-    if within_a_step(roads, opponent, node):
+@routine
+def _may_reach(roads: KnownRoads, source: int, target: int, looked: bool) -> bool:
+    """Whether one step may lead from one node to another. Until the agent has `looked` round, it
+    assumes that unexplored nodes are joined if they are close."""
+    squared = kit.squared_distance(roads.nodes[source], roads.nodes[target])
+    if within_a_step(roads, source, target):
         return True
-    if (
-        roads.complete
-        or looked
-        or kit.knows(roads.known, roads.nodes[opponent].stay)
-        and roads.visited_at[node] != kit.NEVER
-    ):
+    explored = roads.visited_at[source] != kit.NEVER or roads.visited_at[target] != kit.NEVER
+    if roads.complete or looked or explored:
         return False
-    squared = kit.squared_distance(roads.nodes[opponent], roads.nodes[node])
     return bool(squared < (_LONGEST_STEP * roads.step_length) ** 2)
 
 
@@ -59,40 +73,36 @@ def risk_of(roads: KnownRoads, team: Team, number: int, node: int) -> int:
     if ground(site) != THEIRS or has_opposing_flag(site):
         return NONE
     staying, looked = node == team.agents[number].node, plan.waited > 0
+    target, flag = team.targets[plan.target], team.opposing_flags[plan.target]
+    entering = is_near(roads, roads.nodes[node], flag) and not staying
+    entering = entering and _may_reach(roads, node, kit.as_int64(flag.node), looked)
     for seen in team.sightings:
         if seen.step == team.step and _may_reach(roads, kit.as_int64(seen.node), node, looked):
-            still = team.step - seen.since
-            on_guard = still > 0 or has_opposing_flag(roads.sites[seen.node])
-            kind = SNEAK if min(still, plan.waited) >= _PAUSE else RUSH if on_guard else PASS
-            worst = max(worst, COLLIDE if seen.node == node else WAIT if staying else kind)
-    for target in team.targets:
-        if target.guarded and not target.guard_seen and not staying:
-            if _may_reach(roads, kit.as_int64(target.guard), node, looked):
-                worst = max(worst, RUSH)
+            kind = WAIT if staying else PASS
+            if seen.node == node:
+                kind = COLLIDE
+            elif entering and (target.guarded or seen.node == flag.node):
+                kind = SNEAK if min(team.step - seen.since, plan.waited) >= PAUSE else RUSH
+            worst = max(worst, kind)
+    # A moving agent sees only ahead, so a guard who is out of sight may well be there still.
+    if entering and target.guarded and not target.guard_seen:
+        worst = max(worst, RUSH)
     return worst
 
 
 @routine
-def _mark_reach(roads: KnownRoads, centre: int, weight: float, danger: Array) -> None:
-    """A weight of 0 erases. The opponent's own node is always dangerous."""
-    here = roads.nodes[centre]
-    for move in range(here.stay, here.stay + here.exits + 1):
-        node = roads.moves[move].target
-        site = roads.sites[node]
-        if ground(site) != OURS and not has_opposing_flag(site):
-            if node == centre or kit.knows(roads.known, move):
-                cost = 2.0 if node == centre else weight
-                danger[node] = max(danger[node], cost) if weight else 0
+def mark_danger(roads: KnownRoads, team: Team, danger: Array, weight: float) -> None:
+    """Make the search go round each guard who has left its flag. A `weight` of 0 erases the marks.
 
-
-@routine
-def mark_danger(roads: KnownRoads, team: Team, danger: Array, erase: bool) -> None:
-    """Write what the search should pay for nodes near opponents into `danger`, or erase it."""
-    for target in team.targets:
-        if target.guarded:
-            weight = 0.0 if erase else chance_of_tag(team.risks, RUSH)
-            _mark_reach(roads, kit.as_int64(target.guard), weight, danger)
-    for seen in team.sightings:
-        if seen.step == team.step:
-            weight = 0.0 if erase else chance_of_tag(team.risks, PASS)
-            _mark_reach(roads, kit.as_int64(seen.node), weight, danger)
+    A guard on its flag covers all entries alike, so there is no point in going round it.
+    """
+    for number, target in enumerate(team.targets):
+        if target.guarded and target.guard != team.opposing_flags[number].node:
+            here = roads.nodes[target.guard]
+            for move in range(here.stay, here.stay + here.exits + 1):
+                node = roads.moves[move].target
+                site = roads.sites[node]
+                exposed = ground(site) != OURS and not has_opposing_flag(site)
+                if exposed and kit.knows(roads.known, move):
+                    chance = chance_of_tag(team.risks, COLLIDE if move == here.stay else PASS)
+                    danger[node] = max(danger[node], weight * chance) if weight else 0

@@ -3,21 +3,23 @@
 from typing import NamedTuple
 
 from roadtag.games.ctf.flag_distances import Roads, Tables
-from roadtag.kit import Array, Scratch, SearchSpace, record
+from roadtag.kit import Array, KnownRoads, Record, Scratch, SearchSpace, helper, record, squared_distance
 
 NONE = -1
 """In place of a flag, an agent, a node or a kind of risk."""
-NEAR = 2.8
-"""An agent within this many usual steps of a flag, in a straight line, counts as being there."""
+HABITS = 61
+"""A team keeps this many guesses at intruders' habits. Nodes share them, by their numbers."""
+_NEAR = 2.8
+"""In usual steps."""
 
 PLAN_MEMBERS = {
     "target": "i4",  # the opposing flag that it raids, or would raid if it had no post
     "post": "i4",  # the flag of ours that it guards, or NONE
     "worth": "f4",  # the points that it expects of raiding, up to the horizon
     "planned_at": "i4",
-    "danger": "f4",  # on the rest of its path, when that was last found acceptable
     "waited": "i4",  # for how many steps it has stood still
     "risk_taken": "i4",  # the kind of risk that its last action ran, or NONE
+    "blocked": "i4",  # the node of the intruder whose way its last action blocked, or NONE
 }
 TARGET = record(
     guarded="?",
@@ -32,6 +34,16 @@ TARGET = record(
     pair_delay="f4",
 )
 """One opposing flag. Its counts and delays fade, so that every flag gets another chance."""
+POST = record(
+    threat="f8",  # the raids a step that it can expect; see threats.py
+    guarded="?",
+    raids="f4",  # those that came while a guard was there
+    tags="f4",  # those of them that were stopped
+    quiet="f4",  # the reviews since a raid last came to its guard
+    tags_so_far="i4",  # the game's tallies at the last review
+    captures_so_far="i4",
+)
+"""One of our flags, as a place to guard. Its `raids` and `tags` fade."""
 RISK = record(tries="f4", tags="f4")
 """How often the team has run one kind of risk, and how often it was tagged for that."""
 
@@ -47,8 +59,10 @@ class Params(NamedTuple):
     travel: float = 0.0
     protect: float = 0.0
     lunge: float = 0.0
-    adapts: bool = False
-    """Whether the team defends, and learns which risks these opponents punish."""
+    boredom: float = 0.0
+    realism: float = 0.0
+    defends: bool = False
+    """Whether the team posts guards and meets intruders."""
 
 
 class Workspace(NamedTuple):
@@ -60,6 +74,7 @@ class Workspace(NamedTuple):
     paths: Array
     targets: Array
     risks: Array
+    habits: Array
     their_raids: Array
     posts: Array
     tables: Tables
@@ -75,6 +90,8 @@ class Team(NamedTuple):
 
     step: int
     last_discovery: int
+    alert: bool
+    """Whether any opponent is in sight."""
     agents: Array
     legal: Array
     sightings: Array
@@ -84,6 +101,8 @@ class Team(NamedTuple):
     paths: Array
     targets: Array
     risks: Array
+    habits: Array
+    """For an intruder's node, which entry to block, as `block_entry` takes it."""
 
 
 class Distances(NamedTuple):
@@ -95,3 +114,9 @@ class Distances(NamedTuple):
     first_own: int
     """The number that the tables have for our first flag."""
     first_opposing: int
+
+
+@helper
+def is_near(roads: KnownRoads, one: Record, other: Record) -> bool:
+    """Whether two agents, nodes or flags are within about two steps, in a straight line."""
+    return bool(squared_distance(one, other) < (_NEAR * roads.step_length) ** 2)

@@ -4,7 +4,7 @@ import math
 
 from roadtag import kit
 from roadtag.games.ctf.flag_distances import guess, prepare_flag, steps_to_flag
-from roadtag.games.ctf.policies.raiding.state import NEAR, NONE, Distances, Params, Team
+from roadtag.games.ctf.policies.raiding.state import NONE, Distances, Params, Team, is_near
 from roadtag.games.ctf.way_left import nearest_of
 from roadtag.kit import KnownRoads, Record, helper, routine
 
@@ -15,15 +15,9 @@ _SHORTEST = 0.45
 """No way by road is taken to be shorter than this share of the straight-line guess."""
 
 
-@helper
-def is_near(roads: KnownRoads, place: Record, flag: Record) -> bool:
-    """Whether an agent or a node counts as being at a flag."""
-    return bool(kit.squared_distance(place, flag) < (NEAR * roads.step_length) ** 2)
-
-
 @routine
 def note_raid_end(roads: KnownRoads, team: Team, agent: Record, captured: bool) -> None:
-    """Count a capture or a tag at the nearest flag, and a tag at the agent's target too."""
+    """Count a capture or a tag at the nearest flag. A tag close to a flag shows a guard there."""
     reached = roads.nodes[roads.moves[agent.move].target]
     flag = nearest_of(reached, team.opposing_flags)[0]
     target = team.targets[flag]
@@ -37,7 +31,7 @@ def note_raid_end(roads: KnownRoads, team: Team, agent: Record, captured: bool) 
             target.guarded, target.guard = True, team.opposing_flags[flag].node
 
 
-@routine
+@helper
 def watch_guards(roads: KnownRoads, team: Team) -> None:
     """A flag counts as guarded from when an opponent is seen standing there until one of our agents
     has looked round there and seen nobody."""
@@ -49,7 +43,7 @@ def watch_guards(roads: KnownRoads, team: Team) -> None:
                 squared = kit.squared_distance(roads.nodes[seen.node], flag)
                 if squared < least:
                     least, node = squared, kit.as_int64(seen.node)
-        target.guard_moved = target.guard != node
+        target.guard_moved = target.guarded and target.guard != node
         target.guard, target.guard_seen = node, least < math.inf
         if target.guarded and not target.guard_seen:
             for index, agent in enumerate(team.agents):
@@ -101,7 +95,7 @@ def choose_target(params: Params, team: Team, ways: Distances, number: int, hori
     plan.target, plan.worth = chosen, most / _LOYALTY
 
 
-@routine
+@helper
 def form_pairs(roads: KnownRoads, team: Team) -> None:
     """Count each flag's raiders. Where a guard faces two or more, make one of them the pinner.
 
