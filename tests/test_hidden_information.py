@@ -8,6 +8,7 @@ from helpers import PRESETS
 import roadtag
 
 POLICIES = ["astar", "astar:horizon=4", "potential", "random", "ppo", "guard", "gliders", "flock"]
+POLICIES += ["sentry", "pincer", "adaptive"]
 STEPS = 40
 
 

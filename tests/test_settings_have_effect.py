@@ -170,7 +170,7 @@ class Roadworks(roadtag.kit.Part):
     [
         *(
             ("ctf", name, "captures")
-            for name in ("astar", "guard", "gliders", "potential", "flock")
+            for name in ("astar", "guard", "gliders", "potential", "flock", "pincer", "adaptive")
         ),
         ("siege", "scout+warden", "captures"),
         ("navigate", "astar", "arrivals"),

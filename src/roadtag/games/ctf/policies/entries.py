@@ -1,4 +1,4 @@
-"""How to defend a flag at its entries. `sentry` and `adaptive` share this.
+"""The entries of a flag, and how to block them. `sentry`, `pincer` and `adaptive` share this.
 
 An *entry* of a flag is a node with an edge to it. A capture counts before a meeting does, so a
 guard on the flag itself stops nobody. It has to meet the raider on the entry, one step earlier.
@@ -11,7 +11,7 @@ from roadtag.kit import Array, KnownRoads, Record, helper, routine
 NO_ACTION = -1
 
 
-@routine
+@helper
 def action_to(roads: KnownRoads, source: int, target: int) -> int:
     """Return the action that leads from one node to another over a known road, or NO_ACTION.
 

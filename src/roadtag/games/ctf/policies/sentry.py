@@ -23,7 +23,7 @@ class _Workspace(NamedTuple):
 
     alertness: float
     lunge: float
-    linger: float
+    memory: int
     rngs: Array
     space: kit.SearchSpace
     goal: Array
@@ -37,7 +37,8 @@ class Sentry(kit.ScriptedPolicy):
         alertness: The chance in each step that an agent on its flag reacts to an opponent.
         lunge: The chance in each step that an agent on an entry steps onto an opponent who is
             waiting next to it.
-        linger: The chance in each step that an agent stays on an entry after the opponent has left.
+        memory: An opponent is taken to be where it was seen for this many steps. With 1, only the
+            opponents in sight count.
     """
 
     name = "sentry"
@@ -45,14 +46,14 @@ class Sentry(kit.ScriptedPolicy):
     needs_shared_memory = True
     alertness: Annotated[kit.Finite, Field(ge=0, le=1)] = 1.0
     lunge: Annotated[kit.Finite, Field(ge=0, le=1)] = 0.0
-    linger: Annotated[kit.Finite, Field(ge=0, lt=1)] = 0.0
+    memory: Annotated[kit.Whole, Field(ge=1, le=1_000_000)] = 1
 
     def join(self, context: PolicyContext) -> kit.Act:
         maps = context.view.maps.info
         work = _Workspace(
             self.alertness,
             self.lunge,
-            self.linger,
+            self.memory,
             kit.new_rngs(context),
             new_workspace(maps["nodes"].max(), maps["moves"].max()),
             np.empty(1, FLAG_PLACE),
@@ -88,7 +89,7 @@ def _choose_action(
 ) -> int:
     node, home = kit.as_int64(agent.node), kit.as_int64(agent.home)
     for sighting in seen:
-        if sighting.step != step:
+        if step - sighting.step >= work.memory:
             continue
         intruder = kit.as_int64(sighting.node)
         if node == home:
@@ -101,7 +102,7 @@ def _choose_action(
             if exposed and action != NO_ACTION and kit.is_allowed(legal, action):
                 return action if kit.uniform(rng) < work.lunge else 0
             return 0
-    if node == home or kit.uniform(rng) < work.linger:
+    if node == home:
         return 0
     return _go_home(roads, work, agent, legal)
 

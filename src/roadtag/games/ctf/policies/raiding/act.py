@@ -33,9 +33,12 @@ def _forget(team: Team, posts: Array, tallies: Array, rng: Record) -> None:
         plan.target = plan.post = plan.risk_taken = plan.blocked = NONE
     for target in team.targets:
         target.guarded, target.raiders, target.pinner, target.guard = False, 0, NONE, NONE
+        target.changed_at = kit.NEVER
         target.captures = target.tags = target.lone_delay = target.pair_delay = 0
     for risk in team.risks:
         risk.tries = risk.tags = 0
+    for trap in team.traps:
+        trap.step = kit.NEVER
     for index, post in enumerate(posts):
         post.guarded, post.tags, post.raids, post.quiet = False, 0, 0, 0
         post.tags_so_far = tallies[index, TAGS].count
@@ -48,8 +51,8 @@ def _forget(team: Team, posts: Array, tallies: Array, rng: Record) -> None:
 def _learn(roads: KnownRoads, team: Team, rng: Record) -> None:
     for number, agent in enumerate(team.agents):
         plan, tagged = team.plans[number], kit.happened(agent, Event.TIMES_TAGGED.value)
-        if tagged or kit.happened(agent, Event.CAPTURES.value):
-            note_raid_end(roads, team, agent, not tagged)
+        if agent.events & GOING_HOME:
+            note_raid_end(roads, team, number)
         if plan.risk_taken != NONE:
             learn_risk(team.risks, kit.as_int64(plan.risk_taken), tagged)
         learn_habit(team, plan, kit.happened(agent, Event.DEFENCES.value), rng)
@@ -78,8 +81,7 @@ def _choose_action(
     else:
         action = travel(roads, space, params, team, ways, number)
     plan.expected = roads.moves[roads.nodes[agent.node].stay + action].target
-    if team.alert or team.targets[plan.target].guarded:
-        plan.risk_taken = risk_of(roads, team, number, kit.as_int64(plan.expected))
+    plan.risk_taken = risk_of(roads, team, number, kit.as_int64(plan.expected))
     plan.waited = plan.waited + 1 if action == 0 else 0
     return action
 
@@ -101,10 +103,14 @@ def _team(view: TeamView, info: TeamInfo, work: Workspace, game: int) -> Team:
     step, alert = kit.as_int64(view.step[game]), False
     for seen in view.sightings[game]:
         alert |= seen.step == step
+    wary = False
+    for target in work.targets[game]:
+        wary |= target.guarded
     return Team(
         step,
         view.record[game].last_discovery,
         alert,
+        wary,
         view.agents[game],
         view.legal[game],
         view.sightings[game],
@@ -114,6 +120,7 @@ def _team(view: TeamView, info: TeamInfo, work: Workspace, game: int) -> Team:
         work.paths[game],
         work.targets[game],
         work.risks[game],
+        work.traps[game],
         work.habits[game],
     )
 
@@ -139,7 +146,9 @@ def choose_actions(
         review = anew or step % _REVIEW_EVERY == 0
         horizon = max(min(view.max_cycles[game] - step, _HORIZON), 1)
         for number, agent in enumerate(team.agents):
-            if review or agent.events & GOING_HOME:
+            # A raider on its way keeps its target for longer, since choosing one is slow.
+            due = review and (anew or step % (2 * _REVIEW_EVERY) == 0)
+            if due or agent.events & GOING_HOME:
                 choose_target(params, team, ways, number, horizon)
         if review and params.defends:
             lead = view.scores[game, view.team] - view.scores[game, 1 - view.team]

@@ -57,9 +57,9 @@ def meet_intruder(roads: KnownRoads, params: Params, team: Team, number: int, rn
         if waiting:
             action = action_to(roads, node, intruder)
             exposed = action > 0 and ground(roads.sites[intruder]) == OURS
-            if exposed and kit.is_allowed(legal, action) and rank < _LUNGE:
-                if kit.uniform(rng) < params.lunge:
-                    best, rank, plan.blocked = action, _LUNGE, NONE
+            possible = exposed and kit.is_allowed(legal, action) and rank < _LUNGE
+            if possible and kit.uniform(rng) < params.lunge:
+                best, rank, plan.blocked = action, _LUNGE, NONE
         elif rank < _CUT_OFF and node == flag.node:
             best, rank = 0, _WATCH  # From here, it can get to any entry in time.
         elif rank < _CUT_OFF and plan.post == NONE:

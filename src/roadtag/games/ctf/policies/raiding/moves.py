@@ -14,8 +14,10 @@ from roadtag.kit import KnownRoads, SearchSpace, helper, routine
 
 _DETOUR = 2.0
 """Unknown road is assumed to be this many times as long as a straight line, as in `astar`."""
-_RETHINK_EVERY = 3
+_RETHINK_EVERY = 6
 """A path into unknown roads is kept for at least this many steps, as searching is slow."""
+_LAST_STEPS = 7
+"""A raider reacts to the moves of its target's guard only within this many steps of the flag."""
 _LONG_WAIT = 40
 """A pinner that has waited for this many steps, with no capture to show, counts as held up."""
 
@@ -32,12 +34,12 @@ def _plan_path(
 ) -> None:
     plan, goal = team.plans[number], ways.roads.flags[flag : flag + 1]
     prepare_flag(ways.tables, ways.roads, flag, ways.scratch)
-    estimates = ways.tables.sites[:, flag].eighths_left
+    estimates = ways.tables.sites[:, flag]["eighths_left"]
     a_step = STEP * (1.0 if roads.complete else WINDING)
     how = kit.SearchParams(-kit.NEVER, caution, _DETOUR, team.legal[number], estimates, a_step)
-    mark_danger(roads, team, space.danger, 1.0)
+    mark_danger(roads, team, space.danger, kit.as_int64(goal[0].node), 1.0)
     end = kit.search(roads, space, how, team.agents[number].node, goal)
-    mark_danger(roads, team, space.danger, 0.0)
+    mark_danger(roads, team, space.danger, kit.as_int64(goal[0].node), 0.0)
     plan.done, plan.length = 0, kit.trace(roads, space, end, team.paths[number])
     plan.planned_at, plan.hopeful = team.step, end == kit.NOWHERE or not space.labels[end].goal
 
@@ -92,16 +94,16 @@ def travel(
     kit.drop_if_barred(roads, agent, team.legal[number], plan, path)
     outdated = plan.hopeful and team.last_discovery > plan.planned_at
     outdated &= near or team.step >= plan.planned_at + _RETHINK_EVERY
-    if plan.done >= plan.length or outdated or (raiding and target.guard_moved):
+    closing_in = near or (raiding and not plan.hopeful and plan.length - plan.done <= _LAST_STEPS)
+    if plan.done >= plan.length or outdated or (closing_in and target.changed_at > plan.planned_at):
         _plan_path(roads, space, params.caution, team, ways, number, flag)
     stay = kit.as_int64(roads.nodes[agent.node].stay)
     move = kit.as_int64(path[plan.done]) if plan.done < plan.length else stay
     action, held_up = move - stay, near and target.guarded
 
-    if team.alert or held_up:
-        kind = risk_of(roads, team, number, kit.as_int64(roads.moves[move].target))
-        if chance_of_tag(team.risks, kind) >= params.daring:
-            action, held_up = _safest_move(roads, team, ways, number, flag), True
+    kind = risk_of(roads, team, number, kit.as_int64(roads.moves[move].target))
+    if chance_of_tag(team.risks, kind) >= params.daring:
+        action, held_up = _safest_move(roads, team, ways, number, flag), True
     if action == move - stay:
         plan.done += 1
     elif action != 0:

@@ -3,7 +3,7 @@
 Each raider picks the flag at which it expects the most points (targets.py), and does not step where
 a guard is likely to tag it (risks.py). Where two raid a guarded flag, one waits next to an entry,
 which pins the guard there, and the other goes round to a second entry (moves.py). `adaptive` also
-posts guards where that pays better than raiding (defence.py).
+posts guards where that pays better than raiding (posts.py), and meets intruders (defence.py).
 """
 
 from typing import Annotated
@@ -14,9 +14,18 @@ from pydantic import Field
 from roadtag import kit
 from roadtag.games.ctf.flag_distances import new_tables
 from roadtag.games.ctf.policies import threats
+from roadtag.games.ctf.policies.astar.state import TRAP
 from roadtag.games.ctf.policies.raiding.act import choose_actions
 from roadtag.games.ctf.policies.raiding.risks import KINDS
-from roadtag.games.ctf.policies.raiding.state import HABITS, PLAN_MEMBERS, POST, RISK, TARGET, Params, Workspace
+from roadtag.games.ctf.policies.raiding.state import (
+    HABITS,
+    PLAN_MEMBERS,
+    POST,
+    RISK,
+    TARGET,
+    Params,
+    Workspace,
+)
 from roadtag.kit import PolicyContext
 from roadtag.tactics.assignment import new_ledger
 
@@ -40,7 +49,7 @@ class Pincer(kit.ScriptedPolicy):
     caution: _Weight = 16.0
     daring: Annotated[kit.Finite, Field(gt=0, le=1)] = 0.25
     patience: Annotated[kit.Finite, Field(ge=0.01, le=1e6)] = 1.0
-    guard_cost: _Weight = 20.0
+    guard_cost: _Weight = 8.0
 
     def join(self, context: PolicyContext) -> kit.Planner:
         return _planner(context, Params(**self.model_dump()))
@@ -55,17 +64,18 @@ class Adaptive(Pincer):
         vigilance: A guard is assumed to gain this many points for each raid aimed at its flag. With
             0, no agent guards.
         travel: Each straight-line step on the way to a post is charged as this many steps.
+        boredom: A post's worth is divided by 1 plus this much for every eight steps in which no
+            raid has come to its guard.
         protect: With a large lead, guarding counts for this much more. With 1, it counts double.
         lunge: The chance in each step that an agent steps onto an opponent who is waiting next to
             it on our ground.
     """
 
     name = "adaptive"
-    boredom: _Weight = 0.1
-    realism: _Weight = 1.0
     vigilance: _Weight = 0.8
-    travel: _Weight = 5.0
-    protect: _Weight = 1.0
+    travel: _Weight = 10.0
+    boredom: _Weight = 0.2
+    protect: _Weight = 0.3
     lunge: Annotated[kit.Finite, Field(ge=0, le=1)] = 0.7
 
     def join(self, context: PolicyContext) -> kit.Planner:
@@ -86,6 +96,7 @@ def _planner(context: PolicyContext, params: Params) -> kit.Planner:
         planner.paths,
         targets=np.zeros((games, opponents), TARGET),
         risks=np.zeros((games, KINDS), RISK),
+        traps=np.zeros((games, 2 * agents), TRAP),
         habits=np.zeros((games, HABITS)),
         their_raids=np.zeros(games, threats.THEIR_RAIDS),
         posts=np.zeros((games, agents), POST),

@@ -59,7 +59,7 @@ def post_guards(
         posts, team.own_flags, team.opposing_flags, roads.step_length, threats.RAID_WINDING
     )
     keenness = params.vigilance * threats.activity(raids)
-    keenness *= (2 * _success_of_guards(roads, team, posts, tallies)) ** params.realism
+    keenness *= 2 * _success_of_guards(roads, team, posts, tallies)  # At first, this is 1.
     # With a lead, a quiet game is a won game.
     keenness *= 1 + params.protect * max(lead, 0.0) / (abs(lead) + _CLEAR_LEAD)
     for number, agent in enumerate(team.agents):

@@ -8,6 +8,7 @@ from roadtag import kit
 from roadtag.games.ctf.policies.entries import within_a_step
 from roadtag.games.ctf.policies.raiding.state import NONE, Team, is_near
 from roadtag.games.ctf.sites import OURS, THEIRS, ground, has_opposing_flag
+from roadtag.games.ctf.way_left import nearest_of
 from roadtag.kit import Array, KnownRoads, helper, routine
 
 # The kinds of risk, from the mildest to the worst.
@@ -33,6 +34,10 @@ PAUSE = 2
 """A guard who has not stirred after this many steps is taken to be asleep."""
 _LONGEST_STEP = 1.5
 """In usual steps."""
+_TRAP_RISK = 0.3
+"""The chance of a tag that is assumed for a trap."""
+_GRUDGE = 60
+"""A trap is avoided for this many steps."""
 
 
 @helper
@@ -57,23 +62,30 @@ def learn_risk(risks: Array, kind: int, tagged: bool) -> None:
 def _may_reach(roads: KnownRoads, source: int, target: int, looked: bool) -> bool:
     """Whether one step may lead from one node to another. Until the agent has `looked` round, it
     assumes that unexplored nodes are joined if they are close."""
-    squared = kit.squared_distance(roads.nodes[source], roads.nodes[target])
     if within_a_step(roads, source, target):
         return True
     explored = roads.visited_at[source] != kit.NEVER or roads.visited_at[target] != kit.NEVER
     if roads.complete or looked or explored:
         return False
+    squared = kit.squared_distance(roads.nodes[source], roads.nodes[target])
     return bool(squared < (_LONGEST_STEP * roads.step_length) ** 2)
 
 
-@routine
+@helper
 def risk_of(roads: KnownRoads, team: Team, number: int, node: int) -> int:
     """Return the worst kind of risk that an agent runs by standing on `node` next, or NONE."""
-    site, plan, worst = roads.sites[node], team.plans[number], NONE
-    if ground(site) != THEIRS or has_opposing_flag(site):
-        return NONE
+    site = roads.sites[node]
+    exposed = (team.alert or team.wary) and ground(site) == THEIRS and not has_opposing_flag(site)
+    return _worst_risk(roads, team, number, node) if exposed else NONE
+
+
+@routine
+def _worst_risk(roads: KnownRoads, team: Team, number: int, node: int) -> int:
+    plan, worst = team.plans[number], NONE
     staying, looked = node == team.agents[number].node, plan.waited > 0
-    target, flag = team.targets[plan.target], team.opposing_flags[plan.target]
+    # The way to one flag may lead past another, so it is the nearest that counts.
+    nearest = nearest_of(roads.nodes[node], team.opposing_flags)[0]
+    target, flag = team.targets[nearest], team.opposing_flags[nearest]
     entering = is_near(roads, roads.nodes[node], flag) and not staying
     entering = entering and _may_reach(roads, node, kit.as_int64(flag.node), looked)
     for seen in team.sightings:
@@ -90,19 +102,31 @@ def risk_of(roads: KnownRoads, team: Team, number: int, node: int) -> int:
     return worst
 
 
-@routine
-def mark_danger(roads: KnownRoads, team: Team, danger: Array, weight: float) -> None:
-    """Make the search go round each guard who has left its flag. A `weight` of 0 erases the marks.
+@helper
+def note_trap(team: Team, node: int) -> None:
+    """Remember a node on which an agent was stopped, in place of the oldest such trap."""
+    oldest = 0
+    for index in range(len(team.traps)):
+        oldest = index if team.traps[index].step < team.traps[oldest].step else oldest
+    team.traps[oldest].node, team.traps[oldest].step = node, team.step
 
-    A guard on its flag covers all entries alike, so there is no point in going round it.
-    """
+
+@routine
+def mark_danger(roads: KnownRoads, team: Team, danger: Array, goal: int, weight: float) -> None:
+    """Make a search for the node `goal` go round guards and traps. A `weight` of 0 erases."""
     for number, target in enumerate(team.targets):
-        if target.guarded and target.guard != team.opposing_flags[number].node:
-            here = roads.nodes[target.guard]
+        # A guard on the goal covers all entries alike, so there is no point in going round it.
+        if target.guarded and target.guard != goal:
+            on_flag, here = (
+                target.guard == team.opposing_flags[number].node,
+                roads.nodes[target.guard],
+            )
             for move in range(here.stay, here.stay + here.exits + 1):
                 node = roads.moves[move].target
-                site = roads.sites[node]
-                exposed = ground(site) != OURS and not has_opposing_flag(site)
+                exposed = ground(roads.sites[node]) != OURS and node != goal
                 if exposed and kit.knows(roads.known, move):
-                    chance = chance_of_tag(team.risks, COLLIDE if move == here.stay else PASS)
-                    danger[node] = max(danger[node], weight * chance) if weight else 0
+                    kind = COLLIDE if move == here.stay else RUSH if on_flag else PASS
+                    danger[node] = weight * max(danger[node], chance_of_tag(team.risks, kind))
+    for trap in team.traps:
+        if team.step - trap.step < _GRUDGE:
+            danger[trap.node] = weight * (danger[trap.node] + _TRAP_RISK)

@@ -3,7 +3,16 @@
 from typing import NamedTuple
 
 from roadtag.games.ctf.flag_distances import Roads, Tables
-from roadtag.kit import Array, KnownRoads, Record, Scratch, SearchSpace, helper, record, squared_distance
+from roadtag.kit import (
+    Array,
+    KnownRoads,
+    Record,
+    Scratch,
+    SearchSpace,
+    helper,
+    record,
+    squared_distance,
+)
 
 NONE = -1
 """In place of a flag, an agent, a node or a kind of risk."""
@@ -25,7 +34,7 @@ TARGET = record(
     guarded="?",
     guard="i4",  # the node on which its guard is thought to stand
     guard_seen="?",  # in this step
-    guard_moved="?",  # in this step
+    changed_at="i4",  # the last step in which the guard was seen to move, or to be gone
     raiders="i4",  # how many of our agents are raiding it
     pinner="i4",  # which of them pins the guard, or NONE
     captures="f4",
@@ -60,7 +69,6 @@ class Params(NamedTuple):
     protect: float = 0.0
     lunge: float = 0.0
     boredom: float = 0.0
-    realism: float = 0.0
     defends: bool = False
     """Whether the team posts guards and meets intruders."""
 
@@ -74,6 +82,7 @@ class Workspace(NamedTuple):
     paths: Array
     targets: Array
     risks: Array
+    traps: Array
     habits: Array
     their_raids: Array
     posts: Array
@@ -92,6 +101,8 @@ class Team(NamedTuple):
     last_discovery: int
     alert: bool
     """Whether any opponent is in sight."""
+    wary: bool
+    """Whether any opposing flag was thought to be guarded in the last step."""
     agents: Array
     legal: Array
     sightings: Array
@@ -101,6 +112,7 @@ class Team(NamedTuple):
     paths: Array
     targets: Array
     risks: Array
+    traps: Array
     habits: Array
     """For an intruder's node, which entry to block, as `block_entry` takes it."""
 

@@ -4,31 +4,40 @@ import math
 
 from roadtag import kit
 from roadtag.games.ctf.flag_distances import guess, prepare_flag, steps_to_flag
+from roadtag.games.ctf.policies.entries import within_a_step
+from roadtag.games.ctf.policies.raiding.risks import note_trap
 from roadtag.games.ctf.policies.raiding.state import NONE, Distances, Params, Team, is_near
+from roadtag.games.ctf.state import Event
 from roadtag.games.ctf.way_left import nearest_of
-from roadtag.kit import KnownRoads, Record, helper, routine
+from roadtag.kit import KnownRoads, helper, routine
 
 _LOYALTY = 1.1
 """An agent's present target counts this many times, so that it does not keep switching."""
 _FADING = 1 / 200
-_SHORTEST = 0.45
+_SHORTEST = 0.65
 """No way by road is taken to be shorter than this share of the straight-line guess."""
 
 
 @routine
-def note_raid_end(roads: KnownRoads, team: Team, agent: Record, captured: bool) -> None:
-    """Count a capture or a tag at the nearest flag. A tag close to a flag shows a guard there."""
-    reached = roads.nodes[roads.moves[agent.move].target]
-    flag = nearest_of(reached, team.opposing_flags)[0]
-    target = team.targets[flag]
-    if captured:
+def note_raid_end(roads: KnownRoads, team: Team, number: int) -> None:
+    """Learn from the capture, tag or standoff that has just sent an agent home."""
+    agent = team.agents[number]
+    node = kit.as_int64(roads.moves[agent.move].target)
+    nearest = nearest_of(roads.nodes[node], team.opposing_flags)[0]
+    target, flag = team.targets[nearest], team.opposing_flags[nearest]
+    if kit.happened(agent, Event.CAPTURES.value):
         target.captures += 1
         target.lone_delay *= 0.5 if target.pinner == NONE else 1.0
         target.pair_delay *= 0.5
-    else:
-        target.tags += 1
-        if is_near(roads, reached, team.opposing_flags[flag]) and not target.guarded:
-            target.guarded, target.guard = True, team.opposing_flags[flag].node
+        return
+    at_an_entry = within_a_step(roads, node, flag.node)
+    if not at_an_entry:
+        note_trap(team, node)
+    if kit.happened(agent, Event.TIMES_TAGGED.value):
+        # Wherever it happened, the tag is part of the price of raiding the agent's target.
+        team.targets[team.plans[number].target].tags += 1
+        if at_an_entry and not target.guarded:
+            target.guarded, target.guard = True, flag.node
 
 
 @helper
@@ -37,18 +46,19 @@ def watch_guards(roads: KnownRoads, team: Team) -> None:
     has looked round there and seen nobody."""
     for number, flag in enumerate(team.opposing_flags):
         target, least, node = team.targets[number], math.inf, kit.as_int64(flag.node)
-        for seen in team.sightings:
+        for seen in team.sightings[: len(team.sightings) * team.alert]:
             if seen.step == team.step and is_near(roads, roads.nodes[seen.node], flag):
                 target.guarded |= seen.since < seen.step
                 squared = kit.squared_distance(roads.nodes[seen.node], flag)
                 if squared < least:
                     least, node = squared, kit.as_int64(seen.node)
-        target.guard_moved = target.guarded and target.guard != node
+        if target.guarded and target.guard != node:
+            target.changed_at = team.step
         target.guard, target.guard_seen = node, least < math.inf
         if target.guarded and not target.guard_seen:
             for index, agent in enumerate(team.agents):
                 if agent.alive and team.plans[index].waited > 0 and is_near(roads, agent, flag):
-                    target.guarded, target.guard_moved = False, True
+                    target.guarded, target.changed_at = False, team.step
         target.captures *= 1 - _FADING
         target.tags *= 1 - _FADING
         target.lone_delay *= 1 - _FADING
