@@ -104,6 +104,8 @@ def document_kit_constants(app):
     kit_docs = ModuleAnalyzer.for_module(kit.__name__).find_attr_docs()
     for name in kit.__all__:
         member = getattr(kit, name)
+        if hasattr(member, "py_func"):  # Numba's wrapper would be shown as a constant.
+            member = vars(kit)[name] = member.py_func
         is_code = inspect.isfunction(member) or inspect.isclass(member)
         if not (is_code and member.__module__.startswith("roadtag.")):
             kit_docs["", name] = found.get(("", name), [""])

@@ -133,3 +133,16 @@ def test_the_table_of_slices_is_the_layout():
     for name, block in roadtag.parallel_env("ctf-open").layout.blocks.items():
         row = next(row for row in rows if row.startswith(f"| `{name}` |"))
         assert tuple(re.findall(r"`(\w+)`", row.split("|")[3])) == block.features
+
+
+@pytest.mark.parametrize("preset", ["ctf", "siege", "navigate"])
+def test_every_feature_is_described(preset):
+    pages = (ROOT / "docs" / f"{name}.md" for name in ("observations", "graphs", "games"))
+    text, env = "".join(page.read_text() for page in pages), roadtag.parallel_env(preset)
+    catalogue = env.engine.spec.catalogue
+    names = [f for name in (*catalogue.optional, "critic") for f in catalogue.blocks[name].features]
+    # The page describes these families once each.
+    family = r"(our|their|nearest|second|open|own|exposed)_"
+    missing = {name for name in (*names, *env.graph_features) if f"`{name}`" not in text}
+    missing = {n for n in missing if f"`{re.sub(family, '', n, count=1)}`" not in text}
+    assert {name for name in missing if not name.startswith("exit_")} == set()

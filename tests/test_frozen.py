@@ -59,22 +59,20 @@ def test_policy_file_1_plays():
     assert (totals["illegal_moves"], totals["captures"] > 0) == (0, True)
 
 
-def test_checkpoint_1_goes_on(tmp_path):
+def test_checkpoint_1_goes_on_with_its_weights_and_its_settings(tmp_path):
+    from roadtag.training.checkpoints import load_checkpoint
+
     shutil.copy(STORED / "checkpoint-1.npz", tmp_path / "checkpoint.npz")
     shutil.copy(STORED / "policy-1.onnx", tmp_path / "best.onnx")
-    settings = {
-        "maps": "grid:9",
-        "width": 4,
-        "agents": 20,
-        "rollout": 8,
-        "test_pairs": 2,
-        "self_play": 0.5,
-    }
-    steps = []
-    roadtag.train(
-        out=tmp_path, steps=480, progress=lambda status: steps.append(status.steps), **settings
-    )
-    assert steps == [480]
+    before, steps = load_checkpoint(tmp_path / "checkpoint.npz"), []
+    settings = {"maps": "grid:9", "width": 4, "agents": 20, "rollout": 8, "self_play": 0.5}
+    roadtag.train(out=tmp_path, steps=480, progress=lambda now: steps.append(now.steps), **settings)
+    after = load_checkpoint(tmp_path / "checkpoint.npz")
+    assert (steps, after.record.version, after.record.defaults["keep"]) == ([480], 2, 1)
+    assert after.record.tests[0] == before.record.tests[0]
+    assert after.state.optimiser[0]["step"] == before.state.optimiser[0]["step"] + 1
+    for name, weights in before.state.network.items():
+        assert (after.state.network[name] - weights).abs().max() < 0.01
 
 
 def test_results_2_open_whole():

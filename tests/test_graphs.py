@@ -82,7 +82,8 @@ def test_a_batch_gives_each_games_graphs_on_any_number_of_threads():
     batches = [roadtag.batch_env(threads=threads, **settings) for threads in (1, 2)]
     env = roadtag.parallel_env(map=settings["map"])
     env.reset(seed=219)
-    actions = legal_actions(np.random.default_rng(0), [each.reset()[1] for each in batches][0])
+    masks, _ = (each.reset()[1] for each in batches)
+    actions = legal_actions(np.random.default_rng(0), masks)
     env.step(dict(zip(env.agents, actions[-1].tolist(), strict=True)))
     for batch in batches:
         batch.step(actions)

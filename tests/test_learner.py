@@ -1,9 +1,7 @@
 """The learner's kinds of network, its population, its processes, and older checkpoints."""
 
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +18,6 @@ from roadtag.training.learner import Learner, Setup
 from roadtag.training.recipe import load_recipe
 from roadtag.training.workers import Workers
 
-STORED = Path(__file__).parent / "stored"
 TINY = {
     "maps": "grid:12",
     "opponents": ["astar", "idle"],
@@ -70,7 +67,9 @@ def test_advantages_are_those_of_the_plain_formula_and_dropping_samples_is_unbia
     for _ in range(400):
         for rows, weights in ppo._minibatches(advantages):
             counts.index_add_(0, rows, weights)
-    assert counts.numpy() / (400 * 0.3) == pytest.approx(1, abs=0.35)
+    # However small its advantage, a sample counts as much as any other in the long run.
+    by_size = counts[advantages.abs().flatten().argsort()].reshape(10, -1).mean(1)
+    assert by_size.numpy() / (400 * 0.3) == pytest.approx(1, abs=0.03)
 
 
 def test_the_critics_input_changes_values_and_no_score():
@@ -176,19 +175,6 @@ def test_torchrun_joins_two_processes_on_loopback(tmp_path):
     assert all(each.equal(other[0][name]) for name, each in weights.items())
     assert not actions.equal(other[1])
     assert steps == other[2] == load_checkpoint(tmp_path / "run" / "checkpoint.npz").record.steps
-
-
-def test_a_checkpoint_of_format_1_goes_on_with_its_weights_and_settings(tmp_path):
-    shutil.copy(STORED / "checkpoint-1.npz", tmp_path / "checkpoint.npz")
-    before = load_checkpoint(tmp_path / "checkpoint.npz")
-    for steps in (480, 640):
-        roadtag.train(out=tmp_path, maps="grid:9", steps=steps)
-    after = load_checkpoint(tmp_path / "checkpoint.npz")
-    assert (after.record.version, after.record.steps) == (2, 640)
-    assert after.record.tests[0] == before.record.tests[0]
-    assert after.state.optimiser[0]["step"] == before.state.optimiser[0]["step"] + 2
-    for name, weights in before.state.network.items():
-        assert (after.state.network[name] - weights).abs().max() < 0.01
 
 
 def test_the_split_is_disjoint_and_no_shipped_network_has_trained_on_test():

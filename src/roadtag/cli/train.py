@@ -73,14 +73,13 @@ def exploit_command(
     maps: Maps = None,
     team_sizes: Sizes = None,
     network: Network = None,
-    side: Side = None,
     start_from: Start = None,
     seed: Seed = None,
     device: Device = "auto",
     workers: Workers = None,
 ) -> None:
     """Train a best response to a policy, and report what it gains."""
-    shared = minutes, steps, scenario, maps, team_sizes, network, side, start_from
+    shared = minutes, steps, scenario, maps, team_sizes, network, None, start_from
     train_command(recipe, out, *shared, policy, seed, device, workers)
 
 

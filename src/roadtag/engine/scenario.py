@@ -231,11 +231,6 @@ class Scenario(Part):
             names.append("team_size.blue")
         return dict.fromkeys(names, "this game has one team, red")
 
-    def training_defaults(self) -> Mapping[str, Any]:
-        """Return its defaults for `roadtag train`, which are `recipe` unless they depend on its
-        settings."""
-        return self.recipe
-
     def own_parts(self) -> Sequence[Part]:
         """Return the parts that the game always has, besides itself."""
         return ()

@@ -88,9 +88,7 @@ def load_scenario(
     elif isinstance(source, type) and issubclass(source, Scenario):
         base = source.parse({}, source.__name__)
     elif isinstance(source, Part) or (isinstance(source, type) and issubclass(source, Part)):
-        raise SettingsError(
-            'That is a part, not a game. Add it to one, as in ("ctf", parts=[...]).'
-        )
+        raise SettingsError("That is a part, not a game. Add it to one, with parts=[...].")
     elif names_class(source):
         base = load_scenario(load_class(str(source), lambda kind: issubclass(kind, Scenario)))
     elif isinstance(source, os.PathLike) or (isinstance(source, str) and names_file(source)):

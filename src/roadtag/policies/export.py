@@ -228,7 +228,7 @@ def export_policy(
 
     Raises:
         PolicyError: The file would not play as the network does, so nothing is written. The
-            network may hide a state in its attributes, or have lost the VecNormalize of its training.
+            network may hide a state in its attributes, or have lost its VecNormalize.
     """
     temperature = checked("temperature", temperature, Temperature | None)
     state_size = None if state_size is None else whole_number("state_size", state_size, 1, 2**20)

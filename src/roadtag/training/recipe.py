@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from roadtag.engine.records import MIN_MOVES
 from roadtag.engine.scenario import Scenario
 from roadtag.engine.teams import Size
 from roadtag.errors import SettingsError
@@ -108,7 +109,7 @@ class Recipe(Settings):
         game = load_scenario(self.scenario)
         given = {key: getattr(self, key) for key in self.model_fields_set}
         whole = self.parse(
-            {"opponents": game.baseline, **game.training_defaults(), **(defaults or {})} | given
+            {"opponents": game.baseline, **_games_defaults(game), **(defaults or {})} | given
         )
         alone, fades = len(game.teams) == 1, any(whole.early_bonuses.values())
         samples, one_team = whole.agents * whole.rollout, "the game has one team"
@@ -156,6 +157,19 @@ class Recipe(Settings):
         # Copied in, since a game in which it has no effect would refuse it as a change.
         default = {} if "team_spirit" in scenario.model_fields_set else {"team_spirit": 0.0}
         return load_scenario(scenario.model_copy(update=default), map=maps)
+
+
+def _games_defaults(game: Scenario) -> Mapping[str, Any]:
+    """The game's own recipe. Its choice of slices is dropped where it would miss a user's slice,
+    or where the agents have no shared memory to fill them from."""
+    users = (
+        p
+        for p in game.all_parts()
+        if p in game.parts or type(p).slices.__module__[:8] != "roadtag."
+    )
+    if game.shared_memory and not any(part.slices(MIN_MOVES) for part in users):
+        return game.recipe
+    return {key: value for key, value in game.recipe.items() if key != "observe"}
 
 
 def load_recipe(source: StrPath | Recipe | None = None, /, **overrides: Any) -> Recipe:

@@ -35,7 +35,7 @@ from roadtag.training.logs import named_figures, write_csv
 from roadtag.training.network import ExitNetwork
 from roadtag.training.recipe import Recipe, load_recipe
 from roadtag.training.starting_weights import shape_of, starting_file, weights_for
-from roadtag.training.validation import evaluate_against, sample_games
+from roadtag.training.validation import evaluate_against, sample_games, standing
 from roadtag.training.workers import Workers, is_under_torchrun, local_workers, torchrun_workers
 
 _SAVE_SECONDS, _FIRST_TEST_SECONDS = 20.0, 90.0
@@ -371,11 +371,13 @@ class _Run:
         results = evaluate_against(
             _NOW, policy, self._opponents, self._spec, pairs, self.recipe.seed, self.recipe.side
         )
+        side = self.recipe.side
+        standings = {name: standing(results, _NOW, name, side) for name in self._opponents}
         return Performance(
             steps=self._record.steps,
             seconds=self._record.seconds,
-            win_rates={name: results.win_rate(_NOW, name) for name in self._opponents},
-            margins={name: results.summary(_NOW, name).margin for name in self._opponents},
+            win_rates={name: rate for name, (rate, _) in standings.items()},
+            margins={name: margin for name, (_, margin) in standings.items()},
         )
 
     def _test(self) -> dict[str, float]:

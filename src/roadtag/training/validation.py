@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from itertools import chain
 
+import numpy as np
+
 from roadtag.engine.spec import EnvSpec
 from roadtag.evaluation.game_results import GameResult
 from roadtag.evaluation.matches import Match, Outcome, Rollout, seed_batches
@@ -46,6 +48,16 @@ def evaluate_against(
             games.append(GameResult(spec.name, pool, start, own_seed, red, blue, *outcome[:4]))
     about = {"mismatches": mismatches(opponents, spec, spec.name)}
     return Results(tuple(players), tuple(games), about)
+
+
+def standing(results: Results, name: str, opponent: str, side: str | None) -> tuple[float, float]:
+    """Return a policy's win rate and margin: in pairs or, if it plays one `side`, in games."""
+    if not side:
+        return results.win_rate(name, opponent), results.summary(name, opponent).margin
+    games = [game for game in results.games if opponent in (game.red, game.blue)]
+    leads = np.array([game.red_totals["points"] - game.blue_totals["points"] for game in games])
+    leads = leads if side == "red" else -leads
+    return float(np.mean(np.sign(leads) + 1) / 2), float(leads.mean())
 
 
 def sample_games(

@@ -57,6 +57,7 @@ class CtfScenario(kit.Scenario):
     networks = Path(__file__).parent / "networks"
     recipe = {
         "opponents": {"astar": 3.0, "potential": 1.0},
+        "observe": ("moves", "context", "action_mask"),
         "self_play": 0.0,
         "live_self_play": 0.4,
         "bonuses": {"defences": 0.5, "standoffs": 0.3},
@@ -88,15 +89,9 @@ class CtfScenario(kit.Scenario):
             "tallies": Field((2, sizes.agents + 1, 2), TALLY, replayed="never", internal=True),
         }
 
-    def training_defaults(self) -> Mapping[str, Any]:
-        # These two slices describe ctf itself. What a user adds to it needs the standard ones.
-        added = [name for part in self.parts for name in part.slices(9)]
-        if added or not self.shared_memory or type(self).slices is not CtfScenario.slices:
-            return self.recipe
-        return {"observe": ("moves", "context", "action_mask"), **self.recipe}
-
-    def own_parts(self) -> list[kit.Part]:
-        return [OptionalSlices()] * self.shared_memory
+    def all_parts(self) -> tuple[kit.Part, ...]:
+        # Not in `own_parts`, which a subclass may replace.
+        return *super().all_parts(), *[OptionalSlices()] * self.shared_memory
 
     def slices(self, moves: int) -> Mapping[str, Slice]:
         return observation.slices(moves, self.roads_known)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
@@ -86,7 +87,9 @@ class SiegeScenario(kit.Scenario):
     recipe = {
         "opponents": {baseline: 3, "random": 1},
         "early_bonuses": {"to_flag": 0.02, "to_candidate": 0.01},
+        "observe": "self neighbours siege approach moves context action_mask".split(),
     }
+    networks = Path(__file__).parent / "networks"
     events = EVENTS
     goal_event = "captures"
     layers = (
