@@ -44,6 +44,7 @@ bench: .venv/installed-dev peers
 	$(BIN)/python benchmarks/drawing.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/games.py
+	$(BIN)/python benchmarks/graphs.py
 	$(BIN)/python benchmarks/tactics.py
 	$(BIN)/python benchmarks/wide.py
 

@@ -1,4 +1,4 @@
-"""How fast SB3 collects from us, and what share of `roadtag train` the games take.
+"""How fast SB3 collects from us.
 
     python benchmarks/training.py
 
@@ -6,15 +6,12 @@ It needs the extra `dev`, for SuperSuit.
 """
 
 import statistics
-import tempfile
 import time
-from unittest.mock import patch
 
 import numpy as np
 import supersuit
 
 import roadtag
-from roadtag.training.envs import TrainingEnvs
 
 ROUNDS = 5
 
@@ -39,24 +36,7 @@ def compare_with_supersuit(games: int) -> None:
     print(f"| {games} | {own:,.0f} | {other:,.0f} | {ratio:.1f} |")
 
 
-def share_of_training() -> None:
-    """With scripted opponents only, as past versions are calls of the network."""
-    spent, real = [], TrainingEnvs.step
-
-    def timed(envs, actions):
-        start = time.perf_counter()
-        step = real(envs, actions)
-        spent.append(time.perf_counter() - start)
-        return step
-
-    with tempfile.TemporaryDirectory() as out, patch.object(TrainingEnvs, "step", timed):
-        run = roadtag.train(out=out, minutes=1.5, self_play=0)
-    print(f"\n`roadtag train`: {run.steps / run.seconds:,.0f} agent-steps/s. The games and their")
-    print(f"scripted opponents take {sum(spent) / run.seconds:.1%} of the time.")
-
-
 if __name__ == "__main__":
     print("| Games | `sb3_env`, samples/s | SuperSuit | Ratio |\n|---|---|---|---|")
     for count in (1, 8, 64, 256):
         compare_with_supersuit(count)
-    share_of_training()

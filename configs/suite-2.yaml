@@ -1,4 +1,4 @@
-# The fixed tournament whose results are in docs/leaderboard.md.
+# A fixed tournament for comparing policies, on all the bundled maps.
 # Do not edit it, or results could no longer be compared: a new suite gets a new number.
 # To play it with a strategy of your own added:
 #   roadtag evaluate configs/suite-2.yaml mine.py:raid

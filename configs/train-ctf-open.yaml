@@ -2,17 +2,26 @@
 # docs/training.md explains each one. To train it again:
 #   roadtag train configs/train-ctf-open.yaml --out runs/ctf-open
 scenario: ctf-open
-# Seven bundled maps, and twenty invented cities.
-maps: [
-  la-serena, las-companias, coquimbo, tierras-blancas, la-florida, nauru, kotka,
-  "city:0", "city:1", "city:2", "city:3", "city:4", "city:5", "city:6", "city:7",
-  "city:8", "city:9", "city:10", "city:11", "city:12", "city:13", "city:14", "city:15",
-  "city:16", "city:17", "city:18", "city:19",
-]
-team_sizes: [3, 5, 10]  # These sizes are trained side by side.
-opponents: {astar: 10, gliders: 3, guard: 3, potential: 1, flock: 1}  # Drawn by these weights.
-self_play: 0.15  # The share of games against past versions of the network.
-steps: 30e6  # The budget, in agent-steps.
-early_share: 0.08  # The bonus for progress towards a flag fades out over this share of the budget.
-gamma: 0.98  # The discount factor.
-test_pairs: 200  # Pairs of games against each opponent, in the final test.
+start_from: ../src/roadtag/games/ctf/networks/ctf.onnx  # The result of train-ctf.yaml.
+maps: train
+team_sizes: [5, 5, 5, 5, 3, 10]  # Two thirds of the agents play at 5 v 5.
+steps: 70e6  # The budget, in agent-steps.
+
+opponents: {
+  adaptive: 4, sentry: 2, pincer: 2, astar: 2, guard: 1, gliders: 1, potential: 0.3, flock: 0.3,
+}
+focus: 4
+variety: 0.3
+live_self_play: 0.5
+self_play: 0.08
+
+bonuses: {}
+early_bonuses: {}
+reward_sharing: 0.7
+
+learning_rate: 0.001
+gamma: 0.985
+gae_lambda: 0.9
+entropy: 0.015
+temperature: 0.8
+test_pairs: 100

@@ -12,7 +12,7 @@ from roadtag.files import atomic_write
 ROOT = Path(__file__).parent.parent
 PAGE, HEADING = ROOT / "docs" / "leaderboard.md", "## Results\n\n"
 
-results = roadtag.evaluate(**roadtag.load_tournament(ROOT / "configs" / "suite-2.yaml"), workers=2)
+results = roadtag.evaluate(**roadtag.load_tournament(ROOT / "configs" / "suite-3.yaml"), workers=2)
 introduction = PAGE.read_text(encoding="utf-8").partition(HEADING)[0]
 with atomic_write(PAGE) as file:
     file.write((introduction + HEADING + as_markdown(results)).encode())

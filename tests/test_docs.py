@@ -1,5 +1,6 @@
 """The code in the manual runs, and its links and tables of settings are true."""
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import roadtag
 from roadtag.evaluation.outputs.documents import as_markdown
 from roadtag.games.presets import PRESETS
+from roadtag.maps.bundled import SPLIT
 from roadtag.policies import POLICIES
 from roadtag.training.recipe import Recipe
 
@@ -116,9 +118,14 @@ def test_the_leaderboards_suites_have_not_changed(number, policies):
     assert (suite["games"], suite["seed"], list(suite["policies"])) == (100, 1, policies.split())
 
 
-@pytest.mark.parametrize("policy", ["astar", "gliders", "guard", "flock"])
+def test_the_standard_sets_of_maps_have_not_changed():
+    digests = [roadtag.load_map(name).digest for names in SPLIT.values() for name in names]
+    assert hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16] == "50001ae80d77597e"
+
+
+@pytest.mark.parametrize("policy", ["adaptive", "astar", "gliders", "guard", "flock"])
 def test_the_leaderboard_is_what_the_policies_do_today(policy):
-    suite = roadtag.load_tournament(ROOT / "configs" / "suite-2.yaml")
+    suite = roadtag.load_tournament(ROOT / "configs" / "suite-3.yaml")
     results = roadtag.evaluate(**suite | {"policies": [policy, "potential"], "scenario": "ctf"})
     row = next(row for row in as_markdown(results).splitlines() if f"| {policy} | potential" in row)
     # The intervals' resamples depend on who else is in the tournament.

@@ -32,14 +32,17 @@ def saved(results, folder, name):
     return (folder / name).read_text(encoding="utf-8")
 
 
-def test_json_is_strict_and_loads_back_whole(results, tmp_path):
+def test_json_is_strict_and_loads_back_whole(results, tmp_path, monkeypatch):
+    monkeypatch.chdir(here := Path(__file__).parent)  # A saved traceback's paths start from here.
     values = json.loads(saved(results, tmp_path, "r.json"), parse_constant=pytest.fail)
     assert (values["version"], values["versions"]["roadtag"]) == (2, roadtag.__version__)
     assert values["hashes"]["maps"]["kotka"] == roadtag.load_map("kotka").digest
     assert len(set(values["hashes"]["policies"].values())) == 3
     loaded = roadtag.Results.load(tmp_path / "r.json")
-    assert (loaded, loaded.about, str(loaded)) == (results, results.about, str(results))
-    assert loaded.forfeits[0].forfeit.traceback == results.forfeits[0].forfeit.traceback
+    shown = str(results).replace(f"{here}/", "")
+    assert (loaded, loaded.about, str(loaded)) == (results, results.about, shown)
+    traceback = results.forfeits[0].forfeit.traceback
+    assert loaded.forfeits[0].forfeit.traceback == traceback.replace(f"{here}/", "")
 
 
 def test_results_of_format_1_open():

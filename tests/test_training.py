@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import roadtag
 from roadtag import kit
-from roadtag.games.ctf.game import CtfScenario
 from roadtag.training.checkpoints import load_checkpoint, save_checkpoint
 from roadtag.training.envs import TrainingEnvs
 from roadtag.training.recipe import load_recipe
+from roadtag.training.starting_weights import shape_of
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 TINY = {
@@ -89,7 +90,10 @@ def test_ctrl_c_saves_and_the_run_goes_on_from_its_weights(folder):
 
 
 def test_two_workers_survive_a_kill_learn_and_report_exploitability(tmp_path):
-    command = [sys.executable, "-m", "roadtag", "exploit", "potential", "--recipe", "r.yaml"]
+    saving_often = (
+        "import roadtag.cli, roadtag.training.run as r; r._SAVE_SECONDS = 1; roadtag.cli.main()"
+    )
+    command = [sys.executable, "-c", saving_often, "exploit", "potential", "--recipe", "r.yaml"]
     command += ["--workers", "2"]
     (tmp_path / "r.yaml").write_text("maps: [kotka, coquimbo]\ntest_pairs: 20\nagents: 1024\n")
     checkpoint = tmp_path / "response" / "checkpoint.npz"
@@ -99,7 +103,7 @@ def test_two_workers_survive_a_kill_learn_and_report_exploitability(tmp_path):
         first.kill()
     assert first.returncode == -signal.SIGKILL
     saved = load_checkpoint(checkpoint).record.steps
-    steps = saved + 100_000
+    steps = saved + 700_000
     second = subprocess.run(
         [*command, "--steps", str(steps)], cwd=tmp_path, capture_output=True, text=True
     )
@@ -211,12 +215,16 @@ def test_a_recipes_paths_start_from_its_folder_and_a_new_budget_replaces_its_own
     assert (recipe.minutes, recipe.steps) == (2, None)
 
 
-@pytest.mark.parametrize("preset", ["ctf", "ctf-open"])
+@pytest.mark.parametrize("preset", ["ctf", "ctf-open", "siege"])
 def test_the_shipped_policies_were_made_by_the_recipes_in_configs(preset):
-    recipe = load_recipe(CONFIGS / f"train-{preset}.yaml").completed()
-    made = roadtag.open_policy(CtfScenario.networks / f"{preset}.onnx").recipe
-    assert [name.split()[0] for name in made["maps"]] == list(recipe.maps)
-    plain = recipe.model_dump(mode="json", exclude={"scenario", "maps", "steps"}, exclude_none=True)
+    recipe = load_recipe(CONFIGS / f"train-{preset}.yaml")
+    start = recipe.start_from and roadtag.open_policy(recipe.start_from)
+    recipe = recipe.completed(start and shape_of(start))
+    made = roadtag.open_policy("ppo", preset).recipe
+    assert made["steps"] == pytest.approx(recipe.steps, rel=0.01)
+    assert made["start_from"] == (start and sha256(start.network.content).hexdigest()[:12])
+    unlisted = {"scenario", "maps", "steps", "start_from"}
+    plain = recipe.model_dump(mode="json", exclude=unlisted, exclude_none=True)
     assert {key: made[key] for key in plain} == plain
 
 

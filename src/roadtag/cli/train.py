@@ -13,7 +13,7 @@ import roadtag
 from roadtag.cli.options import MAPS, NAMES, SCENARIOS, given
 
 if TYPE_CHECKING:
-    from roadtag.training.trainer import TrainingProgress, TrainingResult
+    from roadtag.training.run import TrainingProgress, TrainingResult
 
 _RECIPE = "A YAML file of training settings."
 Out = Annotated[Path, Option("--out", "-o", help="The run's folder.")]

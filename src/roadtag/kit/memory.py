@@ -199,7 +199,7 @@ class Memory:
         if self._alone:
             return dict(self._own_sightings)
         latest = zip(self._opponents, self._view.sightings[self._game].tolist(), strict=True)
-        return {name: Sighting(*seen) for name, seen in latest if seen[1] != NEVER}
+        return {name: Sighting(*seen[:2]) for name, seen in latest if seen[1] != NEVER}
 
     @property
     def map(self) -> RoadMap | None:

@@ -141,7 +141,7 @@ class Catalogue:
         A policy need not read every slice, every part's features, or the actions that parts add.
         """
         if wanted.name != self.default.name:
-            return f"this game's is {self.default.name}"
+            return f"this game has {self.default}"
         if not self._moves <= wanted.num_actions <= self._actions:
             return f"it has {wanted.num_actions} actions, and this game has {self._actions}"
         declared = self.declared()

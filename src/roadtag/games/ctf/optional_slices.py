@@ -5,10 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from roadtag import kit
+from roadtag.errors import SettingsError
 from roadtag.games.ctf import critic, move_features, targets
 from roadtag.games.ctf.flag_distances import new_tables
 from roadtag.games.ctf.survey import CANDIDATE, CANDIDATES, REPORT, Survey
 from roadtag.kit import Array, Slice
+
+_MAX_BYTES = 16 * 2**30
 
 
 class OptionalSlices(kit.Part):
@@ -21,6 +24,11 @@ class OptionalSlices(kit.Part):
 
     def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Survey:
         (games, teams, nodes), flags = arrays["sites"].shape, len(spec.agents)
+        if (size := arrays["sites"].nbytes * flags) > _MAX_BYTES:
+            raise SettingsError(
+                f"The steps to each flag would take {size / 2**30:,.0f} GB; the limit is 16. Lower "
+                "num_envs, crop the map, or observe only the default slices."
+            )
         return self.gather(
             Survey,
             arrays,
