@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -45,12 +45,13 @@ class Combination:
         # Each member gets a seed of its own, so that a mixture in a mixture draws anew.
         inner = context._replace(seed=(context.seed * 31 + 1) % 2**63)
         acts = [playing(each, context.spec, view.team).join(inner) for each in self.members]
-        salt = scrambled(np.array([2 * context.seed + view.team + 1], np.uint64))
+        hashed: Any = scrambled  # It works on arrays too.
+        salt = hashed(np.array([2 * context.seed + view.team + 1], np.uint64))
         proposed = np.zeros(view.agents.shape, np.int64)
 
         def act(games: Array, actions: Array) -> None:
             # The top 53 bits of a hash of the game's seed make a uniform float in [0, 1).
-            draws = (scrambled(view.policy_seed[games] ^ salt) >> 11) / 2**53  # type: ignore[arg-type]
+            draws = (hashed(view.policy_seed[games] ^ salt) >> 11) / 2**53
             chosen = self.choose(view, games, draws)
             for number in np.unique(chosen):
                 mine = chosen == number

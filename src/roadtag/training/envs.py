@@ -63,7 +63,9 @@ class TrainingEnvs:
         for number, (each, side, share) in enumerate(_batches(scenario, recipe)):
             size = sum(team.size for team in each.team_specs() if side in (None, team.name))
             games = max(1, round(share * agents / size))
-            sides = {"opponent": "idle", "learner": side} if side and len(each.teams) > 1 else {}
+            sides: Any = (
+                {"opponent": "idle", "learner": side} if side and len(each.teams) > 1 else {}
+            )
             seeds = independent_seeds(seed, games, [number])
             self.batches.append(
                 batch_env(each, num_envs=games, seed=seeds, observe=layout, **sides)

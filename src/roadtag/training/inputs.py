@@ -135,7 +135,7 @@ class Inputs(nn.Module):
             actions.clamp(max=self.moves - 1),
         )
         features = [
-            observations[:, place].unflatten(1, (self.moves, -1))[rows, moves]
+            torch.unflatten(observations[:, place], 1, (self.moves, -1))[rows, moves]
             for place in self._by_move
         ]
         if self._has_other_actions:

@@ -40,10 +40,8 @@ class GraphEncoder(nn.Module):
         nodes, (source, target) = features.shape[1], edges.long().unbind(2)
         ahead = features.new_zeros(features.shape[0], nodes * nodes)
         ahead = ahead.scatter_add(1, (source * nodes + target).clamp(min=0), (source >= 0).float())
-        ahead, hidden = (
-            ahead.reshape(-1, nodes, nodes),
-            self.embed(features[..., self._columns]).relu(),
-        )
+        ahead = ahead.reshape(-1, nodes, nodes)
+        hidden: Tensor = self.embed(features[..., self._columns]).relu()
         for layer in self.rounds:
             hidden = hidden + layer(torch.cat([hidden, 0.5 * ahead @ hidden], 2)).relu()
         return hidden
@@ -146,7 +144,7 @@ class ExitNetwork(nn.Module):
             state = self.memory(summary, state)
             return state, state
         states = []
-        for own, begins in zip(summary.unflatten(0, starts.shape), starts, strict=True):
+        for own, begins in zip(torch.unflatten(summary, 0, starts.shape), starts, strict=True):
             states.append(state := self.memory(own, state * ~begins[:, None]))
         return torch.cat(states), state
 

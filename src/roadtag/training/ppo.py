@@ -70,7 +70,7 @@ class PPO:
                 break
             self._state = state if output.state is None else output.state
             log_probs = output.logits.log_softmax(1)
-            self._actions[step] = actions = self._sample(log_probs.exp())
+            self._actions[step] = actions = self._sample(output.logits.softmax(1))
             self._log_probs[step] = log_probs.gather(1, actions[:, None])[:, 0]
             observations, rewards, ended = self.envs.step(actions.cpu().numpy())
             self._store(observations, step + 1)
@@ -89,7 +89,7 @@ class PPO:
         past the end of a game."""
         gamma, decay = self._recipe.gamma, self._recipe.gamma * self._recipe.gae_lambda
         goes_on = ~self._starts[1:]
-        advantages = self._rewards + gamma * self._values[1:] * goes_on - self._values[:-1]
+        advantages: Tensor = self._rewards + gamma * self._values[1:] * goes_on - self._values[:-1]
         for step in reversed(range(len(advantages) - 1)):
             advantages[step] += decay * goes_on[step] * advantages[step + 1]
         return advantages
@@ -120,14 +120,14 @@ class PPO:
         self, rows: Tensor, weights: Tensor, advantages: Tensor, returns: Tensor
     ) -> dict[str, Tensor]:
         """PPO's loss and its parts, for some rows of the flattened rollout."""
-        recipe, memory = self._recipe, ()
+        recipe, memory = self._recipe, list[Tensor]()
         if self.network.state_size:
-            memory = self._first_state[rows[0]], self._starts.flatten()[rows]
+            memory = [self._first_state[rows[0]], self._starts.flatten()[rows]]
             rows = rows.flatten()
         observations = mapped(lambda a: a.flatten(0, 1).index_select(0, rows), self._observations)
         logits, values, _ = self.network(observations, *memory)
         log_probs = logits.log_softmax(1)
-        probabilities = log_probs.exp()
+        probabilities = logits.softmax(1)
         log_ratio = log_probs.gather(1, self._actions.flatten()[rows, None])[:, 0]
         log_ratio = log_ratio - self._log_probs.flatten()[rows]
         ratio, advantage = log_ratio.exp(), advantages.flatten()[rows]
@@ -153,15 +153,14 @@ class PPO:
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
         self.optimiser.param_groups[0]["lr"] = learning_rate
         parameters, seen = list(self.network.parameters()), defaultdict[str, list[Any]](list)
+        sizes = [each.numel() for each in parameters]
         for _ in range(self._recipe.epochs):
             for rows, weights in self._minibatches(advantages):
                 terms = self._loss(rows, weights, advantages, returns)
                 gradients = torch.autograd.grad(terms["loss"], parameters)
                 gradient = self._workers.mean(torch.cat([each.flatten() for each in gradients]))
                 gradient *= (_MAX_GRADIENT_NORM / (gradient.norm() + 1e-6)).clamp(max=1)
-                for parameter, own in zip(
-                    parameters, gradient.split([p.numel() for p in parameters]), strict=True
-                ):
+                for parameter, own in zip(parameters, torch.split(gradient, sizes), strict=True):
                     parameter.grad = own.view_as(parameter)
                 self.optimiser.step()
                 for name, term in terms.items():

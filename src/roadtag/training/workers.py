@@ -39,7 +39,8 @@ class Workers:
 
     def __init__(self, group: Any = None) -> None:
         self._group = group
-        self.rank, self.count = (group.rank(), group.size()) if group else (0, 1)
+        self.rank: int = group.rank() if group else 0
+        self.count: int = group.size() if group else 1
 
     def sum(self, values: Tensor) -> Tensor:
         """Return the sum of every process's `values`."""
@@ -81,7 +82,8 @@ def _on_loopback(meeting_file: str, rank: int, count: int) -> Workers:
     gloo: Any = dist.ProcessGroupGloo
     options = gloo._Options()
     options._devices, options._timeout = [gloo.create_device(hostname="127.0.0.1")], _PATIENCE
-    return Workers(gloo(dist.FileStore(meeting_file, count), rank, count, options))
+    store = dist.FileStore(meeting_file, count)  # type: ignore[attr-defined]
+    return Workers(gloo(store, rank, count, options))
 
 
 @contextmanager
@@ -99,19 +101,19 @@ def local_workers(count: int, job: Callable[[Workers], None]) -> Iterator[Callab
         for rank in range(1, count):
             order = folder / f"{rank}.order"
             order.write_bytes(cloudpickle.dumps((job, str(folder / "meeting"), rank, count)))
-            files = {"stdin": order.open("rb"), "stderr": (folder / f"{rank}.errors").open("wb")}
             # In a session of its own it gets no Ctrl-C, so the leader can save before it ends.
             process = subprocess.Popen(
                 [sys.executable, "-c", _FOLLOW, *sys.path],
+                stdin=stack.enter_context(order.open("rb")),
                 stdout=subprocess.PIPE,
+                stderr=stack.enter_context((folder / f"{rank}.errors").open("wb")),
                 start_new_session=True,
-                **{name: stack.enter_context(file) for name, file in files.items()},
             )
             processes.append(stack.enter_context(process))
             stack.callback(process.kill)
 
         def join() -> Workers:
-            if any(_READY not in iter(each.stdout.readline, b"") for each in processes):
+            if any(_READY not in (each.stdout or ()) for each in processes):
                 raise RuntimeError("A worker did not start.")
             return _on_loopback(str(folder / "meeting"), 0, count) if processes else Workers()
 
