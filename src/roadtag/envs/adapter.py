@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from roadtag.envs.batch import BatchEnv, Step, batch_env
+from roadtag.envs.batch import BatchEnv, batch_env
 from roadtag.envs.opponents import BASELINE, SELF_PLAY, Pool
+from roadtag.envs.steps import Step
 from roadtag.errors import SettingsError
 from roadtag.games.presets import ScenarioSource
 from roadtag.render import Replay

@@ -10,11 +10,12 @@ from gymnasium.vector.utils import batch_space
 from roadtag.engine.observations.observer import Observations, taken
 from roadtag.engine.records import Array
 from roadtag.envs.adapter import BatchAdapter, batch_against, refuse_reserved
-from roadtag.envs.batch import MAX_ENVS, Autoreset, Step, checked_actions
+from roadtag.envs.batch import MAX_ENVS, Autoreset
 from roadtag.envs.opponents import SELF_PLAY, Pool
 from roadtag.envs.rendering import METADATA
 from roadtag.envs.seeds import Seeds, checked_seed
 from roadtag.envs.spaces import JointActions, space_of
+from roadtag.envs.steps import Step, checked_actions
 from roadtag.errors import OrderError, SettingsError, unknown
 from roadtag.games.presets import ScenarioSource
 from roadtag.settings import whole_number

@@ -9,10 +9,11 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from roadtag.engine.observations.observer import Observations, as_rows, taken
 from roadtag.engine.records import Array
 from roadtag.envs.adapter import BatchAdapter, batch_against, refuse_reserved
-from roadtag.envs.batch import MAX_ENVS, BatchEnv, Step, checked_actions
+from roadtag.envs.batch import MAX_ENVS, BatchEnv
 from roadtag.envs.opponents import Pool
 from roadtag.envs.rendering import METADATA
 from roadtag.envs.seeds import Seeds, independent_seeds
+from roadtag.envs.steps import Step, checked_actions
 from roadtag.errors import SettingsError
 from roadtag.games.presets import ScenarioSource
 from roadtag.settings import whole_number

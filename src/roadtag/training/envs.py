@@ -10,8 +10,9 @@ from roadtag.engine.observations.layout import Layout
 from roadtag.engine.observations.observer import Observations, as_rows
 from roadtag.engine.records import Array
 from roadtag.engine.scenario import Scenario
-from roadtag.envs.batch import BatchEnv, Step, batch_env
+from roadtag.envs.batch import BatchEnv, batch_env
 from roadtag.envs.seeds import independent_seeds
+from roadtag.envs.steps import Step
 from roadtag.training.recipe import Recipe
 
 
