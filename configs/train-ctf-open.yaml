@@ -20,6 +20,7 @@ early_bonuses: {}
 reward_sharing: 0.7
 
 learning_rate: 0.001
+keep: 0.3
 gamma: 0.985
 gae_lambda: 0.9
 entropy: 0.015

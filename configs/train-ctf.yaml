@@ -24,6 +24,7 @@ reward_sharing: 0.7
 
 width: 48
 learning_rate: 0.002
+keep: 0.3
 gamma: 0.985
 gae_lambda: 0.9
 entropy: 0.015

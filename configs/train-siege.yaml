@@ -9,5 +9,6 @@ variety: 0.3
 early_share: 0.3
 reward_sharing: 0.5
 width: 48
+keep: 0.3
 gamma: 0.98
 gae_lambda: 0.9

@@ -69,7 +69,7 @@ def test_advantages_are_those_of_the_plain_formula_and_dropping_samples_is_unbia
             counts.index_add_(0, rows, weights)
     # However small its advantage, a sample counts as much as any other in the long run.
     by_size = counts[advantages.abs().flatten().argsort()].reshape(10, -1).mean(1)
-    assert by_size.numpy() / (400 * 0.3) == pytest.approx(1, abs=0.03)
+    assert by_size.numpy() / (400 * 0.2) == pytest.approx(1, abs=0.03)
 
 
 def test_the_critics_input_changes_values_and_no_score():

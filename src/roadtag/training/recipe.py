@@ -49,13 +49,13 @@ class Recipe(Settings):
     network: Literal["feed-forward", "recurrent", "graph"] = "feed-forward"
     observe: tuple[str, ...] | None = None
     graph_nodes: Annotated[Whole, Field(ge=9, le=256)] = 16
-    width: Annotated[Whole, Field(ge=1, le=2048)] = 32
+    width: Annotated[Whole, Field(ge=1, le=2048)] = 24
     start_from: str | Path | None = None
 
     agents: Annotated[Whole, Field(ge=1, le=100_000)] = 4096
     rollout: Annotated[Whole, Field(ge=2, le=1024)] = 32
     batch_size: Annotated[Whole, Field(ge=2)] = 8192
-    keep: Annotated[Positive, Field(le=1)] = 0.3
+    keep: Annotated[Positive, Field(le=1)] = 0.2
     epochs: Annotated[Whole, Field(ge=1, le=100)] = 1
     learning_rate: Annotated[Positive, Field(le=1)] = 3e-3
     gamma: Share = 0.97

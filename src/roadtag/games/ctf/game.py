@@ -58,6 +58,7 @@ class CtfScenario(kit.Scenario):
     recipe = {
         "opponents": {"astar": 3.0, "potential": 1.0},
         "observe": ("moves", "context", "action_mask"),
+        "learning_rate": 0.006,
         "self_play": 0.0,
         "live_self_play": 0.4,
         "bonuses": {"defences": 0.5, "standoffs": 0.3},
