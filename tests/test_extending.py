@@ -1,8 +1,10 @@
 """Rules, sensors, rewards, start layouts and games of a user's own."""
 
 import itertools
+import pickle
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pytest
 from helpers import go, street
@@ -311,3 +313,52 @@ def test_a_scenario_files_mistakes_are_named(text, message, tmp_path):
     (tmp_path / "a.yaml").write_text(text)
     with pytest.raises(roadtag.RoadtagError, match=message):
         roadtag.parallel_env(tmp_path / "a.yaml")
+
+
+def with_self(self, world, own, scratch, games):
+    pass
+
+
+def allocating(world, own, scratch, games):
+    np.zeros(3)
+
+
+def unbound(world, own, scratch, games):
+    return own.hops
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [(with_self, "no `self`"), (allocating, "cannot make arrays"), (unbound, "'hops'.*`bind`")],
+)
+def test_a_kernel_that_does_not_compile_gets_a_short_message(function, message):
+    part = type("Mine", (kit.Part,), {"__module__": __name__, "start": kit.Kernel(function)})
+    with pytest.raises(roadtag.GameError, match=f"{function.__name__}.*{message}") as caught:
+        roadtag.parallel_env(map="grid:5", parts=[part]).reset()
+    assert len(str(caught.value)) < 500
+
+
+def test_a_helper_that_was_pickled_by_value_still_compiles():
+    source = (
+        "@kit.helper\ndef two(): return 2\n"
+        "def start(world, own, scratch, games): world.state.teams[0, 0].score = two()"
+    )
+    exec(source, names := {"kit": kit, "__name__": "__main__"})
+    kernel = pickle.loads(cloudpickle.dumps(kit.Kernel(names["start"])))
+    part = type("Mine", (kit.Part,), {"__module__": __name__, "start": kernel})
+    env = roadtag.parallel_env(map="grid:5", parts=[part])
+    env.reset()
+    assert env.scores["red"] == 2
+
+
+def test_a_sensor_that_would_do_nothing_is_named():
+    def part(**members):
+        return type("Mine", (kit.Part,), {"__module__": __name__, **members})
+
+    block = {"mine": kit.Block(1, ("value",))}
+    with pytest.raises(roadtag.GameError, match="no observe hook"):
+        roadtag.parallel_env(map="grid:5", parts=[part(slices=lambda self, moves: block)])
+    with pytest.raises(roadtag.GameError, match=r"needs a kit\.Block"):
+        roadtag.parallel_env(map="grid:5", parts=[part(observe=lambda self, games: 0)])
+    findings = roadtag.check_game(map="grid:5", parts=[part(step=lambda self, games: 0)])
+    assert "does nothing" in findings.problems[0]
