@@ -183,6 +183,7 @@ def test_a_step_gives_the_end_of_the_games_that_it_resets():
     assert batches[0].steps.tolist() == [0] * 8
     assert np.array_equal(steps[0].final_state, batches[1].state())
     assert np.array_equal(steps[0].final_critic_inputs, batches[1].critic_inputs())
+    assert np.array_equal(steps[0].final_counts["captures"], batches[1].counts["captures"])
     assert np.array_equal(steps[0].final_masks, steps[1].masks)
     assert np.abs(steps[0].final_critic_inputs).max() <= 1
 
@@ -233,3 +234,22 @@ def test_hooks_read_edges_and_what_a_team_knows():
     edge = env.map.edges.tolist().index([2, 3])
     expected = [[edge, -1], [100, 0], [True, False], [True, True, False], [2, -1, -1], [2, 3]]
     assert [each[0].tolist() for each in read[-1]] == expected
+
+
+def test_a_copy_keeps_each_running_games_opponent():
+    batch, stay = started(opponent="idle"), np.zeros((8, 5), int)
+    batch.step(stay)
+    batch.set_opponents("astar")
+    for each in (batch.copy(), pickle.loads(pickle.dumps(batch)), batch):
+        each.step(stay)
+        assert np.array_equal(each.positions, each.homes)
+        each.reset()
+        each.step(stay)
+        assert (each.positions != each.homes).any()
+
+
+def test_a_random_player_who_joins_late_draws_otherwise_in_each_game():
+    batch = roadtag.batch_env(map="grid:9", num_envs=20, seed=0, team_size=1)
+    batch.reset(options={"homes": {"red_0": 40}})
+    batch.step(np.zeros((20, 2), int))
+    assert len(np.unique(roadtag.player("random", batch, "red").act_batch())) > 2

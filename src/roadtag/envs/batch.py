@@ -48,11 +48,13 @@ class BatchEnv(BaseEnv):
 
     Attributes:
         possible_agents: The names of all agents. Red's come first.
-        agents: The names of those whom the caller moves, in the order of the agents axis of
-            observations, masks, actions and rewards. Without an opponent, that is all of them.
         observation_space: The space of one agent's observation.
         action_space: The space of one agent's action.
     """
+
+    agents: list[str]
+    """The names of those whom the caller moves, in the order of the agents axis of observations,
+    masks, actions and rewards. Without an opponent, that is all of them."""
 
     def __init__(
         self,
@@ -76,7 +78,7 @@ class BatchEnv(BaseEnv):
         self.observation_space = space_of(layout)
         self.action_space: Discrete[Any] = Discrete(spec.num_actions)
         self._bonuses: Bonuses | None = None
-        self._no_finals: tuple[Any, Any, Any, Any] | None = None
+        self._no_finals: tuple[Any, ...] | None = None
         self.opponents: Opponents | None = None
         if self.agents != self.possible_agents:
             self.opponents = Opponents(self.engine, *playing[1:])
@@ -149,7 +151,7 @@ class BatchEnv(BaseEnv):
 
         Returns:
             A named tuple with `obs`, `masks`, `rewards`, `events`, `terminated`, `truncated`,
-            `scores`, and the `final_obs`, `final_masks` and `final_state` of the games that ended.
+            `scores`, and the `final_obs`, `final_state` and so on of the games that ended.
 
         Raises:
             ActionError: The actions have the wrong shape, dtype or range. No game is changed.
@@ -202,8 +204,8 @@ class BatchEnv(BaseEnv):
         np.copyto(own, given, casting="unsafe")
         engine.check_actions()
 
-    def _finals(self, ended: Array, vectors: Array, masks: Array) -> tuple[Any, Any, Any, Any]:
-        """The last four fields of a `Step`."""
+    def _finals(self, ended: Array, vectors: Array, masks: Array) -> tuple[Any, ...]:
+        """The last five fields of a `Step`."""
         if self._no_finals and not len(ended):
             return self._no_finals
         engine = self.engine
@@ -213,6 +215,7 @@ class BatchEnv(BaseEnv):
             global_state(engine, ended)
             if len(ended)
             else np.empty((0, *self.state_space.shape), "f4"),
+            self._counts_in(ended),
             self._critic_inputs(ended) if self.critic else None,
         )
         if not len(ended):
@@ -280,7 +283,10 @@ class BatchEnv(BaseEnv):
     @property
     def counts(self) -> dict[str, Array]:
         """How often each event has happened in the present games, as (games, teams) arrays."""
-        tallies = self.engine.world.state.teams["event_counts"]
+        return self._counts_in(self.engine.all_games)
+
+    def _counts_in(self, games: Array) -> dict[str, Array]:
+        tallies = self.engine.world.state.teams["event_counts"][games]
         return {name: tallies[..., n].copy() for n, name in enumerate(self.engine.spec.events)}
 
     @exclusive

@@ -100,8 +100,11 @@ class Opponents:
             # The top 53 bits of the seed make a uniform float in [0, 1).
             choices = np.searchsorted(self._cumulative[:-1], (seeds[new] >> 11) / 2**53, "right")
             self._opponent_of[new] = [self._pool[choice] for choice in choices]
-            in_play = dict.fromkeys(self._opponent_of)
-            self._games_of = [(each, (self._opponent_of == each).nonzero()[0]) for each in in_play]
+            self._group_games()
+
+    def _group_games(self) -> None:
+        in_play = filter(None, dict.fromkeys(self._opponent_of))
+        self._games_of = [(each, (self._opponent_of == each).nonzero()[0]) for each in in_play]
 
     def take_turns(self, moving: Array | None) -> None:
         """Write the policies' actions into the engine, in the games that the (games,) bools
@@ -119,7 +122,19 @@ class Opponents:
 
     def for_copy(self, engine: Engine) -> "Opponents":
         """The same policies in a copy of the games. They start again, without their plans."""
-        return Opponents(engine, self._pool_given, self._teammates_given)
+        twin = Opponents(engine, self._pool_given, self._teammates_given)
+        twin.__setstate__(self._who_plays())
+        return twin
+
+    def _who_plays(self) -> tuple[Any, ...]:
+        """A running game's opponent may have left the pool since it was drawn."""
+        return self._drawn_for, [(player.policy, games) for player, games in self._games_of]
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._drawn_for, playing = state
+        for policy, games in playing:
+            self._opponent_of[games] = Player(policy, self._engine, 1 - self._team)
+        self._group_games()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Opponents, (self._engine, self._pool_given, self._teammates_given)
+        return Opponents, (self._engine, self._pool_given, self._teammates_given), self._who_plays()

@@ -34,6 +34,8 @@ class Step(NamedTuple):
     """Their last masks, shape (ended games, agents, actions)."""
     final_state: Array
     """Their last `state()`, shape (ended games, state size)."""
+    final_counts: dict[str, Array]
+    """Their `counts`, which is a (ended games, teams) array for each event."""
     final_critic_inputs: Array | None
     """Their last `critic_inputs()`, shape (ended games, agents, features). It is None unless the
     batch was made with `critic=True`."""

@@ -23,7 +23,7 @@ Act = Callable[[Array, Array], None]
 """`act(games, actions)` fills those games' rows of the team's (games, agents) actions."""
 Observe = Callable[[Array], tuple[Observations, Array]]
 """`observe(games)` gives the team's observations and masks in those games."""
-_RNG = record(rng="u8", seed="u8")
+_RNG = record(rng="u8", seed="u8", policy_seed="u8")
 TURN = record(policy_seed="u8", step="i8")
 """What a policy keeps for each game, so that `begins_anew` can tell a new one."""
 
@@ -130,10 +130,10 @@ def new_rngs(context: PolicyContext) -> Array:
 
 @helper
 def follow_seed(rng: Record, step: int, policy_seed: np.uint64) -> None:
-    """At `step` 0, seed a policy's stream `rng` from the game's `policy_seed`, so that a seed gives
-    the same game in any row of any batch."""
-    if step == 0:
-        rng.rng = scrambled(policy_seed ^ scrambled(rng.seed))
+    """At `step` 0, or on joining a game later, seed a policy's stream `rng` from the game's
+    `policy_seed`, so that a seed gives the same game in any row of any batch."""
+    if step == 0 or rng.policy_seed != policy_seed:
+        rng.rng, rng.policy_seed = scrambled(policy_seed ^ scrambled(rng.seed)), policy_seed
 
 
 @helper

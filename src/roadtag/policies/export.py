@@ -58,11 +58,11 @@ def _run(network: FlatNetwork, observations: dict[str, Array], *state: Array) ->
 
 
 @contextmanager
-def _as_policy_error(problem: str) -> Iterator[None]:
+def _as_policy_error(problem: str, advice: str = "") -> Iterator[None]:
     try:
         yield
     except Exception as error:  # A user's module, or the exporter, may raise anything.
-        raise PolicyError(f"{problem}: {error!s:.1000}") from error
+        raise PolicyError(f"{problem}: {error!s:.1000}. {advice}".strip()) from error
 
 
 class PolicyWriter:
@@ -86,10 +86,13 @@ class PolicyWriter:
         reads = (
             "a dict of observations" if len(first) > 1 else f"(rows, {layout.size}) observations"
         )
-        with _as_policy_error(
-            f"The network should map {reads} to one tensor of (rows, {layout.num_actions}) scores, "
-            "and keep no state between calls unless it takes and returns that as well"
-        ):
+        advice = (
+            f"It should map {reads} to one tensor of (rows, {layout.num_actions}) scores, and keep "
+            "no state between calls unless it takes and returns that as well."
+            + " A graph network needs the layout of an env with graph_nodes."
+            * (len(first) == 1)
+        )
+        with _as_policy_error("The network cannot be exported", advice):
             self._flat = FlatNetwork(self._copy(), layout, state_size)
             self._check(state_size)
         states = [np.zeros((_TEST_ROWS, self._flat.state_size), np.float32)] * self._recurrent

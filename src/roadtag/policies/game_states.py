@@ -51,7 +51,7 @@ class GameStates:
 def _assign(held: State, games: Array, given: State) -> None:
     ours, theirs = ({"": each} if not isinstance(each, dict) else each for each in (held, given))
     if ours.keys() != theirs.keys():
-        raise PolicyError(f"The state should keep the form that reset() gave it: {given!r:.80}.")
+        raise PolicyError(f"The state should keep the keys that reset() gave it: {list(ours)}.")
     for key, values in theirs.items():
         values, shape = np.asarray(values), (len(games), *ours[key].shape[1:])
         if values.shape != shape or not np.can_cast(values.dtype, ours[key].dtype, "same_kind"):

@@ -122,7 +122,8 @@ def _from_name(text: str) -> Policy:
         source = Source(path, found["name"], path.parent)
     else:
         raise SettingsError(
-            f"{unknown('policy', name, POLICIES)} Or give file.onnx, file.py:name or module:name."
+            f"{unknown('policy', name, POLICIES)} Or give file.onnx, file.py:name, module:name or "
+            "a mixture such as 3*astar|sentry."
         )
     values = _parse_parameters(text.rpartition(":")[0], found["parameters"] or "")
     return Strategy(text, source, {key: _literal(value) for key, value in values.items()})

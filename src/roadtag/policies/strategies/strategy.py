@@ -102,6 +102,10 @@ def _kind_of(label: str, strategy: Any) -> str:
     """Return the strategy's kind, after checking that it takes the arguments of that kind."""
     inner = strategy.func if isinstance(strategy, partial) else strategy
     is_class = isinstance(inner, type)
+    if isinstance(inner, Mapping):
+        raise PolicyError(
+            "A dict is no policy. For weights, use roadtag.mixture({policy: weight})."
+        )
     if hasattr(inner, "act"):
         if is_class:
             _check_call(label, strategy, "__init__", ())
@@ -128,4 +132,5 @@ def _check_call(label: str, function: Any, name: str, arguments: tuple[str, ...]
         inspect.signature(function).bind(*arguments)
     except (TypeError, ValueError) as error:
         call, reason = f"{name}({', '.join(arguments)})", error.__cause__ or error
-        raise PolicyError(f"{label} will be called as {call}, but: {reason}.") from None
+        hint = " One that reads observations needs @roadtag.batched." * ("memory" in arguments)
+        raise PolicyError(f"{label} will be called as {call}, but: {reason}.{hint}") from None
