@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/roadtag evaluate ppo astar potential --games 200 --workers 2
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-lowest: $(LOWEST)/installed
 	ROADTAG_CACHE=$(LOWEST)/cache $(LOWEST)/bin/python tests/smoke.py

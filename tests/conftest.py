@@ -14,6 +14,9 @@ os.environ.setdefault("ROADTAG_CACHE", str(ROOT / "build" / "test-cache"))
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 # Kernels check no bounds for users, so here all of them do. test_compilation.py runs them without.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+# Compiling is half of the suite's time, and is quicker so. That test has full optimisation too.
+os.environ.setdefault("NUMBA_OPT", "1")
+os.environ.setdefault("NUMBA_LOOP_VECTORIZE", "0")
 os.environ["OMP_NUM_THREADS"] = "1"  # Two test processes share the cores.
 os.environ["SDL_VIDEODRIVER"] = "dummy"  # No test opens a window on the real screen.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

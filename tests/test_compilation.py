@@ -35,7 +35,8 @@ def test_the_games_go_the_same_without_bounds_checks():
         "-k",
         "trajectory or today and astar",
     ]
-    python("-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests, NUMBA_BOUNDSCHECK="0")
+    as_for_users = {"NUMBA_BOUNDSCHECK": "0", "NUMBA_OPT": "3", "NUMBA_LOOP_VECTORIZE": "1"}
+    python("-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests, **as_for_users)
 
 
 def test_an_edit_to_a_helper_in_another_file_recompiles_and_says_so(tmp_path):

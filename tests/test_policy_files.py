@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from helpers import go
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
@@ -19,14 +20,15 @@ import roadtag
 from roadtag.games.ctf.game import CtfScenario
 from roadtag.policies.loading import load_policy
 from roadtag.training.network import ExitNetwork
+from roadtag.training.starting_weights import weights_for
 
 STORED = Path(__file__).parent / "stored"
 SMALL = {"map": "kotka", "opponent": "idle", "agent_arc": {"range": 123}}
 
 
-def real_observations(preset):
+def real_observations(preset, **settings):
     """10,000 observations from games of astar against potential."""
-    batch = roadtag.batch_env(preset, map=["coquimbo", "city:2"], num_envs=10, seed=0)
+    batch = roadtag.batch_env(preset, **settings, map=["coquimbo", "city:2"], num_envs=10, seed=0)
     batch.reset()
     players = roadtag.player("astar", batch, "red"), roadtag.player("potential", batch, "blue")
     steps = [batch.step(np.hstack([each.act_batch() for each in players])).obs for _ in range(100)]
@@ -58,19 +60,13 @@ def with_metadata(source, target, change):
 
 @pytest.mark.parametrize("preset", ["ctf", "ctf-open"])
 def test_the_shipped_file_and_torch_choose_the_same_actions(preset):
-    observations, layout = real_observations(preset)
-    path, network = CtfScenario.networks / f"{preset}.onnx", ExitNetwork(layout, 64)
-    stored = {
-        each.name.partition("network.")[2]: each for each in onnx.load(path).graph.initializer
-    }
-    weights = {
-        name: torch.tensor(onnx.numpy_helper.to_array(stored[name]))
-        for name in network.state_dict()
-        if not name.startswith("value")
-    }
-    network.load_state_dict(weights, strict=False)
+    path = CtfScenario.networks / f"{preset}.onnx"
+    file = roadtag.open_policy(path)
+    observations, layout = real_observations(preset, observe=file.layout)
+    network = ExitNetwork(layout, file.recipe["width"])
+    network.load_state_dict(weights_for(network, file), strict=False)
     expected = network(torch.tensor(observations))[0].detach().numpy()
-    scores = roadtag.open_policy(path).logits(observations)
+    scores = file.logits(observations)
     assert np.array_equal(scores.argmax(1), expected.argmax(1))
     assert len(set(scores.argmax(1))) > 4
     assert scores == pytest.approx(expected, abs=1e-3)
@@ -96,8 +92,33 @@ def test_the_network_plays_a_turned_and_mirrored_city_the_same():
         for name in (name for name in features if name.endswith("east")):
             east, north = features[name], features[name.replace("east", "north")]
             east[:], north[:] = 0.6 * east + 0.8 * north, 0.8 * east - 0.6 * north
-    file = roadtag.open_policy(CtfScenario.networks / "ctf-open.onnx")
-    assert file.logits(turned) == pytest.approx(file.logits(observations), abs=0.01)
+    torch.manual_seed(0)
+    network = ExitNetwork(layout, 64)
+    one, other = (network(torch.tensor(each)).logits.detach() for each in (turned, observations))
+    assert one.numpy() == pytest.approx(other.numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize("preset", ["ctf", "ctf-open"])
+def test_ppo_reads_a_turned_city_the_same(preset):
+    city, layout = roadtag.load_map("kotka"), roadtag.open_policy("ppo", preset).layout
+    turned = roadtag.RoadMap(city.xy @ [[0, 1], [-1, 0]], city.edges)
+    homes = {"red_0": 3, "red_1": 70, "blue_0": 40, "blue_1": 110}
+    envs = [
+        roadtag.parallel_env(preset, map=m, team_size=2, observe=layout) for m in (city, turned)
+    ]
+    for env in envs:
+        env.reset(seed=0, options={"homes": homes})
+    players = [roadtag.player("ppo", envs[0], team) for team in ("red", "blue")]
+    for _ in range(40):
+        chosen = players[0].act() | players[1].act()
+        targets = {agent: envs[0].sense(agent).neighbours[a] for agent, a in chosen.items()}
+        one, other = (layout.unpack(go(env, **targets)[0]["red_0"]) for env in envs)
+        exits = [env.sense("red_0").neighbours for env in envs]
+        order = [exits[1].index(node) for node in exits[0]]
+        for name in ("length", "straight_on", "towards_opponent", "towards_open", "progress_own"):
+            assert one["moves"][name][: len(order)] == pytest.approx(
+                other["moves"][name][order], abs=1e-4
+            )
 
 
 def test_actions_are_drawn_by_the_softmax_of_the_legal_scores(biased):

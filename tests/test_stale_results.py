@@ -11,7 +11,7 @@ import roadtag
 from roadtag import kit
 from roadtag.evaluation import tournament
 from roadtag.maps.lines import Lines
-from roadtag.training import trainer
+from roadtag.training import run as training_run
 
 SMALL = {"maps": "grid:4", "games": 4, "max_cycles": 12, "team_size": 1}
 TINY = {
@@ -186,8 +186,8 @@ def test_training_does_not_go_on_with_other_inputs(monkeypatch):
     Path("weights.txt").write_text("2")
     refused(r"read weights\.txt", run)
     Path("weights.txt").write_text("1")
-    monkeypatch.setattr(trainer, "_CODE_HASH", "edited")
+    monkeypatch.setattr(training_run, "_CODE_HASH", "edited")
     assert run().steps == 32
-    record = trainer.checkpoints.load_checkpoint(Path(TINY["out"], "checkpoint.npz")).record
+    record = training_run.checkpoints.load_checkpoint(Path(TINY["out"], "checkpoint.npz")).record
     # Under another roadtag the old test no longer counts, and best.onnx is tested again.
     assert ([test.steps for test in record.tests], record.first_test) == ([16, 16, 32], 1)
