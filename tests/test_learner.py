@@ -152,7 +152,8 @@ def test_a_run_starts_from_a_files_weights_and_trains_one_side(tmp_path):
     assert all(
         torch.allclose(one[key], two[key], atol=1e-6) for key in one if key[:5] not in "value criti"
     )
-    assert roadtag.open_policy(tmp_path / "b" / "best.onnx").state_size == 6
+    file = roadtag.open_policy(tmp_path / "b" / "best.onnx")
+    assert (file.state_size, file.recipe["early_bonuses"]) == (6, {})
 
 
 def test_torchrun_joins_two_processes_on_loopback(tmp_path):

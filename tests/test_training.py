@@ -19,7 +19,7 @@ from roadtag import kit
 from roadtag.training.checkpoints import load_checkpoint, save_checkpoint
 from roadtag.training.envs import TrainingEnvs
 from roadtag.training.recipe import load_recipe
-from roadtag.training.starting_weights import shape_of
+from roadtag.training.starting_weights import defaults_from
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 TINY = {
@@ -219,7 +219,7 @@ def test_a_recipes_paths_start_from_its_folder_and_a_new_budget_replaces_its_own
 def test_the_shipped_policies_were_made_by_the_recipes_in_configs(preset):
     recipe = load_recipe(CONFIGS / f"train-{preset}.yaml")
     start = recipe.start_from and roadtag.open_policy(recipe.start_from)
-    recipe = recipe.completed(start and shape_of(start))
+    recipe = recipe.completed(start and defaults_from(start))
     made = roadtag.open_policy("ppo", preset).recipe
     assert made["steps"] == pytest.approx(recipe.steps, rel=0.01)
     assert made["start_from"] == (start and sha256(start.network.content).hexdigest()[:12])

@@ -32,7 +32,7 @@ from roadtag.training.learner import Learner, Setup, layouts_of
 from roadtag.training.logs import named_figures, write_csv
 from roadtag.training.network import ExitNetwork
 from roadtag.training.recipe import Recipe
-from roadtag.training.starting_weights import shape_of, starting_file, weights_for
+from roadtag.training.starting_weights import defaults_from, starting_file, weights_for
 from roadtag.training.validation import evaluate_against, sample_games, standing
 from roadtag.training.workers import Workers
 
@@ -116,7 +116,7 @@ class Run:
         self._best, defaults = folder / "best.onnx", {}
         self._start = starting_file(given.start_from, given.scenario) if given.start_from else None
         if self._start:
-            defaults = shape_of(self._start)
+            defaults = defaults_from(self._start)
         if self._checkpoint.exists():
             defaults |= checkpoints.load_checkpoint(self._checkpoint).record.defaults
         self.recipe = recipe = given.completed(defaults)

@@ -13,23 +13,28 @@ from roadtag.policies.ppo import open_policy
 from roadtag.training.checkpoints import Weights
 from roadtag.training.network import ExitNetwork
 
+_KEPT = "width", "bonuses", "reward_sharing", "keep", "gamma", "gae_lambda"
+
 
 def starting_file(source: str | Path, scenario: Any) -> PolicyFile:
     """Open the policy that a run starts from, which is a file or "ppo"."""
     file = open_policy(source, scenario if source == "ppo" else None)
-    if "width" not in file.recipe:
+    if not file.recipe.keys() >= {"width", "learning_rate"}:
         raise SettingsError(
             f"start_from needs a file that roadtag train wrote, and {source} is not."
         )
     return file
 
 
-def shape_of(file: PolicyFile) -> dict[str, Any]:
-    """The settings that give a network the shape of the one in the file."""
-    shape = {"observe": list(file.layout), "width": file.recipe["width"]}
+def defaults_from(file: PolicyFile) -> dict[str, Any]:
+    """The settings that a run takes from the file that it starts from, unless they are given."""
+    kept = {key: file.recipe[key] for key in _KEPT if key in file.recipe}
+    # A trained network needs no help to get going, and a high learning rate would undo it.
+    gentle = {"early_bonuses": {}, "learning_rate": file.recipe["learning_rate"] / 2}
+    defaults = {"observe": list(file.layout), **kept, **gentle}
     if file.layout.graph:
-        return shape | {"network": "graph", "graph_nodes": file.layout.graph.nodes}
-    return shape | {"network": "recurrent" if file.state_size else "feed-forward"}
+        return defaults | {"network": "graph", "graph_nodes": file.layout.graph.nodes}
+    return defaults | {"network": "recurrent" if file.state_size else "feed-forward"}
 
 
 def weights_for(network: ExitNetwork, file: PolicyFile) -> Weights:
