@@ -14,7 +14,7 @@ os.environ.setdefault("ROADTAG_CACHE", str(ROOT / "build" / "test-cache"))
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 # Kernels check no bounds for users, so here all of them do. test_compilation.py runs them without.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
-# Compiling is half of the suite's time, and is quicker so. That test has full optimisation too.
+# Less optimisation compiles sooner. test_compilation.py also runs them fully optimised.
 os.environ.setdefault("NUMBA_OPT", "1")
 os.environ.setdefault("NUMBA_LOOP_VECTORIZE", "0")
 os.environ["OMP_NUM_THREADS"] = "1"  # Two test processes share the cores.
