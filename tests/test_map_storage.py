@@ -40,7 +40,7 @@ def test_a_version_1_file_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"header": json.dumps({"format": "roadtag-map", "version": 2})}, "Upgrade roadtag"),
+        ({"header": json.dumps({"format": "roadtag-map", "version": 3})}, "Upgrade roadtag"),
         ({"xy": np.array([{}], object)}, "not a roadtag map"),
         ({"edges": np.full((24, 2), 99)}, "outside 0 to 8"),
         ({"shape_starts": np.arange(25) * 9}, "shapes"),

@@ -9,7 +9,7 @@ import numpy as np
 from roadtag.errors import MapError
 from roadtag.maps import graphs, tags
 from roadtag.maps.geography import empty_crop_error, inside_crop
-from roadtag.maps.lines import Flags, Floats, Ints, Lines
+from roadtag.maps.lines import Flags, Ints, Lines
 from roadtag.maps.osmnx_graphs import from_osm, roads_of_graph
 from roadtag.maps.pipeline import build_map, largest_part
 from roadtag.maps.roadmap import RoadMap, checked_lengths
@@ -42,8 +42,10 @@ def _with_own_nodes(graph: "nx.Graph[Any]", name: str, settings: MapSettings) ->
     whole = graphs.map_arguments(graph, reproject=True)
     xy, lonlat, edges, shapes = whole["xy"], whole["lonlat"], whole["edges"], whole["shapes"]
     lengths = checked_lengths(edges, whole["lengths"])
+    original = np.arange(len(edges))
     if settings.bidirectional:
-        edges, lengths, shapes = _two_way(edges, lengths, shapes)
+        edges, original, shapes = _two_way(edges, shapes)
+    lengths = lengths[original]
 
     kept = np.flatnonzero(edges[:, 0] != edges[:, 1])
     if settings.crops:
@@ -64,6 +66,8 @@ def _with_own_nodes(graph: "nx.Graph[Any]", name: str, settings: MapSettings) ->
         xy[nodes],
         renumbered.reshape(-1, 2),
         lengths[kept],
+        road_classes=whole["road_classes"][original[kept]],
+        speed_limits=whole["speed_limits"][original[kept]],
         shapes=shapes.take(kept),
         lonlat=None if lonlat is None else lonlat[nodes],
         crs=whole["crs"],
@@ -79,13 +83,13 @@ def _has_reverse(edges: Ints) -> Flags:
     return np.isin(edges @ (1, size), edges @ (size, 1))
 
 
-def _two_way(edges: Ints, lengths: Floats, shapes: Lines) -> tuple[Ints, Floats, Lines]:
-    """Add the reverse of each one-way edge."""
+def _two_way(edges: Ints, shapes: Lines) -> tuple[Ints, Ints, Lines]:
+    """Add the reverse of each one-way edge. Also say which given edge each one is a copy of."""
     one_way = np.flatnonzero(~_has_reverse(edges))
     first, last = shapes.starts[:-1], shapes.starts[1:] - 1
     return (
         np.concatenate([edges, edges[one_way, ::-1]]),
-        np.concatenate([lengths, lengths[one_way]]),
+        np.append(np.arange(len(edges)), one_way),
         Lines.between(
             shapes.points, np.append(first, last[one_way]), np.append(last, first[one_way])
         ),

@@ -8,8 +8,10 @@ import numpy as np
 import shapely
 
 from roadtag.errors import MapError
+from roadtag.maps.attributes import limit_error
 from roadtag.maps.geography import LONLAT, in_metres, metric_crs, project
 from roadtag.maps.lines import Floats, Lines
+from roadtag.maps.road_classes import USUAL_LIMITS, class_number
 
 
 def node_points(graph: "nx.Graph[Any]", first: str = "x", second: str = "y") -> Floats:
@@ -41,6 +43,19 @@ def edge_shape(data: dict[str, Any], start: Floats, end: Floats) -> Floats:
     if np.abs(points[[0, -1]] - [end, start]).sum() < np.abs(points[[0, -1]] - [start, end]).sum():
         points = points[::-1]
     return np.vstack([start, points[1:-1], end])
+
+
+def class_and_limit(source: object, target: object, data: dict[str, Any]) -> tuple[int, float]:
+    """Read an edge's `road_class` as an index into `ROAD_CLASSES`, and its `speed_limit`."""
+    name = str(data.get("road_class", "unknown"))
+    number = class_number(name)
+    try:
+        limit = float(data.get("speed_limit", USUAL_LIMITS[name]))
+    except (TypeError, ValueError):
+        limit = math.nan
+    if not limit > 0:
+        raise limit_error((source, target), data["speed_limit"])
+    return number, limit
 
 
 def graph_crs(graph: "nx.Graph[Any]", xy: Floats) -> str | None:
@@ -103,4 +118,6 @@ def map_arguments(graph: "nx.Graph[Any]", *, reproject: bool = False) -> dict[st
         except (TypeError, ValueError):
             raise MapError(f"Edge {(source, target)} has length {data['length']!r}.") from None
     arrays = {"xy": xy, "edges": edges, "lengths": lengths, "shapes": shapes, "lonlat": lonlat}
+    classes, limits = np.array([class_and_limit(*link) for link in links]).reshape(-1, 2).T
+    arrays |= {"road_classes": classes.astype(np.uint8), "speed_limits": limits}
     return arrays | {"crs": crs, "credit": str(graph.graph.get("credit", ""))}

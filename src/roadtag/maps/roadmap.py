@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadtag.errors import MapError
 from roadtag.files import StrPath
-from roadtag.maps import storage
+from roadtag.maps import attributes, storage
 from roadtag.maps.geography import LONLAT, describe_extent, project
 from roadtag.maps.lines import Floats, Ints, Lines
+from roadtag.maps.road_classes import ROAD_CLASSES
 from roadtag.maps.routes import Routes, checked_node, strong_components
 from roadtag.maps.settings import MapSettings
 
@@ -40,11 +41,17 @@ class RoadMap:
         xy: Each node's position in metres, shape (nodes, 2).
         edges: Each edge's source and target node, shape (edges, 2).
         lengths: Each edge's length along the road in metres, shape (edges,).
+        road_classes: Each edge's kind of road as a uint8 index into `roadtag.maps.ROAD_CLASSES`,
+            shape (edges,). The constructor also takes the names. The default is `unknown`.
+        speed_limits: Each edge's speed limit in km/h, shape (edges,). It is above 0, and is `inf`
+            on a road with no limit. The default is the usual limit for the edge's class.
         first_edge: The edges from `first_edge[n]` up to `first_edge[n + 1]` leave node n. Its shape
             is (nodes + 1,).
         shapes: Each edge's polyline from source to target, for drawing.
         buildings: Closed footprints in metres, where the source has them. A building with a
             courtyard or a passage is stored as several pieces.
+        building_heights: The height in metres of each footprint in `buildings`, shape
+            (footprints,). It is at least 2, and the default is 10.
         lonlat: Each node's longitude and latitude, shape (nodes, 2), or None if the map is nowhere
             on Earth.
         crs: The projection of `xy`, if it is known.
@@ -61,8 +68,11 @@ class RoadMap:
         edges: ArrayLike,
         lengths: ArrayLike | None = None,
         *,
+        road_classes: ArrayLike | None = None,
+        speed_limits: ArrayLike | None = None,
         shapes: Lines | None = None,
         buildings: Lines | None = None,
+        building_heights: ArrayLike | None = None,
         lonlat: ArrayLike | None = None,
         crs: str | None = None,
         name: str = "graph",
@@ -83,13 +93,18 @@ class RoadMap:
         metres = shapes.lengths() if lengths is None else np.array(lengths, np.float64)
         if metres.shape != (len(pairs),) or len(shapes) != len(pairs):
             raise MapError("lengths and shapes should have one entry an edge.")
+        classes = attributes.checked_classes(road_classes, pairs)
+        limits = attributes.checked_limits(speed_limits, pairs, classes)
 
         order = _action_order(self.xy, pairs, checked_lengths(pairs, metres))
         if not np.array_equal(order, np.arange(len(pairs))):
             pairs, metres, shapes = pairs[order], metres[order], shapes.take(order)
         self.edges, self.lengths = _frozen(pairs), _frozen(metres)
+        self.road_classes, self.speed_limits = _frozen(classes[order]), _frozen(limits[order])
         self.shapes = Lines(_frozen(shapes.points), _frozen(shapes.starts))
         self.buildings = _checked_lines(buildings or Lines.of([]), "buildings")
+        heights = attributes.checked_heights(building_heights, len(self.buildings))
+        self.building_heights = _frozen(heights)
         self.first_edge: Ints = _frozen(np.searchsorted(pairs[:, 0], np.arange(len(self.xy) + 1)))
         self._check_playable()
 
@@ -155,6 +170,15 @@ class RoadMap:
         outlines = self.buildings.points.tobytes() + self.buildings.starts.tobytes()
         return hashlib.sha256(self.digest.encode() + outlines).hexdigest()
 
+    @cached_property
+    def digest_of_everything(self) -> str:
+        """A hash that also covers the lengths, shapes, road classes, speed limits and heights."""
+        digest = hashlib.sha256(self.digest_with_buildings.encode())
+        of_edges = self.lengths, self.road_classes, self.speed_limits
+        for array in (*of_edges, self.shapes.starts, self.shapes.points, self.building_heights):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
     def nearest_node(self, lon: float, lat: float) -> int:
         """Find the node nearest to a point on Earth.
 
@@ -196,7 +220,8 @@ class RoadMap:
 
         Args:
             graph: A strongly connected graph whose nodes have `x` and `y` in metres. Edges may
-                have a `length` in metres and a `geometry`. An undirected edge runs both ways.
+                have a `length` in metres, a `geometry`, a `road_class` named in `ROAD_CLASSES`
+                and a `speed_limit` in km/h. An undirected edge runs both ways.
             name: What results and pictures call the map.
 
         Returns:
@@ -215,7 +240,7 @@ class RoadMap:
         """Return the map as a directed networkx graph.
 
         Nodes have `x` and `y` in metres, and `lon` and `lat` if those are known. Edges have a
-        `length` in metres.
+        `length` in metres, the name of their `road_class`, and a `speed_limit` in km/h.
         """
         import networkx as nx
 
@@ -225,8 +250,12 @@ class RoadMap:
         if self.lonlat is not None:
             for node, (lon, lat) in enumerate(self.lonlat.tolist()):
                 graph.nodes[node].update(lon=lon, lat=lat)
-        edges = zip(*self.edges.T.tolist(), self.lengths.tolist(), strict=True)
-        graph.add_weighted_edges_from(edges, weight="length")
+        columns = *self.edges.T, self.lengths, self.road_classes, self.speed_limits
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        graph.add_edges_from(
+            (tail, head, {"length": metres, "road_class": ROAD_CLASSES[kind], "speed_limit": limit})
+            for tail, head, metres, kind, limit in rows
+        )
         return graph
 
     def save(self, path: StrPath) -> None:
@@ -241,9 +270,18 @@ class RoadMap:
         storage.save_map(self.arguments(), path)
 
     def arguments(self) -> dict[str, Any]:
-        """Return the keyword arguments with which `RoadMap` builds this map again."""
-        names = "xy edges lengths shapes buildings lonlat crs name credit dropped built_with"
-        return {name: getattr(self, name) for name in names.split()}
+        """Return the keyword arguments with which `RoadMap` builds this map again.
+
+        `building_heights` is None if all are the default, so that `buildings` can be replaced.
+        """
+        names = (
+            "xy edges lengths road_classes speed_limits shapes buildings building_heights lonlat "
+            "crs name credit dropped built_with"
+        )
+        arguments = {name: getattr(self, name) for name in names.split()}
+        if (self.building_heights == attributes.USUAL_HEIGHT_METRES).all():
+            arguments["building_heights"] = None
+        return arguments
 
     def __getstate__(self) -> dict[str, Any]:
         return self.arguments()

@@ -18,9 +18,11 @@ from roadtag.maps.lines import Lines
 from roadtag.maps.settings import from_header, to_header
 
 SUFFIX = ".roadmap"
-VERSION = 1
+VERSION = 2
 MAX_UNPACKED_BYTES = 4 * 2**30
 _FORMAT = "roadtag-map"
+# A file lacks those that are left to their defaults, and one of version 1 lacks them all.
+_OPTIONAL_ARRAYS = "road_classes", "speed_limits", "building_heights"
 _Map = TypeVar("_Map")
 
 
@@ -31,6 +33,7 @@ def save_map(arguments: Mapping[str, Any], path: StrPath) -> None:
     header = {"format": _FORMAT, "version": VERSION}
     header |= {key: arguments[key] for key in ("name", "credit", "crs", "dropped")}
     arrays = {key: arguments[key] for key in ("xy", "lonlat", "edges", "lengths")}
+    arrays |= {key: arguments[key] for key in _OPTIONAL_ARRAYS if arguments[key] is not None}
     if arrays["lonlat"] is None:
         arrays["lonlat"] = np.empty((0, 2))
     for kind, lines in (("shape", arguments["shapes"]), ("building", arguments["buildings"])):
@@ -65,6 +68,7 @@ def open_map(path: Path, make: Callable[..., _Map]) -> _Map:
                 credit=str(header["credit"]),
                 dropped=float(header["dropped"]),
                 built_with=from_header(header),
+                **{key: arrays[key] for key in _OPTIONAL_ARRAYS if key in arrays},
             )
     except MapError:
         raise
