@@ -1,7 +1,7 @@
 """The base of all validated settings, and the YAML files that hold them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Self, get_args
 
@@ -105,13 +105,16 @@ def _explain(error: ValidationError, model: type[BaseModel]) -> str:
 
 def _nested_model(model: type[BaseModel], keys: list[str]) -> type[BaseModel]:
     for key in keys:
-        annotation = model.model_fields[key].annotation
-        model = next(
-            kind
-            for kind in (annotation, *get_args(annotation))
-            if isinstance(kind, type) and issubclass(kind, BaseModel)
-        )
+        if not key.isdecimal():  # A number is a place in a list of settings.
+            model = next(_models_in(model.model_fields[key].annotation))
     return model
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _models_in(inner)
 
 
 class _Loader(yaml.SafeLoader):

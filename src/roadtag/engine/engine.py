@@ -18,26 +18,21 @@ from roadtag.engine.binding import Binder
 from roadtag.engine.homes import UNPLACED
 from roadtag.engine.hooks import BoundHook
 from roadtag.engine.jit import Compiled
-from roadtag.engine.movement import (
-    SOME_REWARD,
-    clear_games,
-    compute_rewards,
-    first_outside,
-    move_agents,
-)
+from roadtag.engine.movement import SOME_REWARD, clear_games, compute_rewards, first_outside
 from roadtag.engine.observations.graphs import Graphs
 from roadtag.engine.observations.layout import Layout
 from roadtag.engine.observations.observer import Observations, Observer, Outputs, with_graphs
+from roadtag.engine.parts import INLINE_HOOKS
 from roadtag.engine.recorder import Recorder, as_bytes
 from roadtag.engine.records import Array, Scratch, World
 from roadtag.engine.rng import seed_streams
 from roadtag.engine.spec import EnvSpec
 from roadtag.engine.state import Batch
+from roadtag.engine.units.starts import move_homes
 from roadtag.errors import ActionError, OrderError, SettingsError, unknown
 
 MIN_AGENTS_A_THREAD = 1024
 """Waking a thread costs about as much as stepping this many agents."""
-_NONE_CHOSEN = np.empty((1, 0), np.int16)
 
 
 class _Phases(NamedTuple):
@@ -101,9 +96,8 @@ class Engine:
         self.observer = Observer(self._binder, layout or spec.layout, agents)
         self._helpers: list[Future[Any]] = []
         self._phases: _Phases | None = None
-        # NumPy and kernel hooks, to run before and after the sensing kernel.
-        called = spec.called_hooks
-        self._has_sensing_hooks = bool(called["sense"] or called["remember"] or called["allow"])
+        # Whether anything runs before or after the sensing kernel.
+        self._has_sensing_hooks = spec.is_mixed or any(map(spec.called_hooks.get, INLINE_HOOKS))
         if block is None:
             state.games["max_cycles"] = spec.scenario.max_cycles
         if recorder:
@@ -132,10 +126,8 @@ class Engine:
 
         def start(games: Array, outputs: Outputs | None) -> int:
             scratch = self.scratch
-            clear_games.call(self.world, games, wanted)
-            for array in self._field_bytes:
-                array[games] = 0
-            for hook in self._start_hooks:
+            self._set_up(games, wanted)
+            for hook in self._start_hooks[1]:
                 hook(scratch, games)
             self._sense_and_encode(games, scratch, outputs)
             return 0
@@ -144,6 +136,31 @@ class Engine:
         if self.recorder:
             self.recorder.begin(games, seeds)
         self.started = True
+
+    def _set_up(self, games: Array, wanted: Array) -> None:
+        """Clear the games, and give every agent its home."""
+        state, networks = self.world.state, self.spec.networks
+
+        def draw(homes: Array | None = None) -> None:
+            clear_games.call(self.world, self.spec.unit_records, games, wanted)
+            for array in self._field_bytes:
+                array[games] = 0
+            if homes is not None:
+                state.agents["home"][games] = homes
+            for hook in self._start_hooks[0]:
+                hook(self.scratch, games)
+
+        if not networks:
+            return draw()
+        # A game derives much from its homes. So once those that lie off their units' roads are
+        # moved, it is set up again from the same random numbers.
+        streams = state.games["rng"]
+        before = streams[games]
+        draw()
+        move_homes.call(self.world, networks, wanted, games)
+        after, streams[games] = streams[games], before
+        draw(state.agents["home"][games])
+        streams[games] = after
 
     def step(self, games: Array, outputs: Outputs | None) -> int:
         """Play `actions`, and fill `rewards` and `events`. Returns `compute_rewards`'s flags."""
@@ -228,17 +245,16 @@ class Engine:
         return [as_bytes(array, axes=1) for array in self.fields.values()]
 
     @cached_property
-    def _start_hooks(self) -> list[BoundHook]:
-        return [hook for name in ("homes", "setup", "start") for hook in self._binder.hooks(name)]
+    def _start_hooks(self) -> tuple[list[BoundHook], list[BoundHook]]:
+        hooks = self._binder.hooks
+        return hooks("homes") + hooks("setup"), hooks("start")
 
     def _bind_phases(self) -> _Phases:
         world, scenario, games = self.world, self.spec.scenario, self.all_games
-        chosen = self.fields.get("chosen", _NONE_CHOSEN)
-        moving = world, self.actions, self.batch.legal, chosen, self.spec.num_moves
         sharing = float(scenario.team_spirit), float(scenario.rivalry)
         paying = world.state[:3], world.team_specs, self.rewards, self.events, *sharing
         self._phases = _Phases(
-            partial(move_agents.entry(*moving, games), *moving),
+            self._binder.moving(self.actions),
             self._binder.hooks("rule"),
             partial(compute_rewards.entry(*paying, games), *paying),
             self._binder.hooks("reward", self.rewards),
@@ -248,7 +264,8 @@ class Engine:
     @cached_property
     def _sensing_hooks(self) -> tuple[list[BoundHook], list[BoundHook]]:
         hooks = self._binder.hooks
-        return hooks("sense"), hooks("remember") + hooks("allow")
+        units = [self._binder.unit_sensing()] if self.spec.is_mixed else []
+        return hooks("sense") + units, hooks("remember") + hooks("allow")
 
     @cached_property
     def _sense(self) -> BoundHook:

@@ -18,6 +18,8 @@ class Sizes(NamedTuple):
     """The number of agents in each team, so `len(sizes.teams)` is the number of teams."""
     nodes: int
     """The number of nodes of the largest map."""
+    memories: int
+    """The number of teams or, with a radio, of teams and agents. `agent.memory` is an index."""
 
 
 class Field(NamedTuple):

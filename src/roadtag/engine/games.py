@@ -13,6 +13,7 @@ from roadtag.engine.records import NEVER, TERMINATED, Array, Scratch, World
 from roadtag.engine.rng import draw_uniform
 from roadtag.engine.state import Batch
 from roadtag.engine.team_view import BatchView, fitted, read_only
+from roadtag.engine.units.travel import passed, share_a_node
 from roadtag.errors import GameError, unknown
 from roadtag.maps import RoadMap
 
@@ -75,11 +76,20 @@ class Games(BatchView):
     @property
     def edges_taken(self) -> Array:
         """The edge that each agent took in this step, as a row of its map's `edges`, or -1 if it
-        stayed: shape (games, agents). A rule that has moved the agent since does not change it."""
+        stayed: shape (games, agents). A rule that has moved the agent since does not change it. A
+        unit with a speed takes an edge in the step in which it reaches the end."""
         moves = self._of_agents("move").astype(np.int64)
         taken = self.move_records(moves)
         is_edge = taken["source"] != taken["target"]
         return read_only(np.where(is_edge, edge_of(moves, taken["source"]), -1))
+
+    @property
+    def meetings(self) -> Array:
+        """Whether each two agents met in this step, as (games, agents, agents) bools: they stand on
+        one node, or have passed each other on a road. Drones and removed agents meet nobody."""
+        met = np.zeros((*self.nodes.shape, len(self._spec.agents)), np.bool_)
+        _find_meetings.call(self._world, self.numbers, met)
+        return read_only(met)
 
     def edge_lengths(self, edges: ArrayLike) -> Array:
         """Return the metres along the road of the (games, ...) `edges`, and 0 for each -1."""
@@ -107,7 +117,7 @@ class Games(BatchView):
     def last_seen(self) -> Array:
         """The node on which each agent's opponents last saw it, or -1, shape (games, agents).
         `ages` says how long ago that was."""
-        seen = self._state.sightings[self.numbers]
+        seen = self._view.sightings[self.numbers]
         return read_only(np.where(seen["step"] == NEVER, -1, seen["node"].astype(np.int64)))
 
     def _team(self, name: str) -> int:
@@ -277,6 +287,16 @@ def _place_agents(world: World, games: Array, who: Array, nodes: Array) -> None:
                 place(state, agent, nodes[row, number])
                 agent.move = agent.move if state.game.step else agent.pose
                 agent.alive = True
+
+
+@Kernel
+def _find_meetings(world: World, games: Array, met: Array) -> None:
+    for row, game in enumerate(games):
+        state = scene_of(world, game)
+        for number, agent in enumerate(state.agents):
+            for index, other in enumerate(state.agents[:number]):
+                meet = share_a_node(agent, other) or passed(state, number, index)
+                met[row, number, index] = met[row, index, number] = meet & agent.alive & other.alive
 
 
 @Kernel

@@ -1,8 +1,10 @@
 """The phases of a step that every game shares, and the means by which its rules act."""
 
+import math
+
 import numpy as np
 
-from roadtag.engine.jit import Kernel, helper
+from roadtag.engine.jit import Kernel, as_int64, helper
 from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.records import (
     MAX_EVENTS,
@@ -20,6 +22,10 @@ from roadtag.engine.rng import randint, random_bits
 ILLEGAL_MOVE = 0
 """The one event that the engine counts. A game's own are numbered from 1."""
 SOME_REWARD, SOME_ENDED = 1, 2
+GO_ON, TURN_BACK = 1, 2
+"""The moves of a unit that is between nodes."""
+DIRECTIONS = 8
+"""Those of a drone, counter-clockwise from east."""
 
 
 @helper
@@ -39,7 +45,8 @@ def happened(agent: Record, event: int) -> bool:
 
 
 @helper
-def _take_pose(state: GameState, agent: Record, pose: int) -> None:
+def take_pose(state: GameState, agent: Record, pose: int) -> None:
+    """Put an agent at the end of a move."""
     agent.pose, agent.node = pose, state.moves[pose].target
     agent.x, agent.y = state.nodes[agent.node].x, state.nodes[agent.node].y
 
@@ -50,7 +57,8 @@ def place(state: GameState, agent: Record, node: int) -> None:
     raises IndexError."""
     if not 0 <= node < len(state.nodes):
         raise IndexError("place() was given a number that is not a node of the map.")
-    _take_pose(state, agent, state.nodes[node].stay)
+    take_pose(state, agent, state.nodes[node].stay)
+    agent.on_node = not agent.flies
 
 
 @helper
@@ -70,8 +78,30 @@ def end(state: GameState) -> None:
 
 @helper
 def open_exits(state: GameState, agent: Record) -> int:
-    """Return how many exits `agent` of the game `state` can take: none once it is removed."""
-    return int(state.nodes[agent.node].exits * agent.alive)
+    """Return how many exits `agent` of the game `state` has, and none once it is removed. Between
+    nodes they are going on and turning back, and for a drone the eight directions."""
+    exits = as_int64(state.nodes[agent.node].exits)
+    if not agent.on_node:
+        exits = DIRECTIONS if agent.flies else GO_ON + (state.moves[agent.pose].reverse >= 0)
+    return int(exits * agent.alive)
+
+
+@helper
+def destination(state: GameState, agent: Record, action: int) -> int:
+    """Return the node that the move `action`, at most `open_exits`, leads `agent` of the game
+    `state` towards. For staying and for any flight it is the agent's own `node`."""
+    if agent.on_node:
+        return as_int64(state.moves[state.nodes[agent.node].stay + action].target)
+    if agent.flies or action == 0:
+        return as_int64(agent.node)
+    road = state.moves[agent.pose]
+    return as_int64(road.target if action == GO_ON else road.source)
+
+
+@helper
+def is_harmless(agent: Record) -> bool:
+    """Return whether `agent` is a drone that can neither capture nor tag."""
+    return bool(agent.flies & (not agent.captures) & (not agent.tags))
 
 
 @helper
@@ -92,7 +122,7 @@ def lead_of(state: GameState, team: int) -> float:
 
 
 @Kernel
-def clear_games(world: World, games: Array, homes: Array) -> None:
+def clear_games(world: World, units: Array, games: Array, homes: Array) -> None:
     """Draw a map, and clear the state. The game's own `setup` then places the agents."""
     state = world.state
     for number in games:
@@ -106,16 +136,29 @@ def clear_games(world: World, games: Array, homes: Array) -> None:
             team.last_discovery = team.visited_hash = team.exits_met = team.exit_centimetres = 0
             for event in range(len(team.event_counts)):
                 team.event_counts[event] = 0
-            for word in range(state.known.shape[2]):
-                state.known[number, index, word] = -1 if spec.roads_known else 0
-            for node in range(world.maps.info[game.map].nodes):
-                state.visited_at[number, index, node] = NEVER
             for member in range(spec.first, spec.first + spec.size):
-                agent, sighting = state.agents[number, member], state.sightings[number, member]
+                agent, unit = state.agents[number, member], units[member]
                 agent.team, agent.alive, agent.events, agent.credit = index, True, 0, 0
                 agent.home, agent.node, agent.pose, agent.move = homes[member], 0, 0, 0
-                sighting.node, sighting.step, sighting.since, sighting.previous = 0, NEVER, 0, -1
-                state.by_x[number, member] = member
+                agent.captures, agent.tags, agent.flies = (
+                    unit.captures,
+                    unit.tags,
+                    unit.altitude > 0,
+                )
+                agent.memory = len(world.team_specs) + member if unit.has_radio else index
+                agent.on_node, state.by_x[number, member] = not agent.flies, member
+        for memory in range(state.known.shape[1]):
+            for word in range(state.known.shape[2]):
+                state.known[number, memory, word] = -1 if world.team_specs[0].roads_known else 0
+            for node in range(world.maps.info[game.map].nodes):
+                state.visited_at[number, memory, node] = NEVER
+        for sighting in state.sightings[number]:
+            sighting.node, sighting.step, sighting.since, sighting.previous = 0, NEVER, 0, -1
+            sighting.x = sighting.y = 0
+        for member, travel in enumerate(state.travel[number]):
+            travel.road, travel.read_x, travel.visited_hash = -1, math.nan, 0
+            travel.start = travel.end = travel.carry = travel.reached_x = travel.reached_y = 0
+            travel.direction, travel.speed = 0, units[member].speed
 
 
 @Kernel
@@ -131,7 +174,9 @@ def any_astray(world: World, games: Array) -> bool:
                 return True
             if max(agent.pose, agent.move) >= len(state.moves):
                 return True
-            if state.moves[agent.pose].target != agent.node:
+            if agent.on_node and state.moves[agent.pose].target != agent.node:
+                return True
+            if agent.memory >= len(state.known) or not (agent.on_node or len(state.travel)):
                 return True
             if agent.team != (number >= world.team_specs[0].size):
                 return True
@@ -158,31 +203,53 @@ def open_actions(state: GameState, legal: Array, num_moves: int) -> None:
             row[action] = (action <= exits) | (agent.alive & (action >= num_moves))
 
 
+@helper
+def begin_step(state: GameState) -> None:
+    """Count a step, in which no points have been won yet."""
+    state.game.step += 1
+    for team in state.teams:
+        team.points = 0
+
+
+@helper
+def move_chosen(
+    state: GameState,
+    actions: Array,
+    legal: Array,
+    chosen: Array,
+    num_moves: int,
+    game: int,
+    number: int,
+) -> int:
+    """Return the move that an agent makes. A masked action is counted, and means staying.
+
+    With units, or with parts that bar moves or add actions, `legal` is the mask, and `chosen` is
+    told each action for the rules to read. In other games, both are empty.
+    """
+    agent, action = state.agents[number], actions[game, number]
+    allowed = True
+    if legal.shape[2]:
+        allowed = legal[game, number, action]
+        chosen[game, number] = action * allowed
+        action *= action < num_moves
+    allowed &= action <= open_exits(state, agent)
+    agent.credit, agent.events = 0, (not allowed) << ILLEGAL_MOVE
+    state.teams[agent.team].event_counts[ILLEGAL_MOVE] += not allowed
+    return int(action * allowed)
+
+
 @Kernel
 def move_agents(
     world: World, actions: Array, legal: Array, chosen: Array, num_moves: int, games: Array
 ) -> None:
-    """Move all agents at once. A masked action is counted, and means staying.
-
-    Where parts bar moves or add actions, `legal` is the mask, and `chosen` is told each action for
-    their rules to read. In other games, both are empty.
-    """
+    """Move all agents at once, each by a whole edge."""
     for game in games:
         state = scene_of(world, game)
-        state.game.step += 1
-        for team in state.teams:
-            team.points = 0
-        for number in range(len(state.agents)):
-            agent, action = state.agents[number], actions[game, number]
-            allowed = True
-            if legal.shape[2]:
-                allowed = legal[game, number, action]
-                chosen[game, number] = action * allowed
-                action *= action < num_moves
-            allowed &= action <= open_exits(state, agent)
-            _take_pose(state, agent, state.nodes[agent.node].stay + action * allowed)
-            agent.move, agent.credit, agent.events = agent.pose, 0, (not allowed) << ILLEGAL_MOVE
-            state.teams[agent.team].event_counts[ILLEGAL_MOVE] += not allowed
+        begin_step(state)
+        for number, agent in enumerate(state.agents):
+            action = move_chosen(state, actions, legal, chosen, num_moves, game, number)
+            take_pose(state, agent, state.nodes[agent.node].stay + action)
+            agent.move = agent.pose
 
 
 @Kernel

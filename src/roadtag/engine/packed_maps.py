@@ -89,6 +89,7 @@ def _index_cells(xy: Array, info: Any) -> tuple[Array, Array]:
     column, row = ((xy - corner) / size).astype(np.int64).T
     columns, rows = column.max() + 1, row.max() + 1
     info["west"], info["south"] = corner
+    info["east"], info["north"] = xy.max(axis=0)
     info["cell_size"], info["columns"], info["rows"] = size, columns, rows
     cell = row * columns + column
     order = np.argsort(cell, kind="stable")
@@ -119,7 +120,10 @@ def scene_of(world: World, game: int) -> GameState:
     entries = entries_of(maps, record.map)
     hidden = maps.hidden[maps.info[record.map].first_hidden :]
     teams, agents, visited_at = state.teams[game], state.agents[game], state.visited_at[game]
-    return GameState(record, teams, agents, visited_at, nodes, moves, entries, hidden)
+    travel, sightings, known = state.travel[game], state.sightings[game], state.known[game]
+    return GameState(
+        record, teams, agents, travel, sightings, known, visited_at, nodes, moves, entries, hidden
+    )
 
 
 @helper
@@ -151,12 +155,19 @@ def nodes_around(
     The array `found` gets all nodes within `reach` metres of `centre`, which is a record with an x
     and a y, and also some that are a little further off.
     """
-    info = maps.info[map_number]
     reach = reach * 1.000001 + 1e-6
-    west = _cell_along(centre.x - reach - info.west, info.cell_size, info.columns)
-    east = _cell_along(centre.x + reach - info.west, info.cell_size, info.columns)
-    south = _cell_along(centre.y - reach - info.south, info.cell_size, info.rows)
-    north = _cell_along(centre.y + reach - info.south, info.cell_size, info.rows)
+    box = centre.x - reach, centre.x + reach, centre.y - reach, centre.y + reach
+    return nodes_in_box(maps, map_number, box, found)
+
+
+@helper
+def nodes_in_box(maps: PackedMaps, map_number: int, box: Any, found: Array) -> int:
+    """Like `nodes_around`, for a `box` of (west, east, south, north) in metres."""
+    info = maps.info[map_number]
+    west = _cell_along(box[0] - info.west, info.cell_size, info.columns)
+    east = _cell_along(box[1] - info.west, info.cell_size, info.columns)
+    south = _cell_along(box[2] - info.south, info.cell_size, info.rows)
+    north = _cell_along(box[3] - info.south, info.cell_size, info.rows)
     count = 0
     for row in range(south, north + 1):
         first = info.first_cell + row * info.columns

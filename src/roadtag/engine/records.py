@@ -50,9 +50,11 @@ MAP = record(
     rows="i8",
     west="f8",
     south="f8",
+    east="f8",
+    north="f8",
     cell_size="f8",
 )
-ARC = record(range="f8", half_fov="f8", cosine="f8", line_of_sight="?")
+ARC = record(range="f8", half_fov="f8", cosine="f8", miss="f8", line_of_sight="?")
 TEAM_SPEC = record(
     first="i8",
     size="i8",
@@ -61,6 +63,21 @@ TEAM_SPEC = record(
     roads_known="?",
     arc_map=ARC,
     agent_arc=ARC,
+)
+UNIT = record(
+    speed="f8",  # metres a step; infinite if it crosses any edge in one
+    altitude="f8",  # 0 on the ground
+    map_reach="f8",  # how far its arc-map sensor sees over the ground; negative if not at all
+    radio_range="f8",
+    radio_loss="f8",
+    arc_map=ARC,
+    agent_arc=ARC,
+    first_pose="i8",
+    road_classes="i8",  # a bit for each class that it may use
+    has_radio="?",
+    obeys_limits="?",
+    captures="?",
+    tags="?",
 )
 
 GAME = record(
@@ -93,11 +110,36 @@ AGENT = record(
     in_view="i2",  # how many of its agent-arc slots are filled
     team="u1",
     alive="?",
+    memory="u2",  # the row of `known` and `visited_at` that holds what it knows
+    on_node="?",  # otherwise it has left `node`, or flies over it
+    flies="?",
+    captures="?",
+    tags="?",
+)
+# What a game with units or a radio adds to each agent.
+TRAVEL = record(
+    speed="f8",  # its unit's
+    road="i8",  # the move along which it was in this step, or -1
+    start="f8",  # the share of that edge that lay behind it before the step
+    end="f8",  # and after it
+    reached_x="f8",  # where the step ended, whatever a rule has done with it since
+    reached_y="f8",
+    carry="f8",  # the part of a step that was left when it reached its node
+    read_x="f8",  # where it last read the map from
+    read_y="f8",
+    luck="u8",  # drawn in each step, to decide what its sensor misses and its radio loses
+    visited_hash="u8",  # of its own memory
+    link="i2",  # the teammate through whom it reaches the first of its group, or -1
+    copied="i2",  # see `merge_of`
+    joined="i2",
+    direction="u1",  # a drone's last action
 )
 SIGHTING = record(
+    x="f8",
+    y="f8",
     node="u4",
     step="i4",
-    since="i4",  # from this step on, every sighting has been on this node
+    since="i4",  # from this step on, every sighting has been at this place
     previous="i4",  # the node on which it was seen one step earlier, or -1
 )
 # Something near an agent. Lower tiers sort first, and `detail` is the caller's own number.
@@ -141,10 +183,15 @@ class Scratch(NamedTuple):
     """The engine's own, as are the rest."""
     nearest: Array
     rows: Array
+    options: Array
 
 
 class BatchState(NamedTuple):
-    """All that changes in the engine. Each array has a first axis over games."""
+    """All that changes in the engine. Each array has a first axis over games.
+
+    A *memory* is what some agents know. Each team has one, which holds all that its agents have
+    sensed. With a radio, each agent's own follows those of the teams.
+    """
 
     games: Array
     teams: Array
@@ -154,11 +201,14 @@ class BatchState(NamedTuple):
     by_x: Array
     """(games, agents): the agents' numbers, from west to east."""
     sightings: Array
-    """(games, agents): where and when each agent's opponents last saw it."""
+    """(games, agents): where and when each agent's opponents last saw it. With a radio, the same
+    follows for each agent's own memory; see `sightings_of`."""
     known: Array
-    """(games, teams, words): a bit for each move, set once the team has sensed its node or edge."""
+    """(games, memories, words): a bit for each move, set once its node or edge has been sensed."""
     visited_at: Array
-    """(games, teams, nodes): the last step at which the team stood on each node, or NEVER."""
+    """(games, memories, nodes): the last step at which anyone stood on each node, or NEVER."""
+    travel: Array
+    """(games, agents) `TRAVEL` records. Without units or a radio it has no agents."""
 
 
 class World(NamedTuple):
@@ -176,8 +226,12 @@ class GameState(NamedTuple):
     """Its `step`, `map`, `deadline` and random stream."""
     teams: Array
     agents: Array
+    travel: Array
+    sightings: Array
+    known: Array
+    """(memories, words)."""
     visited_at: Array
-    """(teams, nodes)."""
+    """(memories, nodes)."""
     nodes: Array
     """Those of its map, as are the rest."""
     moves: Array

@@ -25,9 +25,15 @@ def random_bits(owner: Record) -> np.uint64:
 
 
 @helper
+def as_uniform(bits: np.uint64) -> float:
+    """Turn 64 random bits into a number in [0, 1)."""
+    return float(np.int64(bits >> np.uint64(11))) / 2.0**53
+
+
+@helper
 def uniform(owner: Record) -> float:
     """Return a number in [0, 1) from the stream of `owner`: `state.game`, or a policy's own."""
-    return float(np.int64(random_bits(owner) >> np.uint64(11))) / 2.0**53
+    return as_uniform(random_bits(owner))
 
 
 @helper

@@ -22,6 +22,7 @@ from roadtag.engine.part_files import code_digest, load_class, names_class, refe
 from roadtag.engine.parts import Part
 from roadtag.engine.records import Array, Scratch, World
 from roadtag.engine.teams import ArcSettings, TeamSizes, TeamSpec, sight_range_of
+from roadtag.engine.units.settings import Radios, Units, check_sensors
 from roadtag.errors import unknown
 from roadtag.maps.bundled import DEFAULT_MAP, expanded
 from roadtag.maps.settings import MapSettings
@@ -61,7 +62,13 @@ class ScenarioSettings(TypedDict, total=False, extra_items=Any):  # type: ignore
         team_size: The agents in each team: one number, a (red, blue) pair, or a dict by team.
         arc_map: The sensor that sees roads: a dict with `range` in metres, `fov` in radians and
             `line_of_sight`. Under the keys `red` and `blue`, they hold for that team alone.
-        agent_arc: The sensor that sees other agents, in the same form.
+        agent_arc: The sensor that sees other agents, in the same form. It may also have `miss`,
+            the chance of missing an agent at full range.
+        units: The kinds of agent in each team: a list, or a dict of lists by team. Each kind is a
+            dict with a `count`, and may have a `speed` in metres a step, `flies`, `altitude`,
+            `arc_map`, `agent_arc`, `captures`, `tags`, `roads` and `obeys_limits`.
+        radio: A dict with a `range` in metres and a chance of `loss`, or such dicts by team. Each
+            agent then knows only what has reached it.
         roads_known: Whether teams know the whole map from the start.
         max_cycles: The step at which a game is truncated at the latest.
         team_spirit: From 1, where each agent gets its team's reward, to 0, where the reward goes to
@@ -74,6 +81,8 @@ class ScenarioSettings(TypedDict, total=False, extra_items=Any):  # type: ignore
     team_size: int | tuple[int, int] | Mapping[str, int]
     arc_map: Mapping[str, Any]
     agent_arc: Mapping[str, Any]
+    units: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None
+    radio: float | Mapping[str, Any] | None
     roads_known: bool
     max_cycles: int
     team_spirit: float
@@ -115,6 +124,8 @@ class Scenario(Part):
     """A team's reward is its points, less this times its opponents' points."""
     shared_memory: ClassVar[bool] = True
     """Whether an agent knows what its teammates have sensed."""
+    abilities: ClassVar[Sequence[str]] = ()
+    """Which of "captures" and "tags" its rules heed. A unit may be given only these."""
     requires: ClassVar[Mapping[str, Any]] = {}
     """Settings and class attributes that its rules rely on, each with the only value allowed."""
     slice_order: ClassVar[Sequence[str]] = ()
@@ -141,6 +152,8 @@ class Scenario(Part):
     team_size: TeamSizes = pydantic.Field(default_factory=TeamSizes)
     arc_map: ArcSettings = pydantic.Field(default_factory=ArcSettings)
     agent_arc: ArcSettings = pydantic.Field(default_factory=ArcSettings)
+    units: Units | None = None
+    radio: Radios | None = None
     roads_known: bool = False
     max_cycles: Cycles = 500
     team_spirit: Annotated[Finite, pydantic.Field(ge=0, le=1)] = 1.0
@@ -180,6 +193,36 @@ class Scenario(Part):
         return tuple(source) if isinstance(source, list) else source
 
     @model_validator(mode="after")
+    def _fits_its_units(self) -> Self:
+        """The units' counts are the teams' sizes."""
+        for team in self.teams:
+            kinds = getattr(self.units, team, None) or ()
+            size, count = getattr(self.team_size, team, 0), sum(kind.count for kind in kinds)
+            is_given = "team_size" in self.model_fields_set
+            if kinds and count != size and is_given and team in self.team_size.model_fields_set:
+                raise ValueError(
+                    f"The counts of units.{team} add up to {count}, but team_size gives {team} "
+                    f"{size}. Make them agree, or leave team_size out"
+                )
+            if kinds:  # Not assigned, since a later change of units must not meet it as given.
+                sizes = self.team_size.model_dump() | {team: count}
+                sizes["blue"] = sizes["blue" if len(self.teams) > 1 else "red"]
+                given = self.team_size.model_fields_set if is_given else set()
+                self.__dict__["team_size"] = TeamSizes.model_construct(given, **sizes)
+            for number, kind in enumerate(kinds):
+                for name in {"captures", "tags"} - set(self.abilities):
+                    if getattr(kind, name) is not None:
+                        raise ValueError(
+                            f"units.{team}.{number}.{name} would have no effect, since the rules "
+                            f"of {self.game_name} do not heed it"
+                        )
+        if self.radio and not self.shared_memory:
+            raise ValueError(
+                f"radio would have no effect, since the agents of {self.game_name} share no memory"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _as_required(self) -> Self:
         if tuple(self.teams) not in (("red",), ("red", "blue")):
             raise ValueError(
@@ -189,6 +232,7 @@ class Scenario(Part):
             given = getattr(self, name)
             if (tuple(given) if isinstance(given, list) else given) != value:
                 raise ValueError(f"{self.game_name} is played only with {name} = {value!r}")
+        check_sensors(self.team_specs())
         return self
 
     @property
@@ -199,7 +243,7 @@ class Scenario(Part):
     @property
     def layout_name(self) -> str:
         """The name of its observation's layout, which a policy file must match."""
-        return f"{self.game_name}-v0"
+        return f"{self.game_name}{'-mixed' * bool(self.units)}-v0"
 
     @property
     def map_sources(self) -> Sequence[Any]:
@@ -207,9 +251,19 @@ class Scenario(Part):
         return expanded(self.map if isinstance(self.map, tuple) else (self.map,))
 
     def team_specs(self) -> tuple[TeamSpec, ...]:
-        """Return each team's name, size and sensors."""
-        sizes, arc_map, agent_arc = dict(self.team_size), self.arc_map, self.agent_arc
-        return tuple(TeamSpec(t, sizes[t], arc_map.of(t), agent_arc.of(t)) for t in self.teams)
+        """Return each team's name, size, sensors, units and radio."""
+        specs = []
+        for team in self.teams:
+            arcs, radio = (self.arc_map.of(team), self.agent_arc.of(team)), None
+            units = tuple(unit.spec(*arcs) for unit in getattr(self.units, team, None) or ())
+            if own := getattr(self.radio, team, None):
+                radio = own.range, own.loss
+            specs.append(TeamSpec(team, getattr(self.team_size, team), *arcs, units, radio))
+        return tuple(specs)
+
+    def default_policy(self) -> str:
+        """Return the policy that plays opponents and teammates, unless another is named."""
+        return self.baseline
 
     def is_even(self) -> bool:
         """Return whether two teams have the same task and means, so only luck tells them apart."""
@@ -227,8 +281,9 @@ class Scenario(Part):
         if "blue" in self.teams:
             return {}
         names = ["arc_map.blue", "agent_arc.blue"]
-        if self.team_size.blue != self.team_size.red:  # One number sets both.
-            names.append("team_size.blue")
+        for name in ("team_size", "units", "radio"):  # One value sets both teams'.
+            if (both := getattr(self, name)) and both.blue not in (None, both.red):
+                names.append(f"{name}.blue")
         return dict.fromkeys(names, "this game has one team, red")
 
     def own_parts(self) -> Sequence[Part]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from roadtag.engine.jit import helper
-from roadtag.engine.records import NEARBY, SIGHTING, Array, Scratch
+from roadtag.engine.records import MIN_MOVES, MOVE, NEARBY, SIGHTING, Array, Scratch
 from roadtag.engine.sensors.arcs import ARC_SLOTS
 from roadtag.engine.sensors.recall import MEMORY_SLOTS
 
@@ -26,6 +26,7 @@ def new_scratch(max_moves: int, num_agents: int = 0, features: int = 0) -> Scrat
         recent=np.empty(num_agents + 1, SIGHTING),
         nearest=np.empty((3, MEMORY_SLOTS + 1), NEARBY),
         rows=np.empty((num_agents, features), np.float32),
+        options=np.empty(MIN_MOVES, MOVE),
     )
 
 

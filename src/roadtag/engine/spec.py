@@ -1,6 +1,7 @@
 """All that is fixed about an env: its scenario and maps, and what follows from them."""
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
@@ -22,9 +23,13 @@ from roadtag.engine.records import MAX_EVENTS, MIN_MOVES, TEAM_SPEC, Array, Pack
 from roadtag.engine.scenario import Scenario
 from roadtag.engine.scratch import PerThread, new_scratch
 from roadtag.engine.sensors.arc_tables import ArcTables, build_arc_tables
+from roadtag.engine.sensors.arcs import ARC_SLOTS, ARC_WIDTH
 from roadtag.engine.sensors.sensing import sense_untabulated
+from roadtag.engine.sensors.skyline import Skyline, build_skyline
 from roadtag.engine.state import StateLayout
-from roadtag.engine.teams import Arc, arc_records, members_of, names_of
+from roadtag.engine.teams import Arc, arc_records, kinds_by_agent, members_of, names_of
+from roadtag.engine.units.starts import find_networks
+from roadtag.engine.units.tables import RoadTables, road_tables, tabulated_arcs, unit_records
 from roadtag.errors import GameError, SettingsError, unknown
 from roadtag.maps import RoadMap
 from roadtag.settings import whole_number
@@ -33,6 +38,8 @@ Slices = Sequence[str] | Layout | None
 """What `observe` takes: the names of slices, or a layout such as a policy file's."""
 _TOTALS = "points payoff replans score opponent_score action_mask".split()
 """Events are counted beside these, in results and in infos, so no event may have their names."""
+ARC_FEATURES = "arc_map_features"
+"""The field in which `sense_units` leaves each agent's slice `arc_map`."""
 _EDGES_A_NODE = 4
 """The edges in any part of a street map are fewer than this for each node."""
 
@@ -50,6 +57,10 @@ class _MapsKey:
         digests = (city.digest_with_buildings if sight_range else city.digest for city in maps)
         return _MapsKey(maps, tuple(digests), sight_range)
 
+    @staticmethod
+    def of_everything(maps: Sequence[RoadMap]) -> "_MapsKey":
+        return _MapsKey(maps, tuple(city.digest_of_everything for city in maps), 0.0)
+
 
 @lru_cache(maxsize=4)
 def _packed_maps(key: _MapsKey) -> PackedMaps:
@@ -59,6 +70,16 @@ def _packed_maps(key: _MapsKey) -> PackedMaps:
 @lru_cache(maxsize=4)
 def _arc_tables(key: _MapsKey, arcs: tuple[Arc, ...]) -> ArcTables:
     return build_arc_tables(_packed_maps(key), arc_records(*arcs))
+
+
+@lru_cache(maxsize=4)
+def _road_tables(key: _MapsKey, step_seconds: float) -> RoadTables:
+    return road_tables(key.maps, step_seconds)
+
+
+@lru_cache(maxsize=2)
+def _skyline(key: _MapsKey) -> Skyline:
+    return build_skyline(key.maps)
 
 
 @lru_cache(maxsize=2)
@@ -82,6 +103,11 @@ class EnvSpec:
         self.teams = scenario.team_specs()
         self.team_names, self.members = list(scenario.teams), members_of(self.teams)
         self.agents = [name for names in names_of(self.teams).values() for name in names]
+        self.kinds = kinds_by_agent(self.teams)
+        misses = any(kind.agent_arc.miss for kind in self.kinds)
+        self.is_mixed = bool(scenario.units or scenario.radio or misses)
+        self.num_memories = len(self.teams) + len(self.agents) * bool(scenario.radio)
+        self.networks = find_networks(self.teams, self.maps)
         self.agent_numbers = {name: number for number, name in enumerate(self.agents)}
         self.layers = tuple(layer for part in parts for layer in part.layers)
         self.hooks = {
@@ -108,7 +134,10 @@ class EnvSpec:
         most_moves = max(city.num_nodes + city.num_edges for city in maps)
         self.new_scratch = partial(new_scratch, most_moves, len(self.agents))
         self._maps_key = _MapsKey.of(self.maps, scenario.sight_range())
-        for city in maps if self._maps_key.sight_range else ():
+        arcs = [arc for kind in self.kinds for arc in (kind.arc_map, kind.agent_arc)]
+        self._blocks_sight = bool(scenario.sight_range() or any(a.line_of_sight for a in arcs))
+        self._whole_maps = _MapsKey.of_everything(self.maps if self.is_mixed else ())
+        for city in maps if self._blocks_sight else ():
             if not len(city.buildings):
                 raise SettingsError(
                     f"line_of_sight would have no effect on {city.name}, which has no buildings. "
@@ -146,9 +175,12 @@ class EnvSpec:
 
     def _fields(self) -> dict[str, Field]:
         agents, nodes = len(self.agents), max(city.num_nodes for city in self.maps)
-        sizes = Sizes(agents, tuple(team.size for team in self.teams), nodes)
+        sizes = Sizes(agents, tuple(team.size for team in self.teams), nodes, self.num_memories)
         fields = [each for part in self.parts for each in part.fields(sizes).items()]
-        if self.action_numbers or self.hooks["allow"]:
+        if self.is_mixed:
+            shape = agents, ARC_SLOTS * ARC_WIDTH
+            fields.append((ARC_FEATURES, Field(shape, np.int16, replayed="never", internal=True)))
+        if self.action_numbers or self.hooks["allow"] or self.is_mixed:
             fields.append(("legal", Field((agents, self.num_actions), np.bool_, "agent", "never")))
             fields.append(("chosen", Field((agents,), np.int16, "agent", "never")))
         distinct("fields", (name for name, _ in fields))
@@ -164,7 +196,31 @@ class EnvSpec:
     @cached_property
     def tables(self) -> ArcTables:
         """What the arc-map sensors read from each pose."""
-        return _arc_tables(self._maps_key, tuple(dict.fromkeys(t.arc_map for t in self.teams)))
+        return _arc_tables(self._maps_key, tabulated_arcs(self.teams))
+
+    @cached_property
+    def unit_records(self) -> Array:
+        """A `UNIT` record for each agent."""
+        return unit_records(self.teams, len(self.packed_maps.moves))
+
+    @cached_property
+    def road_tables(self) -> RoadTables:
+        """What units travel by. It is empty in a game without them."""
+        units = self.scenario.units
+        return _road_tables(self._whole_maps, units.step_seconds if units else 1.0)
+
+    @cached_property
+    def skyline(self) -> Skyline | None:
+        """The buildings, if they can hide anything from a unit between nodes or stop a drone."""
+        lowest = min((kind.altitude for kind in self.kinds if kind.altitude), default=math.inf)
+        stops = any(city.building_heights.max(initial=0) >= lowest for city in self.maps)
+        hides = self._blocks_sight and any(kind.leaves_nodes for kind in self.kinds)
+        return _skyline(self._whole_maps) if stops or hides else None
+
+    @property
+    def eyes(self) -> tuple[Array, Skyline | None]:
+        """The units and the skyline, as `sees` takes them."""
+        return self.unit_records, self.skyline
 
     @cached_property
     def road_lengths(self) -> Array:
@@ -182,18 +238,11 @@ class EnvSpec:
     @cached_property
     def team_records(self) -> Array:
         """The teams and their sensors, as kernels take them."""
-        arcs = list(dict.fromkeys(t.arc_map for t in self.teams))
-        poses = len(self.packed_maps.moves)
         knowledge = self.scenario.shared_memory, self.roads_known
+        first_poses = self.unit_records["first_pose"]
         rows = [
-            (
-                members.start,
-                team.size,
-                arcs.index(team.arc_map) * poses,
-                *knowledge,
-                *arc_records(*team[2:]),
-            )
-            for team, members in zip(self.teams, self.members, strict=True)
+            (first, team.size, first_poses[first], *knowledge, *arc_records(*team[2:4]))
+            for team, first in zip(self.teams, (each.start for each in self.members), strict=True)
         ]
         return np.array(rows, TEAM_SPEC)
 
@@ -201,7 +250,7 @@ class EnvSpec:
         """The kernel that senses and writes this layout. With None it only senses, so that games
         between scripted policies never compile the encoders."""
         if layout not in self._sensing:
-            all_tabulated = bool(self.tables.poses["last"].all())
+            all_tabulated = self.is_mixed or bool(self.tables.poses["last"].all())
             sense, remember, allow = (
                 [(n, hook.function) for n, hook in self.hooks[name] if isinstance(hook, Inline)]
                 for name in INLINE_HOOKS
@@ -225,8 +274,8 @@ class EnvSpec:
         return self._entries[key]
 
     @cached_property
-    def arcs_read(self) -> dict[tuple[int, int, int], Any]:
-        """The exact arc-map readings that have been asked for, by map, team and pose."""
+    def arcs_read(self) -> dict[tuple[int, Arc, int], Any]:
+        """The exact arc-map readings that have been asked for, by map, sensor and pose."""
         return {}
 
     @cached_property
@@ -234,7 +283,8 @@ class EnvSpec:
         """Equal for two specs exactly when the states of their games can be exchanged."""
         played = {k: v for k, v in self.settings.items() if k not in ("max_cycles", "map_settings")}
         kinds = [reference(type(part)) for part in self.parts]
-        facts = self.name, sorted(played.items()), kinds, self.fields, self._maps_key.digests
+        maps = self._maps_key.digests + self._whole_maps.digests
+        facts = self.name, sorted(played.items()), kinds, self.fields, maps
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -17,13 +17,15 @@ from roadtag.engine.records import (
     NEARBY,
     SIGHTING,
     TEAM,
+    TRAVEL,
     Array,
     BatchState,
     Scratch,
     World,
 )
 from roadtag.engine.sensors.sensing import AGENT_SLOTS
-from roadtag.engine.team_view import TeamView, view_of
+from roadtag.engine.sensors.skyline import Skyline
+from roadtag.engine.team_view import TeamView, UnitView, unit_view_of, view_of
 from roadtag.errors import SettingsError
 from roadtag.maps import RoadMap
 
@@ -50,6 +52,17 @@ class EnvInfo(Protocol):
     """The slices of the default observation."""
     fields: dict[str, Field]
     roads_known: bool
+    is_mixed: bool
+    """Whether the game has units, a radio or a sensor that misses."""
+    num_memories: int
+
+    @property
+    def unit_records(self) -> Array:
+        """A `UNIT` record for each agent, with its speed and its own two sensors."""
+
+    @property
+    def skyline(self) -> Skyline | None:
+        """The buildings as `sees_node` takes them, or None where they are in nobody's way."""
 
     @property
     def hops(self) -> Hops:
@@ -68,7 +81,7 @@ class StateLayout:
     """Where each array of a batch's state lies in its block."""
 
     def __init__(self, spec: EnvInfo, num_games: int) -> None:
-        teams, agents = len(spec.members), len(spec.agents)
+        teams, agents, memories = len(spec.members), len(spec.agents), spec.num_memories
         nodes = max(city.num_nodes for city in spec.maps)
         moves = max(city.num_nodes + city.num_edges for city in spec.maps)
         shared = {
@@ -77,9 +90,10 @@ class StateLayout:
             "agents": Field((agents,), AGENT),
             "in_view": Field((agents, AGENT_SLOTS), NEARBY),
             "by_x": Field((agents,), np.uint32),
-            "sightings": Field((agents,), SIGHTING),
-            "known": Field((teams, moves // 64 + 1), np.int64),
-            "visited_at": Field((teams, nodes), np.int32),
+            "sightings": Field((agents * (1 + memories - teams),), SIGHTING),
+            "known": Field((memories, moves // 64 + 1), np.int64),
+            "visited_at": Field((memories, nodes), np.int32),
+            "travel": Field((agents * spec.is_mixed,), TRAVEL),
         }
         self.arrays: list[tuple[tuple[int, ...], np.dtype[Any], int]] = []
         self.num_games, self.bytes = num_games, 0
@@ -119,6 +133,10 @@ class Batch:
     def view(self, team: int | None) -> TeamView:
         """What a team knows, or with None what the rules do."""
         return view_of(self.world, self.legal, self.spec.roads_known, self.spec.members, team)
+
+    def unit_view(self, team: int) -> UnitView:
+        """What each of a team's agents is, and what it knows."""
+        return unit_view_of(self.world, self.spec.unit_records, self.spec.members, team)
 
     @cached_property
     def whole_view(self) -> TeamView:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from roadtag.engine.jit import helper
+from roadtag.engine.movement import DIRECTIONS, GO_ON, TURN_BACK
 from roadtag.engine.records import Array, PackedMaps, World
 from roadtag.errors import GameError
 
@@ -51,6 +52,27 @@ class TeamView(NamedTuple):
     add an action; see `is_allowed`."""
 
 
+class UnitView(NamedTuple):
+    """What a policy needs besides a `TeamView` to play units, or agents with a radio.
+
+    With a radio, a `TeamView` has all that anyone in the team has sensed. Each agent must keep to
+    its own memory here, whose row is `agent.memory - first_memory`.
+    """
+
+    units: Array
+    """(agents,): the `UNIT` records of the team."""
+    opposing_units: Array
+    travel: Array
+    """(games, agents): the team's `TRAVEL` records. It has no agents in a game without units."""
+    first_memory: int
+    known: Array
+    """(games, memories, words)."""
+    visited_at: Array
+    """(games, memories, nodes)."""
+    sightings: Array
+    """(games, memories, opponents)."""
+
+
 def read_only(array: Array) -> Array:
     """A view that cannot be written to."""
     view = array.view()
@@ -67,10 +89,10 @@ def view_of(
 ) -> TeamView:
     """The view of one team, or with None the view of the rules, which has every agent."""
     state, games = world.state, world.state.games
-    own = others = slice(None)
+    own = others = slice(members[-1].stop)
     if team is not None:
         own, others = members[team], members[1 - team] if len(members) == 2 else slice(0)
-    rows = np.s_[:, slice(None) if team is None else team]
+    rows = np.s_[:, slice(len(members)) if team is None else team]
     view = TeamView(
         team=team or 0,
         roads_known=roads_known,
@@ -85,6 +107,20 @@ def view_of(
         visited_at=state.visited_at[rows],
         legal=legal[:, own],
     )
+    return _all_read_only(view)
+
+
+def unit_view_of(world: World, units: Array, members: Sequence[slice], team: int) -> UnitView:
+    """The `UnitView` of one team. `units` has the records of all agents."""
+    state, own, teams = world.state, members[team], len(members)
+    others = members[1 - team] if teams == 2 else slice(0)
+    sightings = state.sightings.reshape(len(state.games), -1, len(units))[..., others]
+    rows, sightings_rows = slice(team, team + 1), slice(1)
+    if units["has_radio"][own.start]:
+        rows = slice(teams + own.start, teams + own.stop)
+        sightings_rows = slice(1 + own.start, 1 + own.stop)
+    memories = state.known[:, rows], state.visited_at[:, rows], sightings[:, sightings_rows]
+    view = UnitView(units[own], units[others], state.travel[:, own], rows.start, *memories)
     return _all_read_only(view)
 
 
@@ -143,7 +179,8 @@ class BatchView:
 
     @property
     def nodes(self) -> Array:
-        """The node that each agent stands on, shape (games, agents)."""
+        """The node that each agent stands on, shape (games, agents). Between nodes it is the last
+        that the agent stood on, and for a drone the nearest; see `on_node`."""
         return read_only(self._of_agents("node").astype(np.int64))
 
     @property
@@ -155,6 +192,27 @@ class BatchView:
     def alive(self) -> Array:
         """Whether each agent is in the game, shape (games, agents)."""
         return self._of_agents("alive")
+
+    @property
+    def on_node(self) -> Array:
+        """Whether each agent stands on its node, shape (games, agents). It is false for a unit that
+        has left it along a road, and for a drone."""
+        return self._of_agents("on_node")
+
+    @property
+    def agent_xy(self) -> Array:
+        """Where each agent is in metres east and north, also between nodes: (games, agents, 2)."""
+        return read_only(np.stack([self._of_agents("x"), self._of_agents("y")], axis=-1))
+
+    @property
+    def can_capture(self) -> Array:
+        """Whether each agent's unit `captures`, shape (games, agents)."""
+        return self._of_agents("captures")
+
+    @property
+    def can_tag(self) -> Array:
+        """Whether each agent's unit `tags`, shape (games, agents)."""
+        return self._of_agents("tags")
 
     @property
     def poses(self) -> Array:
@@ -177,7 +235,15 @@ class BatchView:
         """Return `results`, and for each of its moves whether the agent's node has it."""
         here, actions = self.node_records(self.nodes)[..., None], np.arange(self._num_moves)
         exists = actions <= here["exits"]
-        return self.move_records(here["stay"] + actions * exists)["target"].astype(np.int64), exists
+        nodes = self.move_records(here["stay"] + actions * exists)["target"].astype(np.int64)
+        if (away := ~self.on_node).any():
+            road, flies = self.poses[away], self._of_agents("flies")[away]
+            nodes[away] = self.nodes[away][:, None]
+            nodes[away, GO_ON] = road["target"]
+            nodes[away, TURN_BACK] = np.where(road["reverse"] >= 0, road["source"], nodes[away, 0])
+            last = np.where(flies, DIRECTIONS, GO_ON + (road["reverse"] >= 0))
+            exists[away] = actions <= last[:, None]
+        return nodes, exists
 
     @property
     def results(self) -> Array:

@@ -14,7 +14,7 @@ from roadtag.games.presets import ScenarioSource, lists_settings
 _DELEGATED = frozenset(
     """action_names action_spaces counts critic_inputs critic_layout critic_space engine
     graph_features graphs homes knowledge layout map np_random observation_spaces positions replay
-    scenario scene scores sense slices state_space steps teams""".split()
+    scenario scene scores sense slices state_space steps teams xy""".split()
 )
 
 

@@ -19,6 +19,7 @@ from roadtag.engine.records import Array
 from roadtag.engine.scenario import MAX_CYCLES, Scenario
 from roadtag.engine.spec import EnvSpec
 from roadtag.engine.teams import names_of
+from roadtag.engine.units.starts import usable_edges
 from roadtag.envs.rendering import RecordOption, Watcher, recorded_games
 from roadtag.errors import MapError, SettingsError, unknown
 from roadtag.maps.routes import checked_node
@@ -158,6 +159,11 @@ class BaseEnv:
         self.engine.require_started(f"reading {call}")
         return self.engine.world.state.agents[field].astype(np.int64)
 
+    def _xy(self) -> Array:
+        self.engine.require_started("reading xy")
+        agents = self.engine.world.state.agents
+        return np.stack([agents["x"], agents["y"]], axis=-1)
+
     def _homes_from_options(self, options: dict[str, Any] | None, *also: str) -> Array | None:
         if not options:
             return None
@@ -178,9 +184,14 @@ class BaseEnv:
         nodes = np.full(len(self.possible_agents), UNPLACED)
         for name, node in homes.items():
             try:
-                nodes[self.engine.agent_number(name)] = checked_node(node, city.num_nodes)
+                number, node = self.engine.agent_number(name), checked_node(node, city.num_nodes)
             except MapError as error:
                 raise SettingsError(f"The home of {name}: {error}") from None
+            kind, nodes[number] = self.engine.spec.kinds[number], node
+            if kind.roads and node not in usable_edges(city, kind)[:, 0]:
+                raise SettingsError(
+                    f"The home of {name}: no road that it may use leaves node {node}."
+                )
         return nodes
 
     @exclusive

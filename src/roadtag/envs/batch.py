@@ -235,6 +235,11 @@ class BatchEnv(BaseEnv):
         return self._by_agent("node", "positions")
 
     @property
+    def xy(self) -> Array:
+        """Where every agent is in metres east and north, also between nodes: (games, agents, 2)."""
+        return self._xy()
+
+    @property
     def homes(self) -> Array:
         """The node that every agent started on: int64, shape (games, possible agents)."""
         return self._by_agent("home", "homes")

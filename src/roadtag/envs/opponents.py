@@ -62,7 +62,7 @@ class Opponents:
         self._team = int(learners.start >= spec.members[0].stop)
         self._teammates = None
         if learners.stop - learners.start < spec.teams[self._team].size:
-            policy = load_policy(spec.scenario.baseline if teammates is None else teammates)
+            policy = load_policy(spec.scenario.default_policy() if teammates is None else teammates)
             self._teammates = Player(policy, engine, self._team)
         self._pool: list[Player] = []
         self._opponent_of = np.full(engine.num_games, None, object)
@@ -73,7 +73,7 @@ class Opponents:
 
     def set_pool(self, pool: Pool) -> None:
         """Change the pool. A game that is under way keeps its opponent."""
-        given = self._engine.spec.scenario.baseline if pool == BASELINE else pool
+        given = self._engine.spec.scenario.default_policy() if pool == BASELINE else pool
         if isinstance(given, Mapping):
             sources = list(given)
             weights = [checked(f"The weight of {key}", given[key], Weight) for key in given]

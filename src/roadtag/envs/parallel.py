@@ -247,8 +247,14 @@ class RoadtagParallelEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
 
     @property
     def positions(self) -> dict[str, int]:
-        """The node of every agent, by name. It hides nothing, so policies should not read it."""
+        """The node of every agent, by name. It hides nothing, so policies should not read it.
+        Between nodes it is the last that the agent stood on, and for a drone the nearest."""
         return self._named(self._by_agent("node", "positions")[0].tolist())
+
+    @property
+    def xy(self) -> dict[str, tuple[float, float]]:
+        """Where every agent is in metres east and north, by name, also between nodes."""
+        return self._named(map(tuple, self._xy()[0].tolist()))
 
     @property
     def homes(self) -> dict[str, int]:

@@ -82,7 +82,7 @@ def check_policy(
         with suppress(SettingsError):  # Not every game takes every team size.
             plain = load_scenario(base, map_settings=MapSettings())
             trials[trial] = load_scenario(plain, **changes)
-    opponent = base.baseline if base.shared_memory else "random"
+    opponent = base.default_policy() if base.shared_memory else "random"
 
     sides = {_NAME: policy, opponent: opponent}
     results = evaluate(sides, trials, games=2, turn_limit=turn_limit)

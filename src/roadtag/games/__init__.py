@@ -8,5 +8,7 @@ from typing import Literal
 from roadtag.games import ctf, forage, navigate, siege
 
 GAMES = ctf, siege, navigate, forage
-PresetName = Literal["ctf", "ctf-open", "tutorial", "siege", "siege-sight", "navigate", "forage"]
+PresetName = Literal[
+    "ctf", "ctf-open", "ctf-mixed", "tutorial", "siege", "siege-sight", "navigate", "forage"
+]
 """Written out, so that an editor can offer them."""

@@ -5,7 +5,7 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Mapping
-from operator import attrgetter
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
@@ -14,6 +14,7 @@ from roadtag.engine.parts import Part
 from roadtag.engine.scenario import Scenario, ScenarioSettings
 from roadtag.engine.spec import EnvSpec
 from roadtag.engine.teams import ArcSettings
+from roadtag.engine.units.settings import Radios
 from roadtag.errors import SettingsError, unknown
 from roadtag.files import StrPath
 from roadtag.games import GAMES, PresetName
@@ -149,16 +150,22 @@ def _overridden(base: Scenario, changes: Mapping[str, Any], file: Path | None = 
     """Apply one layer of settings, and refuse a change that would do nothing."""
     scenario = base.parse(_merged(base, changes), file)
     for name, reason in scenario.settings_without_effect().items():
-        if attrgetter(name)(scenario) != attrgetter(name)(base):
+        if _value_of(scenario, name) != _value_of(base, name):
             where = f"{file}: " if file else ""
             raise SettingsError(f"{where}{name} would have no effect, since {reason}.")
     return scenario
+
+
+def _value_of(scenario: Scenario, dotted_name: str) -> object:
+    return reduce(lambda value, key: getattr(value, key, None), dotted_name.split("."), scenario)
 
 
 def _merged(base: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:
     """Return the values that were given to `base`, updated by `changes`. Nested settings merge."""
     if isinstance(base, ArcSettings):
         base = base.without_team_values(changes)
+    if isinstance(base, Radios):
+        changes = Radios.by_team(changes)
     values = {key: getattr(base, key) for key in base.model_fields_set}
     for key, change in changes.items():
         before = dict(base).get(key)

@@ -31,6 +31,11 @@ class KnownRoads(NamedTuple):
     """All roads are known, so there is nothing to be optimistic about."""
     step_length: float
     """In metres."""
+    steps: Array
+    """The steps that each move takes, infinite where it is barred. If it is empty, all take 1."""
+
+
+_ONE_STEP_EACH = np.empty(0, np.float32)
 
 
 @inline_jit
@@ -39,7 +44,8 @@ def known_roads(view: TeamView, game: int, step_length: float, sites: Array) -> 
     `step_length` and `sites` are passed on; see `KnownRoads`."""
     nodes, moves = roads_of(view.maps, view.map[game])
     known, visited_at = view.known[game], view.visited_at[game]
-    return KnownRoads(nodes, moves, known, visited_at, sites, view.roads_known, step_length)
+    complete = view.roads_known
+    return KnownRoads(nodes, moves, known, visited_at, sites, complete, step_length, _ONE_STEP_EACH)
 
 
 class SearchSpace(NamedTuple):
@@ -57,7 +63,7 @@ class SearchParams(NamedTuple):
     """How to search."""
 
     horizon: int
-    """Look no further than this many steps."""
+    """Look no further than this many edges."""
     caution: float
     """The weight of danger."""
     detour: float
@@ -161,8 +167,11 @@ def search(
                 continue
             if node == start and not is_allowed(params.legal, move - roads.nodes[node].stay):
                 continue
-            target = roads.moves[move].target
-            onward, cost = labels[target], label.cost + 1 + params.caution * space.danger[target]
+            target, steps = roads.moves[move].target, roads.steps[move] if len(roads.steps) else 1.0
+            onward, cost = (
+                labels[target],
+                label.cost + steps + params.caution * space.danger[target],
+            )
             if onward.search != number:
                 onward.search = number
                 onward.cost = math.inf
@@ -182,6 +191,14 @@ def steps_to(space: SearchSpace, node: int) -> int:
     not get there."""
     label = space.labels[node]
     return int(label.depth if label.search == space.searches[0] and label.closed else -NEVER)
+
+
+@helper
+def cost_to(space: SearchSpace, node: int) -> float:
+    """Return the travel time and the danger on the way by which the latest search in `space`
+    reached `node`; infinity if it did not."""
+    label = space.labels[node]
+    return float(label.cost if label.search == space.searches[0] and label.closed else math.inf)
 
 
 @routine

@@ -11,12 +11,22 @@ import numpy as np
 from roadtag.drawing import Canvas
 from roadtag.drawing.canvas import edge_between
 from roadtag.engine.packed_maps import move_of
-from roadtag.engine.records import NEVER, Array
+from roadtag.engine.records import NEVER, Array, Record
 from roadtag.engine.sensors.readings import ArcReading
 from roadtag.engine.sensors.sensing import knows, learn_move
+from roadtag.engine.teams import UnitSpec
 from roadtag.errors import PolicyError
 from roadtag.kit.policy import PolicyContext
 from roadtag.maps import RoadMap
+
+STAY = "stay"
+FLIGHTS = {
+    name: action
+    for action, name in enumerate(
+        [STAY, *"east north-east north north-west west south-west south south-east".split()]
+    )
+}
+"""The names by which a strategy may choose a drone's actions."""
 
 
 class Sighting(NamedTuple):
@@ -32,9 +42,11 @@ class Agent:
     Attributes:
         name: Such as "red_0".
         number: Its place in its team, from 0.
-        node: The node that it stands on.
+        node: The node that it stands on. Between nodes it is the last that it stood on, and for a
+            drone the nearest.
         home: The node that it started on, and is sent back to.
-        neighbours: The nodes that it can go to: `node` first, then its exits.
+        neighbours: The nodes that it can go to: `node` first, then its exits. Between nodes they
+            are the two ends of its road.
         agents: The node of each other agent that it sees, by name.
         opponents: The same, for opponents only.
     """
@@ -52,7 +64,29 @@ class Agent:
 
     @property
     def _arc(self) -> ArcReading:
-        return self._memory._sensors.arc(self._memory._map, self._pose)
+        memory = self._memory
+        if memory._is_mixed and not self.on_node:
+            return memory._sensors.arc_now(memory._game, self.number)
+        return memory._sensors.arc(memory._map, self._pose, self.number)
+
+    @property
+    def _record(self) -> Record:
+        return self._memory._view.agents[self._memory._game, self.number]
+
+    @property
+    def on_node(self) -> bool:
+        """Whether it stands on `node`. A drone never does."""
+        return bool(self._record["on_node"])
+
+    @property
+    def xy(self) -> tuple[float, float]:
+        """Where it is in metres east and north, also between nodes."""
+        return float(self._record["x"]), float(self._record["y"])
+
+    @property
+    def unit(self) -> UnitSpec:
+        """Its kind, with its `speed`, its `altitude`, and whether it `captures` and `tags`."""
+        return self._memory._kinds[self.number]
 
     @property
     def nodes(self) -> tuple[int, ...]:
@@ -67,7 +101,7 @@ class Agent:
     @property
     def alive(self) -> bool:
         """Whether it is in the game."""
-        return bool(self._memory._view.agents["alive"][self._memory._game, self.number])
+        return bool(self._record["alive"])
 
     @property
     def choices(self) -> tuple[int | str, ...]:
@@ -77,7 +111,12 @@ class Agent:
             return self.neighbours if self.alive else self.neighbours[:1]
         legal = memory._view.legal[memory._game, self.number].tolist()
         nodes = (node for node, allowed in zip(self.neighbours, legal, strict=False) if allowed)
-        return (*nodes, *(name for name, number in memory._actions.items() if legal[number]))
+        named = memory._actions
+        if not self.on_node:
+            flies, ends = self.unit.altitude, memory._sensors.neighbours(memory._game, self.number)
+            nodes = (end for end, allowed in zip(ends[1:], legal[1:], strict=False) if allowed)
+            named = (FLIGHTS if flies else {STAY: 0}) | named
+        return (*nodes, *(name for name, number in named.items() if legal[number]))
 
     def __repr__(self) -> str:
         return f"<Agent {self.name} on {self.node}, neighbours {self.neighbours}>"
@@ -91,8 +130,8 @@ def plain_numbers(array: Array) -> Any:
 class Memory:
     """What one team knows in one game. Asking about a node that it has not sensed is an error.
 
-    In a game without shared memory, a strategy for one agent gets only what that agent knows. A
-    game may add questions of its own in a subclass; see `Scenario.memory_class`.
+    With a radio or without shared memory, a strategy for one agent gets only what that agent knows.
+    A game may add questions of its own in a subclass; see `Scenario.memory_class`.
 
     Args:
         context: The team.
@@ -118,6 +157,9 @@ class Memory:
         self._standing = self._homes = view.agents[game]["home"].tolist()
         self._spotted = set[int]()  # Nodes that are known without having been sensed as roads.
         self._alone: Agent | None = None
+        self._units, self._is_mixed = context.units, spec.is_mixed
+        self._kinds, self._sightings = spec.kinds[spec.members[view.team]], view.sightings[game]
+        self._own_sightings: dict[str, Sighting] | None = None
         self._xy, self._first_edge, self._targets, self._known = map(
             plain_numbers, (city.xy, city.first_edge, city.edges[:, 1], view.known[game])
         )
@@ -141,28 +183,38 @@ class Memory:
                 if other not in ours:
                     agents[number].opponents[everyone[other]] = node
                     self._spotted.add(node)
+        if self._is_mixed:
+            for agent in (each for each in agents if not each.on_node):
+                ends = self._sensors.neighbours(self._game, agent.number)
+                agent.neighbours = tuple(dict.fromkeys(ends))
         return agents
 
     def _for_one_agent(self) -> Self:
-        """A memory that holds only what `_take_in` gives it, for games without shared memory."""
+        """A memory that holds only what `_take_in` gives it, for agents who do not share all."""
         own = copy.copy(self)
-        own.notes, own._spotted, own._own_sightings = {}, set(self._spotted), {}
-        if not self._view.roads_known:
-            own._known = [0] * len(self._known)
+        own.notes, own._spotted = {}, set(self._spotted)
+        if not self._units.units["has_radio"][0]:
+            own._own_sightings = {}
+            own._known = self._known if self._view.roads_known else [0] * len(self._known)
         return own
+
+    def _tune_in(self, row: int) -> None:
+        """Read from this row of the team's memories from now on."""
+        self._known = plain_numbers(self._units.known[self._game, row])
+        self._sightings = self._units.sightings[self._game, row]
+        self._spotted.update(seen.node for seen in self.sightings.values())
 
     def _take_in(self, agent: Agent) -> None:
         agent._memory, self._alone, first = self, agent, self._first_edge
-        self._own_sightings: dict[str, Sighting]
-        self._own_sightings |= {n: Sighting(at, self.step) for n, at in agent.opponents.items()}
         self._spotted.update(agent.agents.values())
+        if self._own_sightings is None:
+            return self._tune_in(int(agent._record["memory"]) - self._units.first_memory)
+        self._own_sightings |= {n: Sighting(at, self.step) for n, at in agent.opponents.items()}
         if agent.alive and not self._view.roads_known:
             for node in (*agent.nodes, *agent.neighbours):
                 learn_move(self._known, move_of(first[node] - 1, node))
-            for edge in (
-                *agent._arc.edge_numbers,
-                *range(first[agent.node], first[agent.node + 1]),
-            ):
+            exits = range(first[agent.node], first[agent.node + agent.on_node])
+            for edge in (*agent._arc.edge_numbers, *exits):
                 learn_move(self._known, move_of(edge, self._city.edges.item(edge, 0)))
 
     @property
@@ -187,19 +239,34 @@ class Memory:
 
     @property
     def teammates(self) -> dict[str, int]:
-        """The node of each of the team's agents, by name."""
-        if agent := self._alone:
-            seen = {agent.name: agent.node} | agent.agents
-            return {name: seen[name] for name in self._names if name in seen}
-        return dict(zip(self._names, self._standing, strict=True))
+        """The node of each of the team's agents, by name. With a radio, it has only those who are
+        in reach or in sight."""
+        if not (agent := self._alone):
+            return dict(zip(self._names, self._standing, strict=True))
+        known = {agent.name: agent.node} | agent.agents
+        if self._own_sightings is None:
+            records = self._view.agents[self._game]
+            for number in np.flatnonzero(records["memory"] == agent._record["memory"]).tolist():
+                known[self._names[number]] = int(records["node"][number])
+        return {name: known[name] for name in self._names if name in known}
 
     @property
     def sightings(self) -> dict[str, Sighting]:
         """Where and when each opponent was last seen, by name, for those that have been."""
-        if self._alone:
+        if self._own_sightings is not None:
             return dict(self._own_sightings)
-        latest = zip(self._opponents, self._view.sightings[self._game].tolist(), strict=True)
-        return {name: Sighting(*seen[:2]) for name, seen in latest if seen[1] != NEVER}
+        latest = zip(self._opponents, self._sightings.tolist(), strict=True)
+        return {
+            name: Sighting(node, step) for name, (_, _, node, step, *_) in latest if step != NEVER
+        }
+
+    @property
+    def sighted_xy(self) -> dict[str, tuple[float, float]]:
+        """The place of each of `sightings` in metres east and north, also between nodes."""
+        if self._own_sightings is not None:
+            return {name: self.position(seen.node) for name, seen in self.sightings.items()}
+        latest = zip(self._opponents, self._sightings.tolist(), strict=True)
+        return {name: (x, y) for name, (x, y, _, step, *_) in latest if step != NEVER}
 
     @property
     def map(self) -> RoadMap | None:

@@ -15,7 +15,7 @@ from roadtag.engine.records import Array, Record, record
 from roadtag.engine.rng import scrambled, uniform
 from roadtag.engine.sensors.readings import Sensors
 from roadtag.engine.spec import EnvSpec
-from roadtag.engine.team_view import TeamView
+from roadtag.engine.team_view import TeamView, UnitView
 from roadtag.errors import PolicyError
 from roadtag.settings import Settings
 
@@ -33,6 +33,8 @@ class PolicyContext(NamedTuple):
 
     view: TeamView
     """What the team knows, as live arrays."""
+    units: UnitView
+    """What each agent is, and what it knows if the team has a radio."""
     info: Any
     """What the game tells this team; see `Scenario.team_info`."""
     fields: Mapping[str, Array]
@@ -81,6 +83,8 @@ class ScriptedPolicy(Settings):
     """The teams that it can play."""
     needs_shared_memory: ClassVar[bool] = False
     """Whether its agents act on what their teammates have sensed."""
+    plays_units: ClassVar[bool] = False
+    """Whether it can play a team that has a radio, or units that differ in more than sensors."""
 
     @property
     def label(self) -> str:
@@ -107,11 +111,27 @@ class ScriptedPolicy(Settings):
                 f"{self.label} acts on what the whole team has sensed, so it cannot play a game "
                 "without shared_memory. Name another policy."
             )
+        if team in self.teams and not self.plays_units:
+            require_plain(self.label, spec, team)
         return self if team in self.teams else None
 
     def join(self, context: PolicyContext) -> Act:
         """Take charge of the team in `context`, and return what chooses its actions."""
         raise NotImplementedError
+
+
+def require_plain(label: str, spec: EnvSpec, team: str) -> None:
+    """Raise `PolicyError` unless the named `team` has only plain agents, and no radio."""
+    own = spec.teams[spec.team_names.index(team)]
+    if not own.is_plain:
+        does = "takes all agents to be alike, and every edge to be one step"
+        does = "acts on all that its team knows" if own.radio else does
+        other = spec.scenario.default_policy()
+        advice = "random" if other == spec.scenario.baseline else other
+        raise PolicyError(
+            f"{label} {does}, so it cannot play {team} with these units or this radio. Use "
+            f"{advice}, a trained network, or a strategy that is a function of one agent."
+        )
 
 
 def playing(policy: Policy, spec: EnvSpec, team: int) -> TeamPolicy:

@@ -48,12 +48,13 @@ class Player:
         readable = {name: read_only(array) for name, array in internal.items()} | known
         context = PolicyContext(
             view=engine.batch.view(team),
+            units=engine.batch.unit_view(team),
             info=spec.scenario.team_info(readable, team),
             fields=known,
             spec=spec,
             seed=seed,
             observer=observer,
-            sensors=cache(lambda: Sensors(engine, team, members)),
+            sensors=cache(lambda: Sensors(engine, members)),
             recorder=recorder if recorder and recorder.keeps_drawings else None,
         )
         self.controller = playing(policy, spec, team).join(context)

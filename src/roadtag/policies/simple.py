@@ -18,6 +18,7 @@ class Idle(ScriptedPolicy):
     """Always stays."""
 
     name = "idle"
+    plays_units = True
 
     def join(self, context: PolicyContext) -> Act:
         def stay(games: Array, actions: Array) -> None:
@@ -30,6 +31,7 @@ class Random(ScriptedPolicy):
     """Takes any legal action, staying included, with equal chance."""
 
     name = "random"
+    plays_units = True
 
     def join(self, context: PolicyContext) -> Act:
         return bind_policy(_choose_actions, (context.view,), new_rngs(context))

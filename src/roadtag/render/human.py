@@ -11,7 +11,7 @@ from roadtag.drawing import Canvas
 from roadtag.engine.records import Array
 from roadtag.engine.spec import EnvSpec
 from roadtag.kit.memory import Agent, Memory, memory_of
-from roadtag.kit.policy import Act, PolicyContext
+from roadtag.kit.policy import Act, PolicyContext, require_plain
 from roadtag.policies.strategies.runners import StrategyRunner, action_to
 from roadtag.render.captions import panel
 from roadtag.render.streets import streets_of
@@ -42,7 +42,8 @@ class Human:
         self._window = window
 
     def for_team(self, spec: EnvSpec, team: str) -> "Human":
-        """Return this policy itself, since a person can play any `team` of any `spec`."""
+        """Return this policy itself, or raise `PolicyError` if `team` has units or a radio."""
+        require_plain(NAME, spec, team)
         return self
 
     def join(self, context: PolicyContext) -> Act:

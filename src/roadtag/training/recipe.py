@@ -109,7 +109,8 @@ class Recipe(Settings):
         game = load_scenario(self.scenario)
         given = {key: getattr(self, key) for key in self.model_fields_set}
         whole = self.parse(
-            {"opponents": game.baseline, **_games_defaults(game), **(defaults or {})} | given
+            {"opponents": game.default_policy(), **_games_defaults(game), **(defaults or {})}
+            | given
         )
         alone, fades = len(game.teams) == 1, any(whole.early_bonuses.values())
         samples, one_team = whole.agents * whole.rollout, "the game has one team"

@@ -8,6 +8,7 @@ from roadtag.engine.observations.kernel import ENGINE
 from roadtag.engine.observations.layout import Block, GraphShape, Layout
 from roadtag.engine.observations.slices import EXTENSIBLE, Slice, standard_slices
 from roadtag.engine.observations.team_slices import team_slices
+from roadtag.engine.observations.unit_slices import unit_slices
 from roadtag.engine.parts import Part, hook_of
 from roadtag.engine.scenario import Scenario
 from roadtag.errors import GameError, SettingsError, unknown
@@ -87,11 +88,17 @@ class Catalogue:
     def declared(self, all_tabulated: bool = True) -> list[Declared]:
         """List every declaration, the engine's first."""
         standard = standard_slices(self._moves, self._actions, all_tabulated)
+        scenario, mask = self._scenario, standard.pop("action_mask")
+        standard |= unit_slices(self._moves, bool(scenario.units), bool(scenario.radio))
+        standard["action_mask"] = mask
         for name, shape in team_slices(self._moves).items():
             standard[name] = shape if self._scenario.shared_memory else shape._replace(slots=0)
         listed: list[Mapping[str, Block | Slice]] = [standard | {"critic": CRITIC}]
         listed += [part.slices(self._moves) for part in self._scenario.all_parts()]
-        return [Declared(n, *each) for n, own in enumerate(listed, ENGINE) for each in own.items()]
+        declared = [Declared(n, *d) for n, own in enumerate(listed, ENGINE) for d in own.items()]
+        # A part may use the name of a slice that the engine has only in other games.
+        taken = {name for part, name, _ in declared if part != ENGINE} - set(EXTENSIBLE)
+        return [d for d in declared if d.part != ENGINE or d.shape.slots or d.name not in taken]
 
     def compiled_for(self, layout: Layout, all_tabulated: bool) -> list[tuple[int, str, Slice]]:
         """List the slices to compile into the kernel that writes `layout`.

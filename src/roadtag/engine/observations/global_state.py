@@ -11,6 +11,7 @@ from roadtag.engine.movement import lead_of, time_left
 from roadtag.engine.observations.slices import HALF_WAY_POINTS, squashed
 from roadtag.engine.packed_maps import scaled_position, scene_of
 from roadtag.engine.records import Array, World
+from roadtag.engine.units.travel import heading_of
 from roadtag.errors import GameError, unknown
 
 _EACH_AGENT = 7
@@ -39,9 +40,10 @@ def _describe(world: World, games: Array, vectors: Array) -> None:
         state, row = scene_of(world, game), vectors[turn]
         info = world.maps.info[state.game.map]
         for number, agent in enumerate(state.agents):
-            at, pose = number * _EACH_AGENT, state.moves[agent.pose]
-            row[at], row[at + 1] = scaled_position(info, state.nodes[agent.node])
-            row[at + 2], row[at + 3] = pose.east, pose.north
+            at, (east, north) = number * _EACH_AGENT, scaled_position(info, agent)
+            # A road may bend out past the last of the nodes.
+            row[at], row[at + 1] = min(max(east, -1), 1), min(max(north, -1), 1)
+            row[at + 2], row[at + 3] = heading_of(state, number)
             row[at + 4], row[at + 5] = scaled_position(info, state.nodes[agent.home])
             row[at + 6] = agent.alive
         row[-2], row[-1] = time_left(state.game), squashed(lead_of(state, 0), HALF_WAY_POINTS)

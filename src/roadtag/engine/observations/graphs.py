@@ -6,13 +6,14 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from roadtag.engine.jit import Kernel, as_index, helper, routine
+from roadtag.engine.movement import destination, is_harmless, open_exits
 from roadtag.engine.observations.slices import encode_offset, freshness, recency, squashed
 from roadtag.engine.packed_maps import scene_of
-from roadtag.engine.records import NEVER, Array, GameState, Record, Scratch, World
+from roadtag.engine.records import NEVER, Array, GameState, PackedMaps, Record, Scratch, World
 from roadtag.engine.scratch import clear
-from roadtag.engine.sensors.arcs import read_arc
-from roadtag.engine.sensors.recall import MEMORY_STEPS
-from roadtag.engine.sensors.sensing import knows, learn_move, sees
+from roadtag.engine.sensors.recall import MEMORY_STEPS, sightings_of
+from roadtag.engine.sensors.sensing import knows, learn_move
+from roadtag.engine.sensors.visibility import read_map, sees
 
 MAX_NODES = 4096
 PADDING = -1
@@ -63,15 +64,17 @@ def _slot_of(node: int, slots: Array, nodes: Array, count: int) -> int:
 
 
 @routine
-def _read_alone(world: World, state: GameState, agent: Record, scratch: Scratch) -> None:
+def _read_alone(
+    maps: PackedMaps, state: GameState, eyes: Any, number: int, scratch: Scratch
+) -> None:
     """Set `scratch.distances` to the bit set of what one agent's sensors read now."""
-    known, here = scratch.distances.view(world.state.known.dtype), state.nodes[agent.node]
+    agent, known = state.agents[number], scratch.distances.view(state.known.dtype)
     for word in range(len(state.moves) // 64 + 1):
         known[word] = 0
-    arc = world.team_specs[agent.team].arc_map
-    for move in scratch.moves[: read_arc(world.maps, state.game.map, arc, agent.pose, scratch)]:
+    for move in scratch.moves[: read_map(maps, state, eyes[1], agent, eyes[0][number], scratch)]:
         learn_move(known, move)
-    for move in range(here.stay, here.stay + here.exits + 1):
+    here = state.nodes[agent.node]
+    for move in range(here.stay, here.stay + here.exits * (not agent.flies) + 1):
         learn_move(known, move)
 
 
@@ -112,21 +115,23 @@ def _pad(array: Array, value: int) -> None:
 
 @helper
 def _mark_agents(
-    world: World, state: GameState, game: int, number: int, slots: Array, graph: Graphs, count: int
+    state: GameState, eyes: Any, shared: bool, number: int, slots: Array, graph: Graphs, count: int
 ) -> None:
     """Without shared memory, an agent knows of only those whom it sees itself."""
     agent, features = state.agents[number], graph.features
-    shared = world.team_specs[agent.team].shared_memory
     for index in range(len(state.agents) * agent.alive):
-        other, seen = state.agents[index], world.state.sightings[game, index]
-        node, age = other.node, 0
-        if index == number or not (shared or sees(state, world.team_specs, agent, other)):
+        other, seen = state.agents[index], sightings_of(state, agent.memory)[index]
+        node, age, is_opponent = other.node, 0, other.team != agent.team
+        is_told = shared and (is_opponent or other.memory == agent.memory)
+        if index == number or (is_opponent and is_harmless(other)):
             continue
-        if other.team != agent.team and shared:
+        if not (is_told or sees(state, eyes[0], eyes[1], number, index)):
+            continue
+        if is_opponent and shared:
             node, age = seen.node, state.game.step - seen.step
         slot = _slot_of(node, slots, graph.nodes, count)
         if age <= MEMORY_STEPS and slot >= 0:
-            if other.team != agent.team:
+            if is_opponent:
                 features[slot, _OPPONENT] = max(features[slot, _OPPONENT], freshness(age))
             elif other.alive:  # This takes n / (n + 1) to the same for n + 1.
                 features[slot, _TEAMMATES] = 1 / (2 - features[slot, _TEAMMATES])
@@ -142,6 +147,7 @@ def graph_kernel(encode_node: Callable[..., None]) -> Kernel:
     def build_graphs(
         world: World,
         own: Any,
+        eyes: Any,
         road_lengths: Array,
         first_agent: int,
         scratch: Scratch,
@@ -154,9 +160,9 @@ def graph_kernel(encode_node: Callable[..., None]) -> Kernel:
             for row in range(graphs.nodes.shape[1]):
                 number, at = first_agent + row, (game, row)
                 agent = state.agents[number]
-                spec, known = world.team_specs[agent.team], world.state.known[game, agent.team]
+                spec, known = world.team_specs[agent.team], state.known[agent.memory]
                 if not (spec.shared_memory or spec.roads_known):
-                    _read_alone(world, state, agent, scratch)
+                    _read_alone(world.maps, state, eyes, number, scratch)
                     known = scratch.distances.view(known.dtype)
                 graph = Graphs(
                     graphs.nodes[at], graphs.features[at], graphs.edges[at], graphs.lengths[at],
@@ -169,14 +175,13 @@ def graph_kernel(encode_node: Callable[..., None]) -> Kernel:
                     out[0], out[3] = 1, squashed(scratch.moves[slot], _HALF_WAY_HOPS)
                     encode_offset(agent, state.nodes[node], out, 1)
                     if spec.shared_memory:
-                        visited_at = state.visited_at[agent.team, node]
+                        visited_at = state.visited_at[agent.memory, node]
                         out[4], out[5] = visited_at == NEVER, recency(state.game.step, visited_at)
                     encode_node(state, own, game, agent, node, out[_GAMES_OWN:])
-                _mark_agents(world, state, game, number, scratch.nodes, graph, count)
+                _mark_agents(state, eyes, spec.shared_memory, number, scratch.nodes, graph, count)
                 _pad(graph.actions, PADDING)
-                here = state.nodes[agent.node]
-                for action in range(here.exits * agent.alive + 1):
-                    target = state.moves[here.stay + action].target
+                for action in range(open_exits(state, agent) + 1):
+                    target = destination(state, agent, action)
                     graph.actions[action] = _slot_of(target, scratch.nodes, graph.nodes, count)
 
     # Both the cache and the linker tell kernels apart by name, so each build needs its own.

@@ -15,15 +15,16 @@ from numba.np.arrayobj import reshape_unchecked
 
 from roadtag.engine.cache_hints import LINE_FLOATS, prefetch, stream_line
 from roadtag.engine.jit import Kernel, as_index, as_int64, helper, inline_jit
-from roadtag.engine.movement import lead_of, open_actions, open_exits, time_left
+from roadtag.engine.movement import lead_of, open_actions, time_left
 from roadtag.engine.observations.layout import Layout
 from roadtag.engine.observations.slices import HALF_WAY_POINTS, AgentView, Slice, squashed
 from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.records import MIN_MOVES, Array, Scratch, World
 from roadtag.engine.scratch import clear
 from roadtag.engine.sensors.arc_tables import ArcTables, first_row
-from roadtag.engine.sensors.recall import MEMORY_SLOTS, recall, recent_sightings
+from roadtag.engine.sensors.recall import MEMORY_SLOTS, recall, recent_sightings, sightings_of
 from roadtag.engine.sensors.sensing import fetch_ahead, run_sensors
+from roadtag.engine.units.travel import heading_of, options_of
 
 ENGINE = -1
 """In place of a part's number, for the engine's own hooks and slices."""
@@ -130,13 +131,16 @@ def sensing_kernel(
         """Sense if `sensing` is true, and then encode into `outputs` unless that is None. They
         have rows for as many agents as are wanted, from `first_agent` on."""
         ahead = 1 + _AGENTS_AHEAD // world.state.agents.shape[1]
+        # With units, `sense_units` has run the standard sensors, and `tables` has its features.
+        units, is_mixed = owns[0].units, world.state.travel.shape[1] > 0
         for turn in range(len(games)):
             game = as_index(games[turn])
             state = scene_of(world, game)
             if sensing:
                 run_before(world, owns, scratch, game)
-                run_sensors(state, world, tables, scratch, game)
-                open_actions(state, legal[game], num_moves)
+                if not is_mixed:
+                    run_sensors(state, world, tables, units, scratch, game)
+                    open_actions(state, legal[game], num_moves)
                 run_after(world, owns, scratch, game)
             if outputs is None:
                 continue
@@ -153,7 +157,7 @@ def sensing_kernel(
                     continue
                 rows = scratch.rows[:size] if streaming else observations[first : first + size]
                 clear(rows)
-                sighted = recent_sightings(world, state, game, team, scratch.recent)
+                memory, sighted = -1, 0
                 first_pose = first_row(world, state, team)
                 next_pose = first_row(world, next_state, team)
                 left, lead = time_left(state.game), squashed(lead_of(state, team), HALF_WAY_POINTS)
@@ -161,15 +165,22 @@ def sensing_kernel(
                 for member in range(size):
                     number = as_index(first_agent + first + member)
                     agent, mask = state.agents[number], masks[first + member]
-                    if next_game != game:
+                    is_first, memory = agent.memory != memory, as_int64(agent.memory)
+                    if is_first:
+                        sighted = recent_sightings(world, state, agent, scratch.recent)
+                    arc_row, heading = as_index(first_pose + agent.pose), heading_of(state, number)
+                    if is_mixed:
+                        arc_row = game * len(units) + number
+                    elif next_game != game:
                         fetch_ahead(next_state, known, tables, next_pose, next_state.agents[number])
-                    _write_mask(open_exits(state, agent), legal[game, number], mask)
+                    options = options_of(state, agent, units[number], scratch)
+                    _write_mask(len(options) - 1, legal[game, number], mask)
                     in_view = world.state.in_view[game, number, : as_index(agent.in_view)]
                     count = recall(state, agent, scratch.recent[:sighted], slots)
                     view = AgentView(
-                        world, scratch, state, game, number, member == 0, agent, in_view,
-                        slots[: as_index(count)], mask, next_game, next_state, tables, first_pose,
-                        left, lead,
+                        world, scratch, state, game, number, is_first, agent, heading, options,
+                        sightings_of(state, memory), in_view, slots[: as_index(count)], mask,
+                        next_game, next_state, tables, arc_row, left, lead,
                     )  # fmt: skip
                     encode(view, owns, places, rows[member])
                 if streaming:
@@ -193,7 +204,7 @@ class Sensing(NamedTuple):
 
     kernel: Kernel
     parts: list[int]
-    """The parts whose `own` make up the kernel's `owns`. ENGINE's is the arc tables."""
+    """The parts whose `own` make up the kernel's `owns`. ENGINE's is the first."""
     places: Array
     """(calls, 2): where in the observation each encoder starts, and its number of slots."""
 
@@ -207,7 +218,7 @@ def plan_sensing(
     """Put a kernel together from inlined hooks and slices, each with the number of its part. The
     slices that `layout` lacks are compiled in but skipped, so that many layouts share a kernel."""
     # Only the parts that are called count, so adding a NumPy part compiles nothing anew.
-    parts: list[Any] = sorted({each[0] for each in (*before, *after, *slices)})
+    parts: list[Any] = sorted({ENGINE, *(each[0] for each in (*before, *after, *slices))})
     hooks = [
         tuple(Call(hook, parts.index(part)) for part, hook in each) for each in (before, after)
     ]

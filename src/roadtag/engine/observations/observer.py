@@ -169,7 +169,7 @@ class Observer:
             binder, spec = self._binder, self._binder.spec
             kernel = graph_kernel(spec.scenario.node_features.encode)
             own = binder.own(0) if spec.scenario.node_features.names else 0
-            fixed = binder.batch.world, own, spec.road_lengths, self.agents.start
+            fixed = binder.batch.world, own, spec.eyes, spec.road_lengths, self.agents.start
             self._build_graphs = binder.kernel(kernel, kernel, "node_features", fixed, graphs)
         self._build_graphs(self.this_thread.scratch, games, graphs)
         return 0

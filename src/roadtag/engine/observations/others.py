@@ -3,6 +3,7 @@
 from typing import Any
 
 from roadtag.engine.jit import as_index, as_int64, helper, inline_jit, routine
+from roadtag.engine.movement import is_harmless
 from roadtag.engine.observations.slices import AgentView
 from roadtag.engine.records import Array, Scratch
 from roadtag.engine.sensors.nearest import keep_nearest
@@ -23,15 +24,15 @@ def find_nearest(view: AgentView, own: Any) -> None:
     state, agent, rows = view.state, view.agent, view.scratch.nearest
     teammates, opponents = 0, 0
     for number in range(len(state.agents) * agent.alive):
-        other, seen = state.agents[number], view.world.state.sightings[view.game, number]
+        other, seen = state.agents[number], view.sightings[number]
         age = state.game.step - seen.step
         if other.team == agent.team:
-            if other.alive and number != view.number:
+            if other.alive and number != view.number and other.memory == agent.memory:
                 east, north, slots = other.x - agent.x, other.y - agent.y, rows[_TEAMMATES, :-1]
                 teammates = keep_nearest(slots, teammates, 0, east, north, other.node, number)
-        elif age <= MEMORY_STEPS:
-            place, slots = state.nodes[seen.node], rows[_OPPONENTS, :-1]
-            east, north, tier = place.x - agent.x, place.y - agent.y, as_int64(age > 0)
+        elif age <= MEMORY_STEPS and not is_harmless(other):
+            east, north, tier = seen.x - agent.x, seen.y - agent.y, as_int64(age > 0)
+            slots = rows[_OPPONENTS, :-1]
             opponents = keep_nearest(slots, opponents, tier, east, north, seen.node, number)
     rows[_TEAMMATES, teammates].detail = rows[_OPPONENTS, opponents].detail = _END
 
@@ -46,9 +47,9 @@ def _filled(row: Array) -> int:
 
 @inline_jit
 def nearest_teammates(view: AgentView) -> Array:
-    """Return the 4 nearest teammates of the agent in `view`, in view or not, as `NEARBY` records
-    whose `detail` is the teammate's index. It is for encoders that add to `team`, `moves` or
-    `context`."""
+    """Return the 4 nearest teammates that the agent in `view` can reach, seen or not, as `NEARBY`
+    records whose `detail` is the teammate's index. It is for encoders that add to `team`, `moves`
+    or `context`."""
     row: Array = view.scratch.nearest[_TEAMMATES]
     return row[: _filled(row)]
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from numba.np.arrayobj import reshape_unchecked
 
-from roadtag.engine.jit import as_float32, as_index, as_int64, helper
-from roadtag.engine.movement import open_exits
+from roadtag.engine.jit import as_float32, as_int64, helper
 from roadtag.engine.records import MIN_MOVES, NEVER, Array, GameState, Record, Scratch, World
 from roadtag.engine.sensors.arc_tables import ArcTables, read_untabulated
 from roadtag.engine.sensors.arcs import ARC_FEATURES, ARC_SLOTS, ARC_UNIT, ARC_WIDTH, encode_arc
@@ -25,7 +24,7 @@ EXTENSIBLE = "self", "agent_arc", "memory", "neighbours", "team", "moves", "cont
 class AgentView(NamedTuple):
     """The agent whose observation is being written, as an encoder gets it.
 
-    It gives access to the whole truth, so an encoder must keep to what the agent's team knows.
+    It gives access to the whole truth, so an encoder must keep to what is in the agent's memory.
     `check_game` tests that.
     """
 
@@ -37,20 +36,28 @@ class AgentView(NamedTuple):
     number: int
     """The agent's index in the game."""
     first: bool
-    """Whether it is the first of its team to be encoded in this game and this call."""
+    """Whether its memory is another than that of the agent encoded before it. Without a radio,
+    that is true only for the first of each team."""
     agent: Record
+    heading: tuple[float, float]
+    """The direction that it faces, as a unit vector, or zeros."""
+    options: Array
+    """A `MOVE` record for staying and for each of its exits. Between nodes they lead from its own
+    place to the two ends of its road, and a drone's lead from its `node` to its `node`."""
+    sightings: Array
+    """Where and when each opponent was last seen, as far as this agent knows."""
     in_view: Array
     """The nearest agents that it sees, opponents first, as `NEARBY` records."""
     recalled: Array
-    """The nearest of its team's recent sightings. `detail` is a sighting's age in steps."""
+    """The nearest of the recent sightings in its memory. `detail` is a sighting's age in steps."""
     mask: Array
     """1 for each legal action."""
     next_game: int
     """A game that will be encoded soon, for which `prefetch` can start loading."""
     next_state: GameState
     tables: ArcTables
-    first_pose: int
-    """Where the team's rows of `tables` begin."""
+    arc_row: int
+    """The agent's row of `tables.features`."""
     time_left: float
     lead: float
 
@@ -110,8 +117,7 @@ def recency(step: int, visited_at: int) -> float:
 
 @helper
 def _encode_self(view: AgentView, own: Any, out: Array) -> None:
-    pose = view.state.moves[view.agent.pose]
-    out[0, 0], out[0, 1], out[0, 2] = view.agent.alive, pose.east, pose.north
+    out[0, 0], out[0, 1], out[0, 2] = view.agent.alive, view.heading[0], view.heading[1]
     out[0, 3], out[0, 4] = view.time_left, view.lead
 
 
@@ -126,17 +132,18 @@ def _unpack_arc(features: Array, out: Array) -> None:
 @helper
 def _encode_arc_map(view: AgentView, own: Any, out: Array) -> None:
     if view.agent.alive:
-        _unpack_arc(view.tables.features[as_index(view.first_pose + view.agent.pose)], out)
+        _unpack_arc(view.tables.features[view.arc_row], out)
 
 
 @helper
 def _encode_any_arc_map(view: AgentView, own: Any, out: Array) -> None:
     """For very long ranges, at which not every pose is in the tables."""
     state, scratch = view.state, view.scratch
-    count = read_untabulated(view.world, view.tables, scratch, state, view.agent)
+    count = read_untabulated(view.world, view.tables.poses, scratch, state, view.agent)
     if count:
         reading, features = scratch.moves[:count], scratch.nodes[: ARC_SLOTS * ARC_WIDTH]
-        encode_arc(state.nodes, state.moves, view.agent.node, reading, scratch.nearby, features)
+        eye = view.agent.x, view.agent.y, as_int64(view.agent.node)
+        encode_arc(state.nodes, state.moves, eye, reading, scratch.nearby, features)
         _unpack_arc(features, out)
     else:
         _encode_arc_map(view, own, out)
@@ -172,14 +179,10 @@ def opponent_near(recalled: Array, move: Record) -> float:
 @helper
 def _encode_neighbours(view: AgentView, own: Any, out: Array) -> None:
     state, agent = view.state, view.agent
-    shared, first = (
-        view.world.team_specs[agent.team].shared_memory,
-        state.nodes[agent.node].stay + 1,
-    )
-    step = state.game.step
-    visits = state.visited_at[agent.team]
-    for slot in range(open_exits(state, agent)):
-        move = state.moves[as_index(first + slot)]
+    shared, step = view.world.team_specs[agent.team].shared_memory, state.game.step
+    visits = state.visited_at[agent.memory]
+    for slot in range(len(view.options) - 1):
+        move = view.options[slot + 1]
         visited_at = visits[move.target]
         out[slot, 0], out[slot, 1], out[slot, 2] = 1, move.east, move.north
         out[slot, 3] = squashed(move.length, HALF_WAY_METRES)

@@ -8,8 +8,8 @@ docs/observations.md describes each feature.
 import math
 from typing import Any
 
-from roadtag.engine.jit import as_float32, as_index, helper
-from roadtag.engine.movement import lead_of, open_exits
+from roadtag.engine.jit import as_float32, as_index, as_int64, helper
+from roadtag.engine.movement import lead_of
 from roadtag.engine.observations.others import (
     clear_reach,
     find_nearest,
@@ -71,6 +71,16 @@ def towards(move: Record, east: float, north: float) -> float:
 
 
 @helper
+def progress_towards(view: AgentView, move: Record, hops: Array, node: int) -> float:
+    """Return by how many steps, from -1 to 1, a `move` of `view.options` nears `node`, whose row
+    from `hops_to` is `hops`. For a drone it is the cosine to the straight line."""
+    if view.agent.flies:
+        goal = view.state.nodes[node]
+        return towards(move, goal.x - view.agent.x, goal.y - view.agent.y)
+    return float(max(as_int64(hops[move.source]) - as_int64(hops[move.target]), -1))
+
+
+@helper
 def _encode_team(view: AgentView, own: Any, out: Array) -> None:
     for slot, nearby in enumerate(nearest_teammates(view)):
         teammate = view.state.agents[nearby.detail]
@@ -83,28 +93,27 @@ def _encode_team(view: AgentView, own: Any, out: Array) -> None:
 @helper
 def _encode_towards(view: AgentView, others: Array, index: int, out: Array, column: int) -> None:
     if index < len(others):
-        other, here = others[index], view.state.nodes[view.agent.node]
+        other = others[index]
         distance = math.sqrt(as_float32(other.squared_distance))
         # The cosine times the nearness, with the work that all moves share done once.
         scale = 0.999 * HALF_WAY_METRES / ((distance + HALF_WAY_METRES) * (distance + 1e-6))
         east, north = other.east * scale, other.north * scale
-        for action in range(1, open_exits(view.state, view.agent) + 1):
-            move = view.state.moves[as_index(here.stay + action)]
+        for action in range(1, len(view.options)):
+            move = view.options[as_index(action)]
             out[action, column] = move.east * east + move.north * north
 
 
 @helper
 def _encode_moves(view: AgentView, own: Any, out: Array) -> None:
     state, agent, scratch = view.state, view.agent, view.scratch
-    first, count = state.nodes[agent.node].stay, open_exits(state, agent) + 1
-    known, pose = view.world.state.known[view.game, agent.team], state.moves[agent.pose]
+    count, known = len(view.options), state.known[agent.memory]
     teammates, opponents = nearest_teammates(view), nearest_opponents(view)
     out[0, 0] = 1
     for action in range(count):
-        move, row = state.moves[as_index(first + action)], out[action]
-        there, visited_at = state.nodes[move.target], state.visited_at[agent.team, move.target]
+        move, row = view.options[action], out[action]
+        there, visited_at = state.nodes[move.target], state.visited_at[agent.memory, move.target]
         row[1] = squashed(move.length, HALF_WAY_METRES)
-        row[2] = as_float32(move.east * pose.east + move.north * pose.north)
+        row[2] = as_float32(move.east * view.heading[0] + move.north * view.heading[1])
         row[3], row[4] = visited_at == NEVER, recency(state.game.step, visited_at)
         exits = 0
         for onward in range(1, 5):  # A loop of fixed length has no branch to mispredict.
@@ -120,7 +129,7 @@ def _encode_moves(view: AgentView, own: Any, out: Array) -> None:
     for tier in range(2 if len(opponents) else 0):
         marked = mark_reach(state.nodes, state.moves, known, opponents, tier, _HOPS, scratch)
         for action in range(count if marked else 0):
-            mark = scratch.marks[state.moves[as_index(first + action)].target]
+            mark = scratch.marks[view.options[action].target]
             if mark:
                 out[action, (_RECALLED if tier else _SEEN) + mark - 1] = 1
         clear_reach(scratch, marked)
@@ -135,7 +144,7 @@ def _encode_context(view: AgentView, own: Any, out: Array) -> None:
     for slot, teammate in enumerate(nearest_teammates(view)[:2]):
         row[5 + slot] = nearness(teammate.squared_distance)
     for slot, opponent in enumerate(nearest_opponents(view)[:2]):
-        seen = view.world.state.sightings[view.game, opponent.detail]
+        seen = view.sightings[opponent.detail]
         at, near = _OPPONENTS + _EACH_OPPONENT * slot, nearness(opponent.squared_distance)
         row[at], row[at + 1] = near, freshness(state.game.step - seen.step)
         row[at + 2] = squashed(seen.step - seen.since, 2)

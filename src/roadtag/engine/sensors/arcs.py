@@ -1,6 +1,7 @@
 """The arc test that both arc sensors use, and the arc-map sensor's reading."""
 
 import math
+from typing import Any
 
 from roadtag.engine.jit import helper, routine
 from roadtag.engine.packed_maps import nodes_around, roads_of
@@ -18,11 +19,12 @@ ARC_UNIT = 2**14
 
 
 @helper
-def _in_sector(arc: Record, pose: Record, node: int, east: float, north: float) -> bool:
+def in_sector(arc: Record, pose: Record, is_here: bool, east: float, north: float) -> bool:
+    """Whether a place lies within the range and the field of view. The agent's own always does."""
     squared = east * east + north * north
     if squared > arc.range * arc.range:
         return False
-    if node == pose.target or arc.half_fov >= math.pi or (pose.east == 0 and pose.north == 0):
+    if is_here or arc.half_fov >= math.pi or (pose.east == 0 and pose.north == 0):
         return True
     distance = math.sqrt(squared)
     margin: float = east * pose.east + north * pose.north - distance * arc.cosine
@@ -37,7 +39,7 @@ def _in_sector(arc: Record, pose: Record, node: int, east: float, north: float) 
 def in_arc(arc: Record, hidden: Array, pose: Record, node: int, east: float, north: float) -> bool:
     """Whether an agent in this pose sees `node`, which lies `east` and `north` of it. `hidden` is
     its map's `hidden_nodes`."""
-    near = _in_sector(arc, pose, node, east, north)
+    near = in_sector(arc, pose, node == pose.target, east, north)
     return near and not (arc.line_of_sight and is_hidden(hidden, pose.target, node))
 
 
@@ -53,10 +55,17 @@ def read_arc(
     for index in range(nodes_around(maps, map_number, here, arc.range, seen)):
         node = seen[index]
         if in_arc(arc, hidden, pose, node, nodes[node].x - here.x, nodes[node].y - here.y):
-            scratch.marks[node] = 1
             seen[seen_count] = node
             seen_count += 1
-    count = 0
+    return list_reading(nodes, moves, seen_count, scratch)
+
+
+@helper
+def list_reading(nodes: Array, moves: Array, seen_count: int, scratch: Scratch) -> int:
+    """List the first `seen_count` of `scratch.nodes` and their edges, as `read_arc` does."""
+    seen, count = scratch.nodes, 0
+    for index in range(seen_count):
+        scratch.marks[seen[index]] = 1
     for index in range(seen_count):
         place = nodes[seen[index]]
         for move in range(place.stay, place.stay + place.exits + 1):
@@ -69,9 +78,11 @@ def read_arc(
 
 @routine
 def encode_arc(
-    nodes: Array, moves: Array, here: int, reading: Array, slots: Array, features: Array
+    nodes: Array, moves: Array, eye: Any, reading: Array, slots: Array, features: Array
 ) -> None:
-    """Describe the nodes of a reading that are nearest to `here`."""
+    """Describe the nodes of a reading that are nearest to the sensor. `eye` is its x and y, and the
+    node that it stands on, which is left out, or -1."""
+    x, y, here = eye
     filled, roads = 0, 0
     for index in range(len(reading) - 1, -1, -1):
         move = moves[reading[index]]
@@ -79,7 +90,7 @@ def encode_arc(
             roads += 1
             continue
         if move.source != here:
-            east, north = nodes[move.source].x - nodes[here].x, nodes[move.source].y - nodes[here].y
+            east, north = nodes[move.source].x - x, nodes[move.source].y - y
             filled = keep_nearest(slots[:ARC_SLOTS], filled, 0, east, north, move.source, roads)
         roads = 0
     for index in range(ARC_SLOTS * ARC_WIDTH):

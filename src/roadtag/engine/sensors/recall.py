@@ -1,8 +1,9 @@
-"""Which of a team's sightings each of its agents has in its observation."""
+"""Which of the sightings that it knows of an agent has in its observation."""
 
 import math
 
-from roadtag.engine.jit import as_index, helper, inline_jit, routine
+from roadtag.engine.jit import as_index, as_int64, helper, inline_jit, routine
+from roadtag.engine.movement import is_harmless
 from roadtag.engine.records import Array, GameState, Record, World
 from roadtag.engine.sensors.nearest import keep_nearest
 
@@ -12,62 +13,74 @@ MEMORY_STEPS = 20
 _WORTH_SORTING = 32
 
 
+@inline_jit
+def sightings_of(state: GameState, memory: int) -> Array:
+    """Return the `SIGHTING` of each agent of the game `state`, as the `memory` with this index has
+    it. Only those of its opponents are filled in."""
+    count = len(state.agents)
+    first = as_index(max(as_int64(memory) - len(state.teams) + 1, 0) * count)
+    return state.sightings[first : first + count]
+
+
 @routine
-def _sort_west_to_east(nodes: Array, recent: Array) -> None:
+def _sort_west_to_east(recent: Array) -> None:
     """Shell's sort, since the library's would allocate."""
     gap = len(recent)
     while gap > 1:
         gap = (gap + 1) // 3
         for later in range(gap, len(recent)):
-            node, step, at = recent[later].node, recent[later].step, later
-            while at >= gap and nodes[recent[at - gap].node].x > nodes[node].x:
+            held, at = recent[later], later
+            x, y, node, step = held.x, held.y, held.node, held.step
+            while at >= gap and recent[at - gap].x > x:
                 recent[at] = recent[at - gap]
                 at -= gap
-            recent[at].node, recent[at].step = node, step
+            recent[at].x, recent[at].y, recent[at].node, recent[at].step = x, y, node, step
 
 
 @inline_jit
-def recent_sightings(world: World, state: GameState, game: int, team: int, recent: Array) -> int:
-    """Copy a team's sightings that are not too old to `recent`, for `recall`. Returns how many."""
-    specs, count = world.team_specs, 0
-    others = specs[len(specs) - 1 - team]
-    known = others.size * (len(specs) - 1) * specs[team].shared_memory
-    for sighting in world.state.sightings[game, others.first : others.first + known]:
-        recent[count] = sighting
-        count += state.game.step - sighting.step <= MEMORY_STEPS
+def recent_sightings(world: World, state: GameState, agent: Record, recent: Array) -> int:
+    """Copy the sightings in an agent's memory that are not too old to `recent`, for `recall`.
+    Returns how many. A harmless drone is left out, so that it is not taken for a threat."""
+    specs, count, sightings = world.team_specs, 0, sightings_of(state, agent.memory)
+    others = specs[len(specs) - 1 - agent.team]
+    known = others.size * (len(specs) - 1) * specs[agent.team].shared_memory
+    for index in range(others.first, others.first + known):
+        number = as_index(index)
+        recent[count] = sightings[number]
+        is_recent = state.game.step - sightings[number].step <= MEMORY_STEPS
+        count += is_recent & (not is_harmless(state.agents[number]))
     if count >= _WORTH_SORTING:
-        _sort_west_to_east(state.nodes, recent[:count])
+        _sort_west_to_east(recent[:count])
     return count
 
 
 @helper
 def _weigh(state: GameState, agent: Record, sighting: Record, slots: Array, filled: int) -> int:
-    place, age = state.nodes[sighting.node], state.game.step - sighting.step
-    return keep_nearest(slots, filled, 0, place.x - agent.x, place.y - agent.y, sighting.node, age)
+    east, north, age = sighting.x - agent.x, sighting.y - agent.y, state.game.step - sighting.step
+    return keep_nearest(slots, filled, 0, east, north, sighting.node, age)
 
 
 @helper
-def _count_west_of(nodes: Array, recent: Array, x: float) -> int:
+def _count_west_of(recent: Array, x: float) -> int:
     """By halving, with no branch to mispredict."""
     first, count = 0, len(recent)
     while count > 1:
         half = count >> 1
-        first += half * (nodes[recent[as_index(first + half - 1)].node].x < x)
+        first += half * (recent[as_index(first + half - 1)].x < x)
         count -= half
-    return int(first + (nodes[recent[as_index(first)].node].x < x))
+    return int(first + (recent[as_index(first)].x < x))
 
 
 @routine
 def _recall_in_a_crowd(state: GameState, agent: Record, recent: Array, slots: Array) -> int:
     """Look in a circle that should hold enough sightings, and widen it until it does."""
-    nodes = state.nodes
-    width = nodes[recent[len(recent) - 1].node].x - nodes[recent[0].node].x
+    width = recent[len(recent) - 1].x - recent[0].x
     reach, filled = 1 + width * math.sqrt(len(slots) / (2 * len(recent))), 0
     while filled < len(slots):
-        first = _count_west_of(nodes, recent, agent.x - reach - 1)
-        filled, last = 0, _count_west_of(nodes, recent, agent.x + reach + 1)
+        first = _count_west_of(recent, agent.x - reach - 1)
+        filled, last = 0, _count_west_of(recent, agent.x + reach + 1)
         for sighting in recent[first:last]:
-            east, north = nodes[sighting.node].x - agent.x, nodes[sighting.node].y - agent.y
+            east, north = sighting.x - agent.x, sighting.y - agent.y
             if east * east + north * north <= reach * reach:
                 filled = _weigh(state, agent, sighting, slots, filled)
         reach *= 1.6

@@ -1,6 +1,7 @@
 """Sense, and merge the readings into each team's memory."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.records import NEVER, Array, GameState, Record, Scratch, World
 from roadtag.engine.rng import scrambled
 from roadtag.engine.sensors.arc_tables import WORD_GROUP, ArcTables, first_row, read_untabulated
-from roadtag.engine.sensors.arcs import in_arc, read_arc
+from roadtag.engine.sensors.arcs import read_arc
 from roadtag.engine.sensors.nearest import keep_nearest
+from roadtag.engine.sensors.recall import sightings_of
+from roadtag.engine.sensors.visibility import sees
 
 AGENT_SLOTS = 4
 OPPONENT, TEAMMATE = 0, 1
@@ -47,18 +50,32 @@ def learn_move(known: Array, move: int) -> bool:
 
 
 @helper
-def _learn_exits(state: GameState, team: Record, known: Array, here: Record) -> bool:
+def learn_exits(state: GameState, known: Array, here: Record) -> bool:
+    """Add the neighbour sensor's reading at the node `here`. Returns whether any of it is new."""
     learned = False
-    team.exits_met += here.exits
     for move in range(here.stay, here.stay + here.exits + 1):
-        team.exit_centimetres += as_int64(state.moves[move].length * 100)
         learned |= learn_move(known, move)
         learned |= learn_move(known, state.nodes[state.moves[move].target].stay)
     return learned
 
 
 @helper
-def _learn_arc(known: Array, words: Array, pose: Record) -> bool:
+def visit(state: GameState, agent: Record) -> bool:
+    """Tell an agent's team of the node that it stands on. Returns whether it learnt anything."""
+    team, here, learned = state.teams[agent.team], state.nodes[agent.node], False
+    if state.visited_at[agent.team, agent.node] == NEVER:
+        team.visited_hash ^= node_hash(agent.node)
+        team.exits_met += here.exits
+        for move in range(here.stay, here.stay + here.exits + 1):
+            team.exit_centimetres += as_int64(state.moves[move].length * 100)
+        learned = learn_exits(state, state.known[agent.team], here)
+    state.visited_at[agent.team, agent.node] = state.game.step
+    return learned
+
+
+@helper
+def learn_arc(known: Array, words: Array, pose: Record) -> bool:
+    """Add a reading from the tables. Returns whether any of it is new."""
     new_bits = 0
     for group in range(pose.first, pose.last, WORD_GROUP):
         for member in range(WORD_GROUP):
@@ -69,31 +86,25 @@ def _learn_arc(known: Array, words: Array, pose: Record) -> bool:
 
 
 @helper
-def sees(state: GameState, specs: Array, agent: Record, other: Record) -> bool:
-    """The agent-arc sensor's test."""
-    arc, pose = specs[agent.team].agent_arc, state.moves[agent.pose]
-    east, north = other.x - agent.x, other.y - agent.y
-    in_game = agent.alive and other.alive
-    return in_game and in_arc(arc, state.hidden, pose, other.node, east, north)
-
-
-@helper
-def _note_sighting(sighting: Record, node: int, step: int) -> None:
+def _note_sighting(sighting: Record, agent: Record, step: int) -> None:
     if sighting.step != step:
         sighting.previous = as_int64(sighting.node) if sighting.step == step - 1 else -1
-    if sighting.node != node or sighting.step == NEVER:
+    has_moved = (sighting.node != agent.node) | (sighting.x != agent.x) | (sighting.y != agent.y)
+    if has_moved or sighting.step == NEVER:
         sighting.since = step
-    sighting.node, sighting.step = node, step
+    sighting.x, sighting.y, sighting.node, sighting.step = agent.x, agent.y, agent.node, step
 
 
 @helper
-def _notice(state: GameState, agent: Record, slots: Array, number: int, sightings: Array) -> None:
-    other, sighting = state.agents[number], sightings[number]
+def _notice(state: GameState, agent: Record, slots: Array, number: int) -> None:
+    other = state.agents[number]
     tier = TEAMMATE if other.team == agent.team else OPPONENT
     east, north = other.x - agent.x, other.y - agent.y
     agent.in_view = keep_nearest(slots, agent.in_view, tier, east, north, other.node, number)
     if tier == OPPONENT:
-        _note_sighting(sighting, other.node, state.game.step)
+        _note_sighting(state.sightings[number], other, state.game.step)
+        if agent.memory != agent.team:
+            _note_sighting(sightings_of(state, agent.memory)[number], other, state.game.step)
 
 
 @helper
@@ -108,12 +119,15 @@ def _sort_west_to_east(agents: Array, by_x: Array) -> None:
 
 
 @helper
-def _sense_agents(
-    state: GameState, specs: Array, by_x: Array, slots: Array, sightings: Array, places: Array
+def sense_agents(
+    state: GameState, eyes: Any, reach: float, by_x: Array, slots: Array, places: Array
 ) -> None:
-    """A crowd is swept from west to east, so that agents far apart are never compared."""
+    """Run every agent-arc sensor. `eyes` holds the units and the skyline, as `sees` takes them.
+
+    No sensor sees beyond `reach`. A crowd is swept from west to east, so that agents far apart are
+    never compared.
+    """
     agents = state.agents
-    reach = max(specs[0].agent_arc.range, specs[len(specs) - 1].agent_arc.range)
     too_far_east = math.inf
     if len(agents) >= _WORTH_SORTING:
         _sort_west_to_east(agents, by_x)
@@ -132,43 +146,38 @@ def _sense_agents(
             if east * east + north * north <= reach * reach:
                 first, second = as_index(by_x[position]), as_index(by_x[later])
                 for one, other in ((first, second), (second, first)):
-                    if sees(state, specs, agents[one], agents[other]):
-                        _notice(state, agents[one], slots[one], other, sightings)
+                    if sees(state, eyes[0], eyes[1], one, other):
+                        _notice(state, agents[one], slots[one], other)
 
 
 @inline_jit
 def run_sensors(
-    state: GameState, world: World, tables: ArcTables, scratch: Scratch, game: int
+    state: GameState, world: World, tables: ArcTables, units: Array, scratch: Scratch, game: int
 ) -> None:
-    """Run all three sensors for every agent of a game."""
-    step = state.game.step
-    for team, spec in enumerate(world.team_specs):
-        known, visited_at, learned = world.state.known[game, team], state.visited_at[team], False
-        poses = tables.poses[first_row(world, state, team) :]
+    """Run all three sensors for every agent of a game that has no units and no radio."""
+    specs = world.team_specs
+    for team, spec in enumerate(specs):
+        poses, learned = tables.poses[first_row(world, state, team) :], False
         for agent in state.agents[spec.first : spec.first + spec.size]:
             agent.in_view = 0
-            if not agent.alive:
-                continue
-            if visited_at[agent.node] == NEVER:
-                state.teams[team].visited_hash ^= node_hash(agent.node)
-                learned |= _learn_exits(state, state.teams[team], known, state.nodes[agent.node])
-            visited_at[agent.node] = step
-            if not spec.roads_known:
-                learned |= _learn_arc(known, tables.words, poses[agent.pose])
+            if agent.alive:
+                learned |= visit(state, agent)
+                if not spec.roads_known:
+                    learned |= learn_arc(state.known[team], tables.words, poses[agent.pose])
         if learned:
-            state.teams[team].last_discovery = step
-    batch = world.state
-    by_x, slots, sightings = batch.by_x[game], batch.in_view[game], batch.sightings[game]
-    _sense_agents(state, world.team_specs, by_x, slots, sightings, scratch.distances)
+            state.teams[team].last_discovery = state.game.step
+    reach = max(specs[0].agent_arc.range, specs[len(specs) - 1].agent_arc.range)
+    by_x, slots = world.state.by_x[game], world.state.in_view[game]
+    sense_agents(state, (units, None), reach, by_x, slots, scratch.distances)
 
 
 @helper
-def sense_untabulated(world: World, tables: ArcTables, scratch: Scratch, game: int) -> None:
+def sense_untabulated(world: World, own: Any, scratch: Scratch, game: int) -> None:
     """Complete `run_sensors` where a very long range has left poses out of the tables."""
     state = scene_of(world, game)
     for agent in state.agents:
         known, learned = world.state.known[game, agent.team], False
-        for index in range(read_untabulated(world, tables, scratch, state, agent)):
+        for index in range(read_untabulated(world, own.poses, scratch, state, agent)):
             learned |= learn_move(known, scratch.moves[index])
         if learned:
             state.teams[agent.team].last_discovery = state.game.step
@@ -180,8 +189,9 @@ def reveal(world: World, game: int, number: int) -> None:
     `world`'s game with the index `game`. An index that is no agent's raises IndexError."""
     if not 0 <= number < world.state.agents.shape[1]:
         raise IndexError("reveal() was given a number that is no agent's.")
-    node, step = world.state.agents[game, number].node, world.state.games[game].step
-    _note_sighting(world.state.sightings[game, number], node, step)
+    agent, step = world.state.agents[game, number], world.state.games[game].step
+    for at in range(number, world.state.sightings.shape[1], world.state.agents.shape[1]):
+        _note_sighting(world.state.sightings[game, at], agent, step)  # In every memory.
 
 
 @helper
@@ -206,7 +216,7 @@ def fetch_ahead(
 
 
 @Kernel
-def read_agents(world: World, game: int, first: int, size: int, found: Array) -> int:
+def read_agents(world: World, eyes: Any, game: int, first: int, size: int, found: Array) -> int:
     """List some agents' nodes, then their poses, then each (seer, other, other's node)."""
     state, count = scene_of(world, game), 2 * size
     for member in range(size):
@@ -214,13 +224,13 @@ def read_agents(world: World, game: int, first: int, size: int, found: Array) ->
         found[member], found[size + member] = agent.node, agent.pose
         for number in range(len(state.agents) if agent.in_view else 0):
             other = state.agents[number]
-            if number != first + member and sees(state, world.team_specs, agent, other):
+            if number != first + member and sees(state, eyes[0], eyes[1], first + member, number):
                 found[count], found[count + 1], found[count + 2] = member, number, other.node
                 count += 3
     return count
 
 
 @Kernel
-def read_pose(world: World, scratch: Scratch, map_number: int, team: int, pose: int) -> int:
-    """`read_arc`, with a team's arc-map sensor."""
-    return read_arc(world.maps, map_number, world.team_specs[team].arc_map, pose, scratch)
+def read_pose(world: World, scratch: Scratch, map_number: int, arcs: Array, pose: int) -> int:
+    """`read_arc`, with the first of `arcs`."""
+    return read_arc(world.maps, map_number, arcs[0], pose, scratch)

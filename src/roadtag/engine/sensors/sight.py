@@ -1,4 +1,4 @@
-"""Which nodes buildings hide from each other. Sensors stand on nodes, so it is worked out once."""
+"""Which nodes buildings hide from each other. It is worked out once, for sensors on nodes."""
 
 import sys
 import time
@@ -8,6 +8,7 @@ import numpy as np
 
 from roadtag.engine.jit import Kernel, helper
 from roadtag.engine.records import Array
+from roadtag.engine.sensors.cells import cells_between, list_by_cell, rows_crossed
 from roadtag.errors import SettingsError
 from roadtag.maps import RoadMap
 
@@ -80,25 +81,9 @@ def _hidden_pairs(city: RoadMap, reach: float) -> Array:
 
 
 def _wall_grid(walls: Array, xy: Array) -> _WallGrid:
-    """List each wall under every cell of its bounding box. There is about one cell a wall."""
-    low, high = walls.min(axis=1), walls.max(axis=1)
-    origin, extent = low.min(axis=0), high.max(axis=0) - low.min(axis=0)
-    side = max(extent.max() / np.sqrt(len(walls)), (high - low).max(axis=1).mean(), 1e-3)
-    origin -= side / 2
-    # The margin keeps rounding from leading a line past a wall on the border of two cells.
-    first = ((low - origin) / side - 1e-3).astype(np.int64)
-    last = ((high - origin) / side + 1e-3).astype(np.int64)
-    columns, rows = (last.max(axis=0) + 1).tolist()
-    widths, heights = (last - first + 1).T
-    counts = widths * heights
-    wall = np.repeat(np.arange(len(walls)), counts)
-    east, north = np.divmod(
-        np.arange(len(wall)) - (np.cumsum(counts) - counts)[wall], heights[wall]
-    )
-    cells = (first[wall, 0] + east) * rows + first[wall, 1] + north
-    order = np.argsort(cells, kind="stable")
-    starts = np.searchsorted(cells[order], np.arange(columns * rows + 1))
-    return _WallGrid(walls[wall[order]], starts, columns, rows, (xy - origin) / side)
+    grid = list_by_cell(walls.min(axis=1), walls.max(axis=1))
+    nodes = (xy - grid.origin) / grid.side
+    return _WallGrid(walls[grid.members], grid.starts, grid.columns, grid.rows, nodes)
 
 
 @helper
@@ -112,26 +97,13 @@ def _side(start: Array, end: Array, point: Array) -> int:
 
 
 @helper
-def _cells_between(start: float, end: float, count: int) -> range:
-    """Which of `count` cells along one axis lie between two positions, from `start` on."""
-    low = int(max(min(start, end), 0.0))
-    high = int(np.floor(min(max(start, end), count - 1.0)))
-    return range(low, high + 1, 1) if start <= end else range(high, low - 1, -1)
-
-
-@helper
 def _trace(grid: _WallGrid, xy: Array, node: int, other: int) -> int:
     """Walk the cells from one node to the other, and stop at the first wall that is crossed."""
     verdict, here, there = _CLEAR, xy[node], xy[other]
     x, y = grid.nodes[node, 0], grid.nodes[node, 1]
     east, north = grid.nodes[other, 0] - x, grid.nodes[other, 1] - y
-    for column in _cells_between(x, x + east, grid.columns):
-        # How far along the line, from 0 to 1, it enters and leaves this column.
-        enters, leaves = 0.0, 1.0
-        if east != 0:
-            one, two = (column - x) / east, (column + 1 - x) / east
-            enters, leaves = max(min(one, two), 0.0), min(max(one, two), 1.0)
-        for row in _cells_between(y + enters * north, y + leaves * north, grid.rows):
+    for column in cells_between(x, x + east, grid.columns):
+        for row in rows_crossed(x, y, east, north, column, grid.rows):
             cell = column * grid.rows + row
             for index in range(grid.starts[cell], grid.starts[cell + 1]):
                 start, end = grid.walls[index, 0], grid.walls[index, 1]

@@ -24,7 +24,7 @@ def _describe_teams(view: AgentView, survey: Survey, out: Array) -> None:
         out[index] = 0
     for number, agent in enumerate(state.agents):
         sites, row = (
-            survey.sites[view.game, agent.team],
+            survey.sites[view.game, agent.memory],
             out[_WIDTH * (agent.team != view.agent.team) :],
         )
         share, steps = (
@@ -54,12 +54,12 @@ def _encode_critic(view: AgentView, survey: Survey, out: Array) -> None:
         _describe_teams(view, survey, teams)
     for index in range(len(teams)):
         row[index] = teams[index]
-    ours, theirs = survey.sites[view.game, agent.team], survey.sites[view.game, 1 - agent.team]
+    ours, theirs = survey.sites[view.game, agent.memory], survey.sites[view.game, 1 - agent.team]
     own = row[_FIRST_OWN:]
     own[0] = squashed(way_left(ours[agent.node]), kit.HALF_WAY_STEPS)
     own[1] = squashed(way_left(ours[agent.home]), kit.HALF_WAY_STEPS)
     for other in view.state.agents:
-        if other.team != agent.team and other.alive:
+        if other.team != agent.team and other.alive and not kit.is_harmless(other):
             at = 2 if ground(theirs[other.node]) == OURS else 3
             own[at] = max(own[at], 1 / (1 + kit.squared_distance(agent, other) / 300**2))
 

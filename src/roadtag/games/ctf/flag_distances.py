@@ -7,13 +7,13 @@ of nodes that the team has stood on, so it is right after any reset, restored st
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from roadtag import kit
 from roadtag.games.ctf.sites import SITE, clear_site, estimate, is_estimated, set_explored, way_left
-from roadtag.games.ctf.way_left import WINDING, carry_back, count_steps
+from roadtag.games.ctf.way_left import USUAL_STEP_LENGTH, WINDING, carry_back, count_steps
 from roadtag.kit import Array, Record, Scratch, helper, record, routine
 
 _HEADER = record(start_hash="u8", visited_hash="u8", visits="i4", step_length="f8")
@@ -54,10 +54,10 @@ def new_tables(shape: tuple[int, ...], nodes: int, flags: int) -> Tables:
 
 
 @kit.inline_jit
-def tables_at(tables: Tables, game: int, team: int) -> Tables:
-    """One team's tables in one game."""
+def tables_at(tables: Tables, game: int, memory: int) -> Tables:
+    """One memory's tables in one game."""
     sites, visits, is_listed, progress, header = tables
-    at = game, team
+    at = game, memory
     return Tables(sites[at], visits[at], is_listed[at], progress[at], header[at])
 
 
@@ -71,6 +71,13 @@ def _list_visit(tables: Tables, node: int) -> None:
 
 
 @routine
+def _list_all_visits(tables: Tables, visited_at: Array) -> None:
+    for node, step in enumerate(visited_at):
+        if step != kit.NEVER:
+            _list_visit(tables, node)
+
+
+@routine
 def _begin(tables: Tables, roads: Roads, agents: Array, visited_at: Array) -> None:
     header, metres, exits = tables.header[0], 0.0, 0
     header.visits = header.visited_hash = 0
@@ -80,20 +87,24 @@ def _begin(tables: Tables, roads: Roads, agents: Array, visited_at: Array) -> No
         tables.is_listed[node] = False
         for site in tables.sites[node]:
             clear_site(site)
-        if visited_at[node] != kit.NEVER:
-            _list_visit(tables, node)
-    # A step's length is taken from the roads at the homes, which are known from the start.
+    _list_all_visits(tables, visited_at[: len(roads.nodes)])
+    # A step's length is taken from the roads at the homes, if they are known from the start.
     for agent in agents:
         home = roads.nodes[agent.home]
-        if visited_at[agent.home] != kit.NEVER:
+        if visited_at[agent.home] != kit.NEVER and agent.memory == agent.team and not agent.flies:
             for move in roads.moves[home.stay + 1 : home.stay + 1 + home.exits]:
                 metres, exits = metres + int(move.length + 1), exits + 1
-    header.step_length = metres / exits if exits else 100.0
+    header.step_length = metres / exits if exits else USUAL_STEP_LENGTH
 
 
 @helper
 def refresh(
-    tables: Tables, roads: Roads, map_number: int, team: Record, agents: Array, visited_at: Array
+    tables: Tables,
+    roads: Roads,
+    map_number: int,
+    agents: Array,
+    visited_at: Array,
+    visited_hash: Any,
 ) -> bool:
     """Take in where a team has been. Call it before `steps_to_flag` in each step.
 
@@ -107,7 +118,9 @@ def refresh(
         for agent in agents:
             if visited_at[agent.node] != kit.NEVER:
                 _list_visit(tables, agent.node)
-        if roads.known or header.visited_hash == team.visited_hash:
+        if header.visited_hash != visited_hash and not roads.known:  # Some came by radio.
+            _list_all_visits(tables, visited_at[: len(roads.nodes)])
+        if roads.known or header.visited_hash == visited_hash:
             return False
     _begin(tables, roads, agents, visited_at)
     header.start_hash = start_hash
@@ -152,3 +165,13 @@ def steps_to_flag(tables: Tables, roads: Roads, flag: int, node: int) -> float:
     """The steps from a node to a flag whose table has been prepared."""
     site = tables.sites[node, flag]
     return way_left(site) if is_estimated(site) else guess(tables, roads, flag, node)
+
+
+@helper
+def progress_of(tables: Tables, roads: Roads, agent: Record, move: Record, flag: int) -> float:
+    """The steps by which one of an agent's options nears a flag. For a drone it is the cosine to
+    the straight line."""
+    if agent.flies:
+        return kit.towards(move, roads.flags[flag].x - agent.x, roads.flags[flag].y - agent.y)
+    before = steps_to_flag(tables, roads, flag, move.source)
+    return before - steps_to_flag(tables, roads, flag, move.target)

@@ -12,12 +12,12 @@ from roadtag.games.ctf import observation
 from roadtag.games.ctf.layers import LAYERS
 from roadtag.games.ctf.optional_slices import OptionalSlices
 from roadtag.games.ctf.questions import CtfMemory, CtfSituation
+from roadtag.games.ctf.remembering import remember
 from roadtag.games.ctf.rules import apply_rules
 from roadtag.games.ctf.setup import set_up
 from roadtag.games.ctf.sites import SITE, as_numbers, ground
 from roadtag.games.ctf.state import FLAG_PLACE, Ctf, Event, TeamInfo
 from roadtag.games.ctf.tallies import TALLY
-from roadtag.games.ctf.way_left import learn_way_left
 from roadtag.kit import Array, Field, Slice
 
 
@@ -49,6 +49,7 @@ class CtfScenario(kit.Scenario):
 
     name = "ctf"
     requires = {"teams": ("red", "blue")}
+    abilities = "captures", "tags"
     events = tuple(event.name.lower() for event in Event)
     slice_order = "self", "arc_map", "agent_arc", "memory", "flags", "neighbours"
     layers = LAYERS
@@ -69,11 +70,15 @@ class CtfScenario(kit.Scenario):
     situation_class = CtfSituation
     setup = set_up
     rule = apply_rules
-    remember = learn_way_left
+    remember = remember
 
     @property
     def layout_name(self) -> str:
-        return "ctf-open-v0" if self.roads_known else "ctf-v0"
+        return f"ctf{'-open' * self.roads_known}{'-mixed' * bool(self.units)}-v0"
+
+    def default_policy(self) -> str:
+        is_plain = all(team.is_plain for team in self.team_specs())
+        return self.baseline if is_plain or self.baseline != "astar" else "recon"
 
     def settings_without_effect(self) -> dict[str, str]:
         if self.min_cycles is None:
@@ -84,10 +89,11 @@ class CtfScenario(kit.Scenario):
         return {}
 
     def fields(self, sizes: kit.Sizes) -> Mapping[str, Field]:
+        tallies = sizes.memories, sizes.agents + 1, 2
         return {
             "flags": Field((sizes.agents,), FLAG_PLACE, "all", "once"),
-            "sites": Field((2, sizes.nodes), SITE, replayed="never", internal=True),
-            "tallies": Field((2, sizes.agents + 1, 2), TALLY, replayed="never", internal=True),
+            "sites": Field((sizes.memories, sizes.nodes), SITE, replayed="never", internal=True),
+            "tallies": Field(tallies, TALLY, replayed="never", internal=True),
         }
 
     def all_parts(self) -> tuple[kit.Part, ...]:
@@ -103,6 +109,7 @@ class CtfScenario(kit.Scenario):
     def team_info(self, arrays: Mapping[str, Array], team: int) -> TeamInfo:
         flags = np.split(arrays["flags"], [self.team_size.red], axis=1)
         own = {name: arrays[name][:, team] for name in ("sites", "tallies")}
+        own["own_sites"] = np.split(arrays["sites"][:, 2:], [self.team_size.red], axis=1)[team]
         return self.gather(
             TeamInfo, arrays, own_flags=flags[team], opposing_flags=flags[1 - team], **own
         )

@@ -11,7 +11,7 @@ import math
 from typing import Any
 
 from roadtag import kit
-from roadtag.games.ctf.flag_distances import Roads, Tables, steps_to_flag
+from roadtag.games.ctf.flag_distances import Roads, Tables, progress_of, steps_to_flag
 from roadtag.games.ctf.sites import OURS, THEIRS, ground, has_opposing_flag, way_left
 from roadtag.games.ctf.survey import (
     NO_FLAG,
@@ -95,7 +95,7 @@ def _find_intruder(
     """Its node, its sighting's age, the flag that it seems to want, and its steps from there."""
     found = kit.as_int64(0), kit.as_int64(0), kit.as_int64(NO_FLAG), math.inf
     for opponent in kit.nearest_opponents(view)[:2]:
-        age = view.state.game.step - view.world.state.sightings[view.game, opponent.detail].step
+        age = view.state.game.step - view.sightings[opponent.detail].step
         if age <= _INTRUDERS_AGE and opponent.squared_distance < 700**2:
             for own in own_flags:
                 if own.flag != NO_FLAG:
@@ -108,19 +108,25 @@ def _find_intruder(
 
 @routine
 def _encode_interception(
-    tables: Tables, roads: Roads, known: Array, agent: Record, intruder: Any, out: Array
+    tables: Tables,
+    roads: Roads,
+    known: Array,
+    agent: Record,
+    options: Array,
+    intruder: Any,
+    out: Array,
 ) -> None:
     """Follow the intruder's quickest way, and say which moves get into it."""
     node, age, flag, _ = intruder
-    here, goal, aimed = roads.nodes[agent.node], kit.as_int64(roads.flags[flag].node), False
+    goal, aimed = kit.as_int64(roads.flags[flag].node), False
     for turn in range(1 - age, _LOOK_AHEAD + 1):
         before, node = node, _next_towards(tables, roads, known, flag, node)
         if node in (goal, before):
             break
         east, north = roads.nodes[node].x - agent.x, roads.nodes[node].y - agent.y
         in_time = math.hypot(east, north) <= 1.1 * turn * tables.header[0].step_length
-        for action in range(here.exits + 1 if turn > 0 else 0):
-            move = roads.moves[here.stay + action]
+        for action in range(len(options) if turn > 0 else 0):
+            move = options[action]
             if turn == 1 and (
                 move.target == node or (move.target == before and agent.node == node)
             ):
@@ -134,12 +140,12 @@ def _encode_interception(
 
 @routine
 def _encode_runs(
-    tables: Tables, roads: Roads, known: Array, agent: Record, flag: int, marks: Array, out: Array
+    tables: Tables, roads: Roads, known: Array, options: Array, flag: int, marks: Array, out: Array
 ) -> None:
     """For the quickest way on from each move, find by how many steps it beats every opponent."""
-    here, goal = roads.nodes[agent.node], roads.flags[flag].node
-    for action in range(here.exits + 1):
-        node, lead = kit.as_int64(roads.moves[here.stay + action].target), 3
+    goal = roads.flags[flag].node
+    for action, move in enumerate(options):
+        node, lead = kit.as_int64(move.target), 3
         for turn in range(1, _LOOK_AHEAD + 1):
             if node == goal:
                 break
@@ -154,18 +160,30 @@ def _progress(entries: Array, target: Record) -> float:
     return float(min(max(target.steps - way_left(entries[target.flag]), -1.0), 1.0))
 
 
+@routine
+def _encode_progress(
+    tables: Tables, roads: Roads, agent: Record, options: Array, flags: Any, out: Array
+) -> None:
+    """`_progress`, for an agent that is not on a node."""
+    for action, move in enumerate(options):
+        for kind in range(len(flags)):
+            out[action, kind] = min(
+                max(progress_of(tables, roads, agent, move, flags[kind]), -1), 1
+            )
+
+
 @helper
 def _encode_moves(view: AgentView, survey: Survey, out: Array) -> None:
     state, agent, scratch = view.state, view.agent, view.scratch
     roads, tables = roads_and_tables(view, survey)
-    candidates, sites = survey.candidates[view.game], survey.sites[view.game, agent.team]
-    five = _five_flags(candidates, survey.reports[view.game, agent.team])
+    candidates, sites = survey.candidates[view.game], survey.sites[view.game, agent.memory]
+    five = _five_flags(candidates, survey.reports[view.game, agent.memory])
     open_flag = roads.flags[candidates[OPPOSING, five[_OPEN]].flag]
     nearest, second = candidates[OPPOSING, 0], candidates[OPPOSING, kit.as_index(five[_SECOND])]
     best_open, own = candidates[OPPOSING, kit.as_index(five[_OPEN])], candidates[OWN, 0]
     exposed = candidates[OWN, kit.as_index(five[_EXPOSED])]
-    for action in range(kit.open_exits(state, agent) + 1):
-        move, row = state.moves[kit.as_index(state.nodes[agent.node].stay + action)], out[action]
+    for action in range(len(view.options)):
+        move, row = view.options[action], out[action]
         entries = tables.sites[move.target]
         row[0], row[1] = _progress(entries, nearest), _progress(entries, second)
         row[2], row[3] = _progress(entries, best_open), _progress(entries, own)
@@ -180,19 +198,24 @@ def _encode_moves(view: AgentView, survey: Survey, out: Array) -> None:
             ground(site) == THEIRS,
             has_opposing_flag(site),
         )
+    if not agent.on_node:
+        flags = nearest.flag, second.flag, best_open.flag, own.flag, exposed.flag
+        _encode_progress(tables, roads, agent, view.options, flags, out)
     opponents = kit.nearest_opponents(view)
     if not len(opponents):
         return
-    known = view.world.state.known[view.game, agent.team]
+    known = state.known[agent.memory]
     if nearest.steps <= 1.5 * _LOOK_AHEAD:
         tier = opponents[0].tier  # Those who are seen now or, if there are none, those recalled.
         marked = kit.mark_reach(state.nodes, state.moves, known, opponents, tier, 4, scratch)
         if marked:
-            _encode_runs(tables, roads, known, agent, nearest.flag, scratch.marks, out[:, 12:])
+            _encode_runs(
+                tables, roads, known, view.options, nearest.flag, scratch.marks, out[:, 12:]
+            )
         kit.clear_reach(scratch, marked)
     intruder = _find_intruder(view, roads, tables, candidates[OWN])
     if intruder[2] != NO_FLAG:
-        _encode_interception(tables, roads, known, agent, intruder, out[:, 14:])
+        _encode_interception(tables, roads, known, agent, view.options, intruder, out[:, 14:])
 
 
 @helper
@@ -202,7 +225,7 @@ def _closeness(steps: float) -> float:
 
 @helper
 def _encode_context(view: AgentView, survey: Survey, out: Array) -> None:
-    agent, row, at = view.agent, out[0], (view.game, view.agent.team)
+    agent, row, at = view.agent, out[0], (view.game, view.agent.memory)
     roads, tables = roads_and_tables(view, survey)
     candidates, reports, sites = survey.candidates[view.game], survey.reports[at], survey.sites[at]
     row[0], row[1] = ground(sites[agent.node]), squashed(way_left(sites[agent.home]), 10)
@@ -211,7 +234,7 @@ def _encode_context(view: AgentView, survey: Survey, out: Array) -> None:
     nearest = candidates[OPPOSING, 0].flag
     guard = reports[nearest].guard
     if guard >= 0:
-        seen = view.world.state.sightings[view.game, guard]
+        seen = view.sightings[guard]
         row[6] = _closeness(steps_to_flag(tables, roads, nearest, seen.node))
         row[7] = squashed(seen.step - seen.since, 2)
     for teammate in kit.nearest_teammates(view)[:2]:

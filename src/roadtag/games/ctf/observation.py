@@ -30,11 +30,10 @@ def slices(moves: int, roads_known: bool) -> dict[str, Slice]:
 
 @helper
 def _encode_self(view: AgentView, ctf: Ctf, out: Array) -> None:
-    team = view.agent.team
     if view.next_game != view.game:
         soon = view.next_state.agents[view.number]
-        kit.prefetch_neighbours(view.next_state, soon, ctf.sites[view.next_game, team])
-    here = ctf.sites[view.game, team, view.agent.node]
+        kit.prefetch_neighbours(view.next_state, soon, ctf.sites[view.next_game, soon.memory])
+    here = ctf.sites[view.game, view.agent.memory, view.agent.node]
     out[0, 0], out[0, 1] = ground(here), kit.squashed(way_left(here), kit.HALF_WAY_STEPS)
 
 
@@ -52,13 +51,23 @@ def _encode_memory(view: AgentView, ctf: Ctf, out: Array) -> None:
 
 @helper
 def _encode_neighbours(view: AgentView, ctf: Ctf, out: Array) -> None:
-    state, agent = view.state, view.agent
-    sites, first = ctf.sites[view.game, agent.team], state.nodes[agent.node].stay + 1
-    here = eighths_left(sites[agent.node])
-    for slot in range(kit.open_exits(state, agent)):
-        there = sites[state.moves[kit.as_index(first + slot)].target]
+    agent, sites = view.agent, ctf.sites[view.game, view.agent.memory]
+    for slot in range(len(view.options) - 1):
+        move = view.options[slot + 1]
+        here, there = sites[move.source], sites[move.target]
         out[slot, 0], out[slot, 1] = ground(there), has_opposing_flag(there)
-        out[slot, 2] = kit.squashed(here - eighths_left(there), STEP)
+        out[slot, 2] = kit.squashed(eighths_left(here) - eighths_left(there), STEP)
+    if agent.flies:
+        flag = _nearest_opposing_flag(view, ctf)
+        for slot, move in enumerate(view.options[1:]):
+            out[slot, 2] = kit.squashed(kit.towards(move, flag.x - agent.x, flag.y - agent.y), 1)
+
+
+@kit.inline_jit
+def _nearest_opposing_flag(view: AgentView, ctf: Ctf) -> Record:
+    nearest = nearest_flag(ctf.sites[view.game, view.agent.memory, view.agent.node])
+    first = view.world.team_specs[kit.as_index(1 - view.agent.team)].first
+    return ctf.flags[view.game, kit.as_index(first + nearest)]
 
 
 @helper
@@ -75,18 +84,16 @@ def _encode_flag(agent: Record, flag: Record, out: Array) -> None:
 def _encode_flags(view: AgentView, ctf: Ctf, out: Array) -> None:
     """The nearest opposing flag, then the agent's home."""
     agent = view.agent
-    nearest = nearest_flag(ctf.sites[view.game, agent.team, agent.node])
-    first = view.world.team_specs[kit.as_index(1 - agent.team)].first
-    _encode_flag(agent, ctf.flags[view.game, kit.as_index(first + nearest)], out[0])
+    _encode_flag(agent, _nearest_opposing_flag(view, ctf), out[0])
     _encode_flag(agent, view.state.nodes[kit.as_index(agent.home)], out[1])
 
 
 @helper
 def _encode_routes(view: AgentView, ctf: Ctf, out: Array) -> None:
     """Known roads are known to both teams, so the opponents' way left is ours to our own flags."""
-    team, here = view.agent.team, view.state.nodes[view.agent.node]
-    for action in range(here.exits + 1):
-        there = view.state.moves[here.stay + action].target
+    team = view.agent.team
+    for action, move in enumerate(view.options):
+        there = move.target
         out[action, 0] = kit.squashed(
             way_left(ctf.sites[view.game, team, there]), kit.HALF_WAY_STEPS
         )
@@ -99,11 +106,11 @@ def _encode_routes(view: AgentView, ctf: Ctf, out: Array) -> None:
 def _encode_node(
     state: GameState, ctf: Ctf, game: int, agent: Record, node: int, out: Array
 ) -> None:
-    site = ctf.sites[game, agent.team, node]
+    site = ctf.sites[game, agent.memory, node]
     out[0], out[1] = ground(site), has_opposing_flag(site)
     out[2] = has_opposing_flag(ctf.sites[game, 1 - agent.team, node])
     if is_estimated(site):
-        here = ctf.sites[game, agent.team, agent.node]
+        here = ctf.sites[game, agent.memory, agent.node]
         out[3], out[4] = 1, kit.squashed(eighths_left(here) - eighths_left(site), 2 * STEP)
 
 

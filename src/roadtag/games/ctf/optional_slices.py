@@ -23,7 +23,7 @@ class OptionalSlices(kit.Part):
         return targets.slices(moves) | move_features.slices(moves) | {"critic": critic.CRITIC}
 
     def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Survey:
-        (games, teams, nodes), flags = arrays["sites"].shape, len(spec.agents)
+        (games, memories, nodes), flags = arrays["sites"].shape, len(spec.agents)
         if (size := arrays["sites"].nbytes * flags) > _MAX_BYTES:
             raise SettingsError(
                 f"The steps to each flag would take {size / 2**30:,.0f} GB; the limit is 16. Lower "
@@ -33,8 +33,8 @@ class OptionalSlices(kit.Part):
             Survey,
             arrays,
             roads_known=spec.roads_known,
-            tables=new_tables((games, teams), nodes, flags),
-            reports=np.zeros((games, teams, flags), REPORT),
+            tables=new_tables((games, memories), nodes, flags),
+            reports=np.zeros((games, memories, flags), REPORT),
             candidates=np.zeros((games, 2, CANDIDATES), CANDIDATE),
             totals=np.zeros((games, 4), np.float32),
             team_features=np.zeros((games, critic.TEAM_FEATURES), np.float32),

@@ -28,8 +28,13 @@ class CtfMemory(Memory):
         self.own_flags = tuple(info.own_flags[game]["node"].tolist())
         self._spotted.update(self.flags, self.own_flags)
         self._sites = info.sites[game, : self._city.num_nodes]
+        self._memories = info.own_sites[game]
         self._facts = plain_numbers(self._sites["facts"])
         self._eighths = plain_numbers(self._sites["eighths_left"])
+
+    def _tune_in(self, row: int) -> None:
+        super()._tune_in(row)
+        self._eighths = plain_numbers(self._memories[row]["eighths_left"])
 
     def ground(self, node: int) -> int:
         """Return 1 if the known `node` is the team's own ground, -1 if it is the opponents', and 0

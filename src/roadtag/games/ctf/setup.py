@@ -72,3 +72,7 @@ def set_up(world: World, ctf: Ctf, scratch: Scratch, games: Array) -> None:
                 count_steps(state.nodes, state.entries, flags, theirs, scratch.nodes)
             elif not spec.shared_memory:
                 guess_way_left(state.nodes, theirs, flags)
+        for agent in state.agents:
+            own, teams = ctf.sites[game, agent.memory], ctf.sites[game, agent.team]
+            for node in range(len(state.nodes) * (agent.memory != agent.team)):
+                own[node] = teams[node]

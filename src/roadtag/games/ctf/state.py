@@ -28,9 +28,9 @@ class Ctf(NamedTuple):
     flags: Array
     """(games, agents): each team's flags, west to east, so that no agent's number matters."""
     sites: Array
-    """(games, teams, nodes): what each team holds about each node; see sites.py."""
+    """(games, memories, nodes): what each memory holds about each node; see sites.py."""
     tallies: Array
-    """(games, teams, flags + 1, 2): the captures and tags that a team knows of; see tallies.py."""
+    """(games, memories, flags + 1, 2): the captures and tags that each knows of; see tallies.py."""
     territory_radius: float
     crossing_tags: bool
     roads_known: bool
@@ -48,3 +48,5 @@ class TeamInfo(NamedTuple):
     flags: Array
     """(games, agents): the flags of both teams, red's first."""
     tallies: Array
+    own_sites: Array
+    """(games, agents, nodes): with a radio, the sites in each agent's own memory."""

@@ -43,9 +43,9 @@ class Survey(NamedTuple):
     tallies: Array
     roads_known: bool
     tables: Tables
-    """With first axes (games, teams)."""
+    """With first axes (games, memories)."""
     reports: Array
-    """(games, teams, flags)."""
+    """(games, memories, flags)."""
     candidates: Array
     """(games, 2, CANDIDATES): the OPPOSING and OWN flags of the agent that is being encoded,
     fewest steps first. NO_FLAG pads."""
@@ -60,7 +60,7 @@ def roads_and_tables(view: AgentView, survey: Survey) -> tuple[Roads, Tables]:
     """What `steps_to_flag` takes, for the team of the agent in `view`."""
     state, flags = view.state, survey.flags[view.game]
     roads = Roads(state.nodes, state.moves, state.entries, flags, survey.roads_known)
-    return roads, tables_at(survey.tables, view.game, view.agent.team)
+    return roads, tables_at(survey.tables, view.game, view.agent.memory)
 
 
 @routine
@@ -85,11 +85,13 @@ def _estimate_traffic(
 @helper
 def _survey_flags(view: AgentView, survey: Survey, roads: Roads, tables: Tables) -> None:
     state, team, step = view.state, view.agent.team, view.state.game.step
-    spec, reports = view.world.team_specs[team], survey.reports[view.game, team]
-    agents, visited_at = state.agents[spec.first : spec.first + spec.size], state.visited_at[team]
-    if refresh(tables, roads, state.game.map, state.teams[team], agents, visited_at):
+    spec, memory = view.world.team_specs[team], view.agent.memory
+    agents = state.agents[spec.first : spec.first + spec.size]
+    reports = survey.reports[view.game, memory]
+    visits = state.visited_at[memory], kit.visited_hash(state, view.agent)
+    if refresh(tables, roads, state.game.map, agents, visits[0], visits[1]):
         _estimate_traffic(tables, roads, reports, view.world.team_specs[1].first, view.scratch)
-    tallies, totals = survey.tallies[view.game, team], survey.totals[view.game]
+    tallies, totals = survey.tallies[view.game, memory], survey.totals[view.game]
     totals[0] = totals[1] = totals[3] = 0
     totals[2] = recent(tallies[len(reports), CAPTURES], step)
     for flag, report in enumerate(reports):
@@ -100,11 +102,12 @@ def _survey_flags(view: AgentView, survey: Survey, roads: Roads, tables: Tables)
         report.guards, report.teammates, report.guard, most = 0, 0, -1, 0.0
         place = roads.flags[flag]
         for number, agent in enumerate(state.agents):
-            seen = view.world.state.sightings[view.game, number]
+            seen = view.sightings[number]
             if agent.team == team:
-                report.teammates += agent.alive & (kit.squared_distance(agent, place) < _NEAR**2)
-            elif seen.step != kit.NEVER:
-                squared = kit.squared_distance(state.nodes[seen.node], place)
+                counts = agent.alive & (agent.memory == memory) & (not kit.is_harmless(agent))
+                report.teammates += counts & (kit.squared_distance(agent, place) < _NEAR**2)
+            elif seen.step != kit.NEVER and not kit.is_harmless(agent):
+                squared = kit.squared_distance(seen, place)
                 if squared < _NEAR**2:
                     weight = _HALF_WAY_AGE / (_HALF_WAY_AGE + step - seen.step)
                     report.guards += weight
@@ -136,8 +139,9 @@ def _rank_flags(view: AgentView, roads: Roads, tables: Tables, team: int, ranked
 @helper
 def _fetch_ahead(view: AgentView, survey: Survey) -> None:
     """Start loading the entries that the same agent of the next game will read."""
-    state, at = view.next_state, (view.next_game, view.agent.team)
-    agent, tables = state.agents[view.number], survey.tables.sites[at]
+    state, agent = view.next_state, view.next_state.agents[view.number]
+    at = view.next_game, agent.memory
+    tables = survey.tables.sites[at]
     kit.prefetch_neighbours(state, agent, survey.sites[at])
     kit.prefetch(survey.sites[at], agent.home)
     here = state.nodes[agent.node]

@@ -2,13 +2,14 @@
 
 A tag counts at the nearest flag of the team that made it, and both teams were there. A team knows
 where it captured. It knows where it lost a capture only if it saw the raider in the step before;
-otherwise the score tells it only that there was one.
+otherwise the score tells it only that there was one. With a radio, an agent counts a raid on its
+own flags only if it knew of a sighting of the raider from the step before.
 """
 
 import math
 
 from roadtag.games.ctf.way_left import nearest_of
-from roadtag.kit import Array, Record, helper, record, routine
+from roadtag.kit import Array, GameState, Record, helper, record, routine, sightings_of
 
 TALLY = record(count="i4", step="i4", recent="f4")
 """`recent` is the count as it stood at `step`, with older events counting for less."""
@@ -35,10 +36,30 @@ def _add(tally: Record, step: int) -> None:
 
 @routine
 def note_raid(
-    specs: Array, flags: Array, tallies: Array, step: int, raider: Record, kind: int, seen: bool
+    state: GameState, specs: Array, flags: Array, tallies: Array, number: int, kind: int
 ) -> None:
     """Count a capture or a tag that has ended a raid where the raider stands."""
+    raider, step = state.agents[number], state.game.step
     defenders = specs[1 - raider.team]
-    flag = nearest_of(raider, flags[defenders.first : defenders.first + defenders.size])[0]
-    _add(tallies[raider.team, defenders.first + flag, kind], step)
-    _add(tallies[1 - raider.team, defenders.first + flag if seen else UNSEEN, kind], step)
+    first, last = defenders.first, defenders.first + defenders.size
+    flag = first + nearest_of(raider, flags[first:last])[0]
+    seen = kind == TAGS or state.sightings[number].step == step - 1
+    _add(tallies[raider.team, flag, kind], step)
+    _add(tallies[1 - raider.team, flag if seen else UNSEEN, kind], step)
+    if raider.memory != raider.team:
+        _add(tallies[raider.memory, flag, kind], step)
+    for index in range(first, last):
+        memory = len(specs) + index
+        is_in_use = state.agents[index].memory == memory
+        if is_in_use and sightings_of(state, memory)[number].step == step - 1:
+            _add(tallies[memory, flag, kind], step)
+
+
+@routine
+def merge_tallies(into: Array, source: Array) -> None:
+    """Two memories may have counted the same raids, so the higher count stands."""
+    for flag in range(len(into)):
+        for kind in (CAPTURES, TAGS):
+            ours, theirs = into[flag, kind], source[flag, kind]
+            if (theirs.count, theirs.step, theirs.recent) > (ours.count, ours.step, ours.recent):
+                into[flag, kind] = theirs

@@ -4,7 +4,7 @@ docs/observations.md describes each feature.
 """
 
 from roadtag import kit
-from roadtag.games.ctf.flag_distances import steps_to_flag
+from roadtag.games.ctf.flag_distances import progress_of
 from roadtag.games.ctf.sites import ground, way_left
 from roadtag.games.ctf.survey import NO_FLAG, Survey, prepare_survey, roads_and_tables
 from roadtag.games.ctf.tallies import CAPTURES, TAGS
@@ -28,13 +28,13 @@ def slices(moves: int) -> dict[str, Slice]:
 @helper
 def _encode_team(view: AgentView, survey: Survey, out: Array) -> None:
     for slot, teammate in enumerate(kit.nearest_teammates(view)):
-        site = survey.sites[view.game, view.agent.team, teammate.node]
+        site = survey.sites[view.game, view.agent.memory, teammate.node]
         out[slot, 0], out[slot, 1] = ground(site), squashed(way_left(site), kit.HALF_WAY_STEPS)
 
 
 @helper
 def _encode_targets(view: AgentView, survey: Survey, out: Array) -> None:
-    state, agent, at = view.state, view.agent, (view.game, view.agent.team)
+    agent, at = view.agent, (view.game, view.agent.memory)
     roads, tables = roads_and_tables(view, survey)
     for slot, row in enumerate(out):
         target = survey.candidates[view.game, slot // _EACH_SIDE, slot % _EACH_SIDE]
@@ -46,7 +46,6 @@ def _encode_targets(view: AgentView, survey: Survey, out: Array) -> None:
         row[4], row[5] = squashed(report.guards, 1), squashed(report.teammates, 1)
         row[6], row[7] = squashed(tallies[CAPTURES].count, 5), squashed(tallies[TAGS].count, 5)
         row[8], row[9] = squashed(report.captures, 1), squashed(report.tags, 1)
-        for exit_number in range(kit.open_exits(state, agent)):
-            there = state.moves[state.nodes[agent.node].stay + 1 + exit_number].target
-            progress = target.steps - steps_to_flag(tables, roads, target.flag, there)
+        for exit_number, move in enumerate(view.options[1:]):
+            progress = progress_of(tables, roads, agent, move, target.flag)
             row[_FIRST_EXIT + exit_number] = squashed(progress, 1)

@@ -21,12 +21,11 @@ from roadtag.games.ctf.sites import (
     set_explored,
     way_left,
 )
-from roadtag.games.ctf.state import Ctf
-from roadtag.kit import Array, GameState, Inline, Record, Scratch, World, helper, routine
+from roadtag.kit import Array, GameState, Record, Scratch, helper, routine
 
 WINDING = 1.5
 """How much longer than a straight line unknown road is taken to be."""
-_USUAL_STEP_LENGTH = 100.0
+USUAL_STEP_LENGTH = 100.0
 """Metres a step, for agents who cannot pool the lengths of the roads that they have met."""
 
 
@@ -47,7 +46,7 @@ def guess_way_left(nodes: Array, sites: Array, flags: Array) -> None:
     a better estimate would tell an agent what its teammates have found."""
     for node, place in enumerate(nodes):
         flag, metres = nearest_of(place, flags)
-        estimate(sites[node], flag, WINDING * metres / _USUAL_STEP_LENGTH)
+        estimate(sites[node], flag, WINDING * metres / USUAL_STEP_LENGTH)
 
 
 @routine
@@ -122,36 +121,46 @@ def carry_back(
 
 
 @helper
-def _learn(
-    state: GameState, team: int, agents: Array, sites: Array, flags: Array, scratch: Scratch
+def _take_in(
+    state: GameState, visited_at: Array, sites: Array, flags: Array, step_length: float, node: int
+) -> bool:
+    """Estimate a node and, if someone has stood on it, its neighbours. Returns whether it is now
+    explored, and so must be given to `carry_back`."""
+    here, visited = state.nodes[node], visited_at[node] != kit.NEVER
+    for move in state.moves[here.stay : here.stay + here.exits * visited + 1]:
+        if not is_estimated(sites[move.target]):
+            flag, metres = nearest_of(state.nodes[move.target], flags)
+            estimate(sites[move.target], flag, WINDING * metres / step_length)
+    if visited and not has_opposing_flag(sites[node]):
+        set_explored(sites[node])
+    return is_explored(sites[node])
+
+
+@helper
+def learn_own_nodes(
+    state: GameState, agents: Array, sites: Array, flags: Array, scratch: Scratch
 ) -> None:
-    """Take in the nodes that the team stands on for the first time. `flags` are the opponents'."""
+    """Take in the nodes that some agents of one memory stand on for the first time. `flags` are
+    the opponents'."""
     found = 0
     for agent in agents:
-        if is_explored(sites[agent.node]):
-            continue
-        here = state.nodes[agent.node]
-        for move in state.moves[here.stay : here.stay + kit.open_exits(state, agent) + 1]:
-            if not is_estimated(sites[move.target]):
-                flag, metres = nearest_of(state.nodes[move.target], flags)
-                estimate(
-                    sites[move.target], flag, WINDING * metres / kit.step_length(state.teams[team])
-                )
-        if agent.alive and not has_opposing_flag(sites[agent.node]):
-            set_explored(sites[agent.node])
-            scratch.moves[found] = agent.node
-            found += 1
+        if not is_explored(sites[agent.node]):
+            pooled, visited_at = agent.memory == agent.team, state.visited_at[agent.memory]
+            step_length = kit.step_length(state.teams[agent.team]) if pooled else USUAL_STEP_LENGTH
+            node = scratch.moves[found] = kit.as_int64(agent.node)
+            found += _take_in(state, visited_at, sites, flags, step_length, node)
     if found:
         carry_back(state.nodes, state.moves, state.entries, sites, scratch, found)
 
 
-@Inline
-def learn_way_left(world: World, ctf: Ctf, scratch: Scratch, game: int) -> None:
-    """Update both teams' estimates. With known roads or no shared memory, they never change."""
-    state = kit.scene_of(world, game)
-    for team, spec in enumerate(world.team_specs):
-        if spec.shared_memory and not ctf.roads_known:
-            others = world.team_specs[1 - team]
-            agents = state.agents[spec.first : spec.first + spec.size]
-            flags = ctf.flags[game, others.first : others.first + others.size]
-            _learn(state, team, agents, ctf.sites[game, team], flags, scratch)
+@routine
+def learn_visits(
+    state: GameState, visited_at: Array, sites: Array, flags: Array, scratch: Scratch
+) -> None:
+    """Take in all the nodes that a memory has gained by radio."""
+    found = 0
+    for node in range(len(state.nodes)):
+        if (visited_at[node] != kit.NEVER) & (not is_explored(sites[node])):
+            scratch.moves[found] = node
+            found += _take_in(state, visited_at, sites, flags, USUAL_STEP_LENGTH, node)
+    carry_back(state.nodes, state.moves, state.entries, sites, scratch, found)

@@ -130,7 +130,8 @@ class ForageScenario(kit.Scenario):
     def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Forage:
         any_stones = arrays["heaps"].view(np.uint64).reshape(arrays["heaps"].shape[:2])
         first_action = spec.action_numbers[ACTIONS[0]]
-        return self.gather(Forage, arrays, any_stones=any_stones, first_action=first_action)
+        own = {"any_stones": any_stones, "first_action": first_action}
+        return self.gather(Forage, arrays, units=spec.unit_records, skyline=spec.skyline, **own)
 
     def state(self, games: kit.Games) -> Array:
         # Each agent's level and stones.

@@ -103,7 +103,7 @@ def _hold_ritual(state: GameState, forage: Forage, game: int, node: int, level: 
 
 @helper
 def _takes_part(agent: Record, forager: Record, node: int, level: int) -> bool:
-    return bool(agent.alive and agent.node == node and forager.level == level)
+    return bool(agent.alive and agent.on_node and agent.node == node and forager.level == level)
 
 
 @helper

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roadtag.kit import Array, record
+from roadtag.kit import Array, Skyline, record
 
 STONES = "linemate", "deraumere", "sibur", "mendiane", "phiras", "thystame"
 KINDS, PLAYERS, TOP_LEVEL, MOST_IN_A_HEAP = len(STONES), 6, 8, 255
@@ -58,6 +58,8 @@ class Forage(NamedTuple):
     chosen: Array
     any_stones: Array
     """`heaps`, as one number a node."""
+    units: Array
+    skyline: Skyline | None
     density: float
     regrowth: float
     first_action: int

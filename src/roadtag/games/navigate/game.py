@@ -76,7 +76,7 @@ class NavigateScenario(kit.Scenario):
         return self
 
     def settings_without_effect(self) -> dict[str, str]:
-        alone = dict.fromkeys(("agent_arc", "team_spirit"), "navigate has only one agent")
+        alone = dict.fromkeys(("agent_arc", "team_spirit", "radio"), "navigate has only one agent")
         return super().settings_without_effect() | alone
 
     def fields(self, sizes: kit.Sizes) -> Mapping[str, Field]:
@@ -90,7 +90,9 @@ class NavigateScenario(kit.Scenario):
         return observation.slices(moves)
 
     def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Course:
-        return self.gather(Course, arrays, hops=spec.hops)
+        return self.gather(
+            Course, arrays, hops=spec.hops, units=spec.unit_records, skyline=spec.skyline
+        )
 
     def team_info(self, arrays: Mapping[str, Array], team: int) -> TeamInfo:
         return self.gather(TeamInfo, arrays)

@@ -40,11 +40,10 @@ def _encode_obstacles(view: AgentView, course: Course, out: Array) -> None:
 
 @helper
 def _encode_approach(view: AgentView, course: Course, out: Array) -> None:
-    state, node = view.state, view.agent.node
-    hops = kit.hops_to(course.hops, state.game.map, course.goal[view.game], view.scratch)
-    for action in range(1, state.nodes[node].exits + 1):
-        there = state.moves[state.nodes[node].stay + action].target
-        out[action, 0] = max(kit.as_int64(hops[node]) - kit.as_int64(hops[there]), -1)
+    goal = course.goal[view.game]
+    hops = kit.hops_to(course.hops, view.state.game.map, goal, view.scratch)
+    for action in range(1, len(view.options)):
+        out[action, 0] = kit.progress_towards(view, view.options[action], hops, goal)
         out[action, 1] = not view.mask[action]
 
 

@@ -60,7 +60,9 @@ def apply_rules(world: World, course: Course, scratch: Scratch, games: Array) ->
     for game in games:
         state, obstacles = kit.scene_of(world, game), course.obstacles[game]
         agent = state.agents[0]
-        arrived = agent.node == course.goal[game]
+        arrived = agent.on_node and agent.node == course.goal[game]
+        if agent.flies:
+            arrived = kit.is_over(state, 0, state.nodes[course.goal[game]])
         agent.credit = state.teams[0].points = arrived - course.step_cost
         if arrived:
             kit.emit(state, agent, ARRIVAL)
@@ -73,13 +75,12 @@ def apply_rules(world: World, course: Course, scratch: Scratch, games: Array) ->
 
 
 @helper
-def _senses(world: World, state: GameState, node: int) -> bool:
+def _senses(state: GameState, course: Course, node: int) -> bool:
     """With the arc-map sensor, or the neighbour sensor."""
-    agent = state.agents[0]
-    here, adjacent = state.nodes[agent.node], False
-    for move in state.moves[here.stay : here.stay + 1 + here.exits]:
-        adjacent |= move.target == node
-    return adjacent or kit.in_sight(state, world.team_specs[0].arc_map, agent.pose, node)
+    agent, unit, adjacent = state.agents[0], course.units[0], False
+    for action in range(kit.open_exits(state, agent) + 1):
+        adjacent |= kit.destination(state, agent, action) == node
+    return adjacent or kit.sees_node(state, course.skyline, unit.arc_map, agent, unit, node)
 
 
 @Inline
@@ -87,9 +88,9 @@ def sense_obstacles(world: World, course: Course, scratch: Scratch, game: int) -
     """Update where the agent believes the obstacles to be."""
     state, believed = kit.scene_of(world, game), course.believed[game]
     for number, node in enumerate(course.obstacles[game]):
-        if course.obstacles_known or node == kit.NOWHERE or _senses(world, state, node):
+        if course.obstacles_known or node == kit.NOWHERE or _senses(state, course, node):
             believed[number] = node
-        elif believed[number] != kit.NOWHERE and _senses(world, state, believed[number]):
+        elif believed[number] != kit.NOWHERE and _senses(state, course, believed[number]):
             believed[number] = kit.NOWHERE
 
 
@@ -97,7 +98,7 @@ def sense_obstacles(world: World, course: Course, scratch: Scratch, game: int) -
 def bar_obstacles(world: World, course: Course, scratch: Scratch, game: int) -> None:
     """Mask the moves into an obstacle. The agent always senses one that is next to it."""
     state = kit.scene_of(world, game)
-    here = state.nodes[state.agents[0].node]
-    for action in range(1, here.exits + 1):
-        there = state.moves[here.stay + action].target
+    agent = state.agents[0]
+    for action in range(1, kit.open_exits(state, agent) * (not agent.flies) + 1):
+        there = kit.destination(state, agent, action)
         course.legal[game, 0, action] &= not _among(course.believed[game], there)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from roadtag.kit import Array, Hops
+from roadtag.kit import Array, Hops, Skyline
 
 
 class Course(NamedTuple):
@@ -15,6 +15,8 @@ class Course(NamedTuple):
     """Where the agent last sensed each obstacle, unless it has since seen that node free."""
     legal: Array
     hops: Hops
+    units: Array
+    skyline: Skyline | None
     move_chance: float
     step_cost: float
     obstacles_known: bool

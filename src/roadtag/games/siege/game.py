@@ -90,6 +90,7 @@ class SiegeScenario(kit.Scenario):
         "observe": "self neighbours siege approach moves context action_mask".split(),
     }
     networks = Path(__file__).parent / "networks"
+    abilities = "captures", "tags"
     events = EVENTS
     goal_event = "captures"
     layers = (
@@ -132,7 +133,10 @@ class SiegeScenario(kit.Scenario):
         return [kit.Arc(s.range, math.tau, s.line_of_sight) for s in (self.tower, self.discovery)]
 
     def bind(self, arrays: Mapping[str, Array], spec: kit.EnvInfo) -> Siege:
-        return self.gather(Siege, arrays, hops=spec.hops, arcs=kit.arc_records(*self.arcs()))
+        arcs, units = kit.arc_records(*self.arcs()), spec.unit_records
+        return self.gather(
+            Siege, arrays, hops=spec.hops, arcs=arcs, units=units, skyline=spec.skyline
+        )
 
     def team_info(self, arrays: Mapping[str, Array], team: int) -> TeamInfo:
         real = arrays["real"].view(np.int8) if team == BLUE else arrays["status"]

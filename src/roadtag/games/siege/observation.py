@@ -47,8 +47,10 @@ def find_targets(world: World, siege: Siege, scratch: Scratch, game: int) -> Non
                 flag = _nearer(state, agent, is_flag, node, flag)
                 candidate = _nearer(state, agent, status == UNCHECKED, node, candidate)
             others = world.team_specs[1 - agent.team]
-            for seen in world.state.sightings[game, others.first : others.first + others.size]:
+            for number in range(others.first, others.first + others.size):
+                seen = kit.sightings_of(state, agent.memory)[kit.as_index(number)]
                 fresh = state.game.step - seen.step <= _RECENT_STEPS * (agent.team == BLUE)
+                fresh &= not kit.is_harmless(state.agents[kit.as_index(number)])
                 opponent = _nearer(state, agent, fresh, seen.node, opponent)
         targets = siege.targets[game, index]
         targets[0], targets[1], targets[2] = flag[1], candidate[1], opponent[1]
@@ -66,16 +68,12 @@ def _encode_siege(view: AgentView, siege: Siege, out: Array) -> None:
 
 @helper
 def _encode_approach(view: AgentView, siege: Siege, out: Array) -> None:
-    state, here = view.state, view.state.nodes[view.agent.node]
     for kind, node in enumerate(siege.targets[view.game, view.number]):
         if node != _NONE:
-            hops = kit.hops_to(siege.hops, state.game.map, node, view.scratch)
-            for action in range(here.exits + 1):
-                there = hops[state.moves[here.stay + action].target]
-                out[action, kind] = max(
-                    kit.as_int64(hops[view.agent.node]) - kit.as_int64(there), -1
-                )
-                out[action, 3] = (kind == 2) & (there <= siege.tag_hops + 1)
+            hops = kit.hops_to(siege.hops, view.state.game.map, node, view.scratch)
+            for action, move in enumerate(view.options):
+                out[action, kind] = kit.progress_towards(view, move, hops, node)
+                out[action, 3] = (kind == 2) & (hops[move.target] <= siege.tag_hops + 1)
 
 
 @helper

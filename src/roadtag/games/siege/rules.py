@@ -19,6 +19,7 @@ from roadtag.kit import Array, GameState, Inline, Kernel, Scratch, World, helper
 
 _DISCOVERY_POINTS, _TAG_POINTS, _CAPTURE_POINTS = 0.1, -0.5, 1.0
 _DRAWS = 4
+_ROUNDING = 1e-9
 _APPROACH = 6
 """Attackers start this many hops outside the candidates' district, or up to twice as many."""
 
@@ -83,21 +84,44 @@ def _pay(state: GameState, points: float) -> None:
 
 
 @helper
+def _checks(state: GameState, siege: Siege, number: int, candidate: int) -> bool:
+    agent, unit = state.agents[number], siege.units[number]
+    return agent.alive and kit.sees_node(
+        state, siege.skyline, siege.arcs[1], agent, unit, candidate
+    )
+
+
+@helper
 def _discover(state: GameState, siege: Siege, game: int, attackers: Array) -> None:
     for number, node in enumerate(siege.candidates[game]):
         if siege.status[game, number] != UNCHECKED:
             continue
         seers = 0
-        for agent in attackers:
-            seers += agent.alive and kit.in_sight(state, siege.arcs[1], agent.pose, node)
+        for index in range(len(attackers)):
+            seers += _checks(state, siege, index, node)
         if seers:
             siege.status[game, number] = DISCOVERED if siege.real[game, number] else FALSE
         if seers and siege.real[game, number]:
             _pay(state, _DISCOVERY_POINTS)
-            for agent in attackers:
-                if agent.alive and kit.in_sight(state, siege.arcs[1], agent.pose, node):
+            for index, agent in enumerate(attackers):
+                if _checks(state, siege, index, node):
                     kit.emit(state, agent, DISCOVERY)
                     agent.credit += _DISCOVERY_POINTS / seers
+
+
+@routine
+def _can_tag(
+    state: GameState, hops: kit.Hops, reach: int, number: int, attacker: int, scratch: Scratch
+) -> bool:
+    """For units, whose hops apart include the shares of the edges that they are on."""
+    defender, road = state.agents[number], state.moves[state.agents[number].pose]
+    apart = kit.hops_from(state, attacker, kit.hops_to(hops, state.game.map, road.target, scratch))
+    if not (defender.on_node or defender.flies):
+        behind = state.travel[number].end
+        back = kit.hops_to(hops, state.game.map, road.source, scratch)
+        apart = min(apart + 1 - behind, kit.hops_from(state, attacker, back) + behind)
+    near = apart <= reach + _ROUNDING or kit.passed(state, number, attacker)
+    return bool(near and defender.tags and not state.agents[attacker].flies)
 
 
 @helper
@@ -110,7 +134,12 @@ def _tag(
         steps = kit.hops_to(siege.hops, state.game.map, defender.node, scratch)
         for column, attacker in enumerate(attackers):
             costs[row, column] = math.inf
-            if defender.alive and attacker.alive and steps[attacker.node] <= siege.tag_hops:
+            near = steps[attacker.node] <= siege.tag_hops
+            if len(state.travel):
+                near = _can_tag(
+                    state, siege.hops, siege.tag_hops, len(attackers) + row, column, scratch
+                )
+            if defender.alive and attacker.alive and near:
                 costs[row, column] = kit.uniform(state.game) / (2 * len(costs)) - 1
                 contacts += 1
     if contacts:
@@ -131,8 +160,9 @@ def _capture(state: GameState, siege: Siege, game: int, attackers: Array, scratc
     for number, node in enumerate(siege.candidates[game]):
         if siege.status[game, number] == DISCOVERED:
             steps = kit.hops_to(siege.hops, state.game.map, node, scratch)
-            for agent in attackers:
-                if agent.alive and steps[agent.node] <= siege.capture_hops:
+            for index, agent in enumerate(attackers):
+                near = kit.hops_from(state, index, steps) <= siege.capture_hops + _ROUNDING
+                if agent.alive and agent.captures and near:
                     kit.emit(state, agent, CAPTURE)
                     agent.alive = False
                     agent.credit += _CAPTURE_POINTS
@@ -141,9 +171,10 @@ def _capture(state: GameState, siege: Siege, game: int, attackers: Array, scratc
 
 @helper
 def _anyone_left(team: Array) -> bool:
+    """Harmless drones are never removed, and could not change the outcome."""
     left = False
     for agent in team:
-        left |= agent.alive
+        left |= agent.alive & (not kit.is_harmless(agent))
     return left
 
 
@@ -166,7 +197,9 @@ def watch(world: World, siege: Siege, scratch: Scratch, game: int) -> None:
     state = kit.scene_of(world, game)
     for number, agent in enumerate(state.agents):
         for tower in siege.candidates[game, : len(siege.candidates[game]) * agent.alive]:
-            pose = state.nodes[tower].stay
-            if agent.team == BLUE or kit.in_sight(state, siege.arcs[0], pose, agent.node):
+            arc, unit = siege.arcs[0], siege.units[number]
+            if agent.team == BLUE or kit.seen_from_node(
+                state, siege.skyline, arc, agent, unit, tower
+            ):
                 kit.reveal(world, game, number)
                 break

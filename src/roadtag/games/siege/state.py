@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from roadtag.kit import Array, Hops
+from roadtag.kit import Array, Hops, Skyline
 
 RED, BLUE = 0, 1
 UNCHECKED, DISCOVERED, FALSE = 0, 1, -1
@@ -26,6 +26,8 @@ class Siege(NamedTuple):
     hops: Hops
     arcs: Array
     """A tower's sensor, and an attacker's for flags."""
+    units: Array
+    skyline: Skyline | None
     flags: int
     tag_hops: int
     capture_hops: int

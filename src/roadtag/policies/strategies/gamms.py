@@ -91,7 +91,7 @@ class GammsTeam:
         (neighbour, arc_map, agent_arc), actions = self._kinds, []
         first = self._first_edge
         for number, (name, strategy, neigh_key, map_key, agent_key) in enumerate(self._members):
-            node, arc = standing[number], self._sensors.arc(self._map, poses[number])
+            node, arc = standing[number], self._sensors.arc(self._map, poses[number], number)
             neighbours = (node, *self._targets[first[node] : first[node + 1]].tolist())
             nodes = dict(zip(arc.nodes, map(self._node, arc.nodes), strict=True))
             roads = {"nodes": nodes, "edges": list(map(self._edge, arc.edge_numbers))}

@@ -1,17 +1,21 @@
 """Run strategies that name nodes: a function for one agent, or a class for a whole team."""
 
+import math
 import operator
 from collections.abc import Callable, Mapping
 from functools import partial
+from numbers import Integral
 from random import Random
 from typing import Any
 
 import numpy as np
 
+from roadtag.engine.movement import GO_ON, TURN_BACK
 from roadtag.engine.records import Array
 from roadtag.errors import PolicyError, unknown
-from roadtag.kit.memory import Agent, memory_of
+from roadtag.kit.memory import FLIGHTS, STAY, Agent, memory_of
 from roadtag.kit.policy import PolicyContext
+from roadtag.kit.travel_times import fly_towards
 from roadtag.policies.strategies.agent_fields import AgentFields
 from roadtag.policies.strategies.streams import global_streams
 
@@ -67,10 +71,42 @@ def action_to(name: str, neighbours: tuple[int, ...], node: Any, others: Mapping
     )
 
 
+def action_of(agent: Agent, chosen: Any) -> int:
+    """Return the action for what a strategy has `chosen` for `agent`, wherever that is."""
+    memory = agent._memory
+    if not memory._is_mixed:
+        return action_to(agent.name, agent.neighbours, chosen, memory._actions)
+    named = (FLIGHTS if agent.unit.altitude else {STAY: 0}) | memory._actions
+    if agent.on_node or isinstance(chosen, str):
+        return action_to(agent.name, agent.neighbours, chosen, named)
+    if agent.unit.altitude:
+        return _flight_to(agent, chosen)
+    _, ahead, *behind = memory._sensors.neighbours(memory._game, agent.number)
+    if chosen not in agent.neighbours and chosen in memory.exits(agent.node):
+        chosen = agent.node  # The way to another of that node's exits leads through it.
+    action_to(agent.name, agent.neighbours, chosen, named)
+    return TURN_BACK if behind and chosen != ahead else GO_ON
+
+
+def _flight_to(drone: Agent, chosen: Any) -> int:
+    memory = drone._memory
+    try:
+        x, y = map(float, memory.position(chosen) if isinstance(chosen, Integral) else chosen)
+        if not math.isfinite(x + y) or isinstance(chosen, bool):
+            raise ValueError
+    except (TypeError, ValueError):
+        raise PolicyError(
+            f"{drone.name} is a drone, but the strategy chose {chosen!r:.80}. It should give a "
+            f"known node or an (x, y) point to fly towards, or one of: {', '.join(FLIGHTS)}."
+        ) from None
+    legal = memory._view.legal[memory._game, drone.number]
+    return fly_towards(x - drone.xy[0], y - drone.xy[1], drone.unit.speed, legal)
+
+
 class EachAgent:
     """Plays one game with `strategy(agent, memory, random)`, which returns one agent's next node.
 
-    In a game without shared memory, each agent gets its own memory and its own copy of the
+    With a radio or without shared memory, each agent gets its own memory and its own copy of the
     strategy. Otherwise agents could talk through notes and globals instead of the game's messages.
     """
 
@@ -79,7 +115,7 @@ class EachAgent:
     ) -> None:
         self._memory = memory = memory_of(context, game)
         self._random, numbers, fields = random, context.sensors().numbers, context.spec.fields
-        if context.spec.scenario.shared_memory:
+        if context.spec.scenario.shared_memory and not context.spec.teams[context.view.team].radio:
             self._members = [(fresh(), memory)] * len(numbers)
         else:
             self._members = [(fresh(), memory._for_one_agent()) for _ in numbers]
@@ -97,7 +133,7 @@ class EachAgent:
             chosen = strategy(agent, memory, self._random)
             if self._fields:
                 self._fields[agent.number].end_turn()
-            actions.append(action_to(agent.name, agent.neighbours, chosen, memory._actions))
+            actions.append(action_of(agent, chosen))
         return actions
 
 
@@ -127,5 +163,7 @@ class WholeTeam:
                 f"act() should return a dict with a node for each of {', '.join(options):.200}, "
                 f"not {chosen!r:.200}."
             )
+        if self._memory._is_mixed:
+            return [action_of(agent, chosen[agent.name]) for agent in agents]
         others = self._memory._actions
         return [action_to(name, nodes, chosen[name], others) for name, nodes in options.items()]

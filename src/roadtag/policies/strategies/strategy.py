@@ -9,7 +9,7 @@ from typing import Any
 
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import PolicyError, SettingsError
-from roadtag.kit.policy import Act, PolicyContext
+from roadtag.kit.policy import Act, PolicyContext, require_plain
 from roadtag.policies.strategies.batched import join_batched, join_batched_class, join_tactical
 from roadtag.policies.strategies.gamms import GammsTeam
 from roadtag.policies.strategies.runners import EachAgent, StrategyRunner, WholeTeam
@@ -82,6 +82,9 @@ class Strategy:
                 f"{self.label} is a GAMMS module, which plays for territories and flags, and "
                 f"{spec.name} has no territories."
             )
+        has_radio = spec.teams[spec.team_names.index(team)].radio
+        if self.kind in ("gamms", "tactical") or (self.kind == "team" and has_radio):
+            require_plain(self.label, spec, team)
         try:
             spec.chosen_layout(*self._observes)
         except SettingsError as error:

@@ -11,7 +11,7 @@ _TRAP_RISK = 0.2
 
 
 @routine
-def _mark_reach(roads: KnownRoads, centre: int, weight: float, danger: Array) -> None:
+def mark_reach(roads: KnownRoads, centre: int, weight: float, danger: Array) -> None:
     """Mark a node and all that an opponent there can reach in a step. A weight of 0 erases."""
     node = roads.nodes[centre]
     for move in range(node.stay, node.stay + node.exits + 1):
@@ -34,9 +34,9 @@ def mark_danger(
     for track in team.tracks:
         age = team.step - track.step
         if track.still and age <= _GUARD_MEMORY:
-            _mark_reach(roads, track.node, scale, danger)
+            mark_reach(roads, track.node, scale, danger)
         elif age <= params.memory:
-            _mark_reach(roads, track.node, scale * _PASSING_RISK / (1 + age), danger)
+            mark_reach(roads, track.node, scale * _PASSING_RISK / (1 + age), danger)
     for trap in team.traps:
         if team.step - trap.step < params.grudge:
             danger[trap.node] = scale * (danger[trap.node] + _TRAP_RISK)

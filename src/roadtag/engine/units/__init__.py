@@ -1,0 +1,1 @@
+"""Teams of several kinds: travel by road length, drones and radio."""

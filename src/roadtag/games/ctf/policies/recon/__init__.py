@@ -1,0 +1,1 @@
+"""`recon`: the baseline for mixed teams."""
