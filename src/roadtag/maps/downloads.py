@@ -17,6 +17,7 @@ from roadtag.maps.geography import LONLAT, crop_box
 from roadtag.maps.osmnx_graphs import roads_of_graph
 from roadtag.maps.raw_roads import OSM_CREDIT, RawRoads
 from roadtag.maps.settings import MapSettings
+from roadtag.maps.tag_values import ROAD_TAGS
 
 MAX_DOWNLOAD_KM2 = 5_000
 RETRY_WAITS = (30, 30, 60)
@@ -73,6 +74,7 @@ def _osmnx_using(hook: _Responses) -> Iterator[None]:
     before, seconds = dict(vars(osmnx.settings)), osmnx.settings.requests_timeout
     changes = {
         "requests_kwargs": before["requests_kwargs"] | {"hooks": {"response": hook}},
+        "useful_tags_way": sorted({*before["useful_tags_way"], *ROAD_TAGS}),
         # It would leave a `cache` folder in the working directory; we cache the built map.
         "use_cache": False,
         # When offline, it would sleep for a minute, and ask a public DNS server for the address.
@@ -122,6 +124,10 @@ def download(place: str | None, name: str, settings: MapSettings) -> RawRoads:
             if data["reversed"] and responses.directions[data["osmid"]] == tags.FORWARD
         ]
     )
+    # It turns a way with oneway=-1 round and does not say so, which would swap its two limits.
+    for *_, data in graph.edges(data=True):
+        if data["oneway"] and responses.directions[data["osmid"]] == tags.BACKWARD:
+            data["reversed"] = True
     # The server has applied the network's filter, on tags that the graph no longer has.
     return replace(roads_of_graph(graph, name, network=None), credit=OSM_CREDIT)
 

@@ -5,7 +5,7 @@ All coordinates here are longitudes and latitudes.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -16,6 +16,13 @@ from roadtag.maps.lines import Floats
 PASSAGE_WIDTH_METRES = 4.0
 
 
+class Footprint(NamedTuple):
+    """A closed ring, and the height in metres of the building on it, if that is known."""
+
+    ring: Floats
+    height: float | None
+
+
 def around_courtyards(outer: list[Floats], inner: list[Floats]) -> Iterator[Floats]:
     """The rings that cover a multipolygon, given the ways of its outlines and of its holes."""
     holes = _enclosed(inner)
@@ -24,22 +31,24 @@ def around_courtyards(outer: list[Floats], inner: list[Floats]) -> Iterator[Floa
         yield from _pieces(shapely.difference(shell, courtyards))
 
 
-def around_passages(rings: list[Floats], passages: list[Floats]) -> list[Floats]:
+def around_passages(buildings: list[Footprint], passages: list[Floats]) -> list[Footprint]:
     """The same footprints, less a corridor along each road that leads through a building."""
     lines = _located(passages)
-    if not lines or not rings:
-        return rings
-    metres_a_degree = np.radians(EARTH_RADIUS) * np.array([np.cos(np.radians(rings[0][0, 1])), 1])
+    if not lines or not buildings:
+        return buildings
+    latitude = buildings[0].ring[0, 1]
+    metres_a_degree = np.radians(EARTH_RADIUS) * np.array([np.cos(np.radians(latitude)), 1])
     in_metres = shapely.transform(shapely.MultiLineString(lines), lambda at: at * metres_a_degree)
     widened = shapely.buffer(in_metres, PASSAGE_WIDTH_METRES / 2, quad_segs=1)
     corridors = shapely.transform(widened, lambda at: at / metres_a_degree)
     shapely.prepare(corridors)
-    kept: list[Floats] = []
-    for ring in rings:
-        if corridors.intersects(footprint := shapely.Polygon(ring)):
-            kept.extend(_pieces(shapely.difference(shapely.make_valid(footprint), corridors)))
+    kept: list[Footprint] = []
+    for building in buildings:
+        if corridors.intersects(area := shapely.Polygon(building.ring)):
+            pieces = _pieces(shapely.difference(shapely.make_valid(area), corridors))
+            kept.extend(Footprint(piece, building.height) for piece in pieces)
         else:
-            kept.append(ring)
+            kept.append(building)
     return kept
 
 

@@ -72,7 +72,7 @@ def city_map(
         tolerance: Junctions closer than this many metres along the road become one node.
 
     Returns:
-        The map, whose roads are all two-way.
+        The map, whose roads are all two-way. Main roads are `primary`, the rest `residential`.
 
     Raises:
         SettingsError: An argument is out of range.

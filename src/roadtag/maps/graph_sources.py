@@ -42,7 +42,7 @@ def _with_own_nodes(graph: "nx.Graph[Any]", name: str, settings: MapSettings) ->
     whole = graphs.map_arguments(graph, reproject=True)
     xy, lonlat, edges, shapes = whole["xy"], whole["lonlat"], whole["edges"], whole["shapes"]
     lengths = checked_lengths(edges, whole["lengths"])
-    original = np.arange(len(edges))
+    original: Ints = np.arange(len(edges))
     if settings.bidirectional:
         edges, original, shapes = _two_way(edges, shapes)
     lengths = lengths[original]

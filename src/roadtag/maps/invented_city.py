@@ -10,6 +10,7 @@ from roadtag.maps import tags
 from roadtag.maps.lattices import in_spanning_tree, lattice_links
 from roadtag.maps.lines import Floats, Ints
 from roadtag.maps.raw_roads import RawRoads
+from roadtag.maps.road_classes import CLASS_NUMBERS, usual_limits
 
 Random = np.random.Generator
 
@@ -43,7 +44,16 @@ def invent_city(seed: int, size: float) -> RawRoads:
     points, numbers = np.unique(coordinates, axis=0, return_inverse=True)
     segments = np.column_stack([numbers[:-1], numbers[1:]])[line[:-1] == line[1:]]
     directions = np.full(len(segments), tags.BOTH_WAYS)
-    return RawRoads(f"city:{seed}", _bent(random, points), segments, directions, crs=None)
+    classes = np.column_stack([_classes(points[segments].mean(axis=1), main_roads)] * 2)
+    points, limits = _bent(random, points), usual_limits(classes)
+    return RawRoads(f"city:{seed}", points, segments, directions, classes, limits, crs=None)
+
+
+def _classes(middles: Floats, main_roads: Any) -> Ints:
+    """Tell main roads from side streets by the segments' middles, which rounding has shifted."""
+    verges = shapely.buffer(main_roads, 0.02, quad_segs=1)
+    on_main_road = shapely.contains_xy(verges, middles[:, 0], middles[:, 1])
+    return np.where(on_main_road, CLASS_NUMBERS["primary"], CLASS_NUMBERS["residential"])
 
 
 def _lattice(random: Random, district: Any, block: Floats, jitter: float) -> tuple[Floats, Ints]:

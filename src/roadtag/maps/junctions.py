@@ -81,12 +81,15 @@ def _merged(streets: list[Street], tolerance: float) -> list[Street]:
         start, first = merged_into.get(street.start, (street.start, street.points[0]))
         end, last = merged_into.get(street.end, (street.end, street.points[-1]))
         if start != end or street.length >= _MAX_SPAN * tolerance:
-            points = _starting_at(first, _starting_at(last, street.points[::-1])[::-1])
-            moved.append(street_through(start, end, street.direction, points))
+            points, courses = _starting_at(last, street.points[::-1], street.courses[::-1])
+            points, courses = _starting_at(first, points[::-1], courses[::-1])
+            moved.append(street_through(start, end, street.direction, points, courses))
     return moved
 
 
-def _starting_at(centre: complex, points: list[complex]) -> list[complex]:
+def _starting_at(
+    centre: complex, points: list[complex], courses: list[int]
+) -> tuple[list[complex], list[int]]:
     """Move a line's start. It rejoins its course a little way on, so that crossing a merged
     junction costs no detour and the rest of the street stays on the road."""
     left = 2 * abs(centre - points[0])
@@ -94,9 +97,11 @@ def _starting_at(centre: complex, points: list[complex]) -> list[complex]:
         step = points[index] - points[index - 1]
         if abs(step) > left:
             rejoin = [points[index - 1] + step * left / abs(step)] if left else []
-            return [centre, *rejoin, *points[index:]]
+            onward = courses[index - 1 :]
+            return [centre, *rejoin, *points[index:]], onward[: len(rejoin)] + onward
         left -= abs(step)
-    return [centre, points[-1]]
+    longest = max(range(len(courses)), key=lambda step: abs(points[step + 1] - points[step]))
+    return [centre, points[-1]], [courses[longest]]
 
 
 def _without_parallels(streets: list[Street], single_edge: float) -> list[Street]:
@@ -126,10 +131,13 @@ def _within_exit_limit(streets: list[Street]) -> list[Street]:
             hub = streets[fan[0]].points[0]
             beside = hub + cmath.rect(1.0, _bearing(streets[fan[len(fan) // 2]]))
             for index in fan:
-                _, end, direction, points, _ = streets[index].leaving(junction)
-                streets[index] = street_through(twin, end, direction, [beside, *points[1:]])
+                _, end, direction, points, courses, _ = streets[index].leaving(junction)
+                streets[index] = street_through(
+                    twin, end, direction, [beside, *points[1:]], courses
+                )
             indices = [*indices[len(fan) :], len(streets)]
-            streets.append(street_through(junction, twin, tags.BOTH_WAYS, [hub, beside]))
+            link = streets[fan[0]].courses[:1]
+            streets.append(street_through(junction, twin, tags.BOTH_WAYS, [hub, beside], link))
     return streets
 
 

@@ -18,7 +18,9 @@ from osmium.geom import WKBFactory, use_nodes
 from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
 
 from roadtag.errors import MapError
-from roadtag.maps import footprints, tags
+from roadtag.maps import footprints, tag_values, tags
+from roadtag.maps.attributes import USUAL_HEIGHT_METRES
+from roadtag.maps.footprints import Footprint
 from roadtag.maps.geography import LONLAT, Box, crop_box, empty_crop_error
 from roadtag.maps.lines import Floats, Lines
 from roadtag.maps.map_files import stem
@@ -94,6 +96,7 @@ class _Multipolygon(NamedTuple):
 
     outer: list[int]
     inner: list[int]
+    height: float | None
 
 
 class _OsmFile:
@@ -139,7 +142,7 @@ class _OsmFile:
 
     def raw_roads(self, name: str, settings: MapSettings) -> RawRoads:
         roads, box = _Roads(self._path, settings), crop_box(settings)
-        buildings: dict[int, Floats] = {}
+        buildings: dict[int, Footprint] = {}
         passages: list[Floats] = []
         multipolygons: list[_Multipolygon] = []
         for item in self._objects(WAY | RELATION, KeyFilter("highway", "building"), self._locator):
@@ -157,18 +160,20 @@ class _OsmFile:
                 ring = self._line(item)
                 closed = len(ring) >= 4 and ring[0].tolist() == ring[-1].tolist()
                 if closed and _touches(ring, box) and np.isfinite(ring).all():
-                    buildings[item.id] = ring
+                    buildings[item.id] = Footprint(ring, tag_values.building_height(tag))
             elif tag("type") == "multipolygon":
                 outer = [m.ref for m in item.members if m.type + m.role in ("w", "wouter")]
                 inner = [m.ref for m in item.members if m.type + m.role == "winner"]
-                multipolygons.append(_Multipolygon(outer, inner))
+                multipolygons.append(_Multipolygon(outer, inner, tag_values.building_height(tag)))
         # An outline that is tagged as a building too would fill its own courtyard.
         outlines = {way for each in multipolygons if each.inner for way in each.outer}
-        rings = [ring for way, ring in buildings.items() if way not in outlines]
-        rings += self._rings(multipolygons)
-        return roads.raw_roads(name, Lines.of(footprints.around_passages(rings, passages)))
+        whole = [building for way, building in buildings.items() if way not in outlines]
+        whole += self._footprints(multipolygons, buildings)
+        return roads.raw_roads(name, footprints.around_passages(whole, passages))
 
-    def _rings(self, multipolygons: list[_Multipolygon]) -> Iterator[Floats]:
+    def _footprints(
+        self, multipolygons: list[_Multipolygon], buildings: dict[int, Footprint]
+    ) -> Iterator[Footprint]:
         """The footprints of buildings that are drawn as several ways."""
         wanted = {way for each in multipolygons for way in each.outer + each.inner}
         wanted -= self._deleted["way"]
@@ -181,8 +186,12 @@ class _OsmFile:
             if way.id in wanted
         }
         for each in multipolygons:
-            outer, inner = ([lines[way] for way in ways if way in lines] for ways in each)
-            yield from footprints.around_courtyards(outer, inner)
+            outer, inner = ([lines[way] for way in ways if way in lines] for ways in each[:2])
+            # The height is sometimes tagged on the outline instead.
+            of_outlines = (buildings[way].height for way in each.outer if way in buildings)
+            height = each.height or next(filter(None, of_outlines), None)
+            for ring in footprints.around_courtyards(outer, inner):
+                yield Footprint(ring, height)
 
 
 class _Roads:
@@ -190,7 +199,7 @@ class _Roads:
 
     def __init__(self, path: Path, settings: MapSettings) -> None:
         self._path, self._settings = path, settings
-        self._ways: dict[int, tuple[list[int], Floats, int]] = {}
+        self._ways: dict[int, tuple[list[int], Floats, int, tuple[int, float, float]]] = {}
         self._points = 0
         self._left_out: list[tuple[float, float]] = []
         self._box = crop_box(settings)
@@ -201,7 +210,8 @@ class _Roads:
         if not _touches(line, self._box):
             self._left_out.append((line[0, 0], line[0, 1]))
             return
-        self._ways[way.id] = [node.ref for node in way.nodes], line, tags.direction(way.tags.get)
+        refs, tag = [node.ref for node in way.nodes], way.tags.get
+        self._ways[way.id] = refs, line, tags.direction(tag), tag_values.class_and_limits(tag)
         self._points += len(line)
         if self._points > MAX_ROAD_POINTS:
             raise MapError(
@@ -209,7 +219,7 @@ class _Roads:
                 "Crop it with centre and radius, or with box."
             )
 
-    def raw_roads(self, name: str, buildings: Lines) -> RawRoads:
+    def raw_roads(self, name: str, buildings: list[Footprint]) -> RawRoads:
         if not self._ways and np.isfinite(self._left_out).any():
             raise empty_crop_error(name, np.array(self._left_out))
         if not self._ways:
@@ -217,7 +227,8 @@ class _Roads:
                 f"{self._path} has no roads of the {self._settings.network!r} network. Roads are "
                 "ways with a highway tag, such as highway=residential; network='all' keeps paths."
             )
-        refs, lines, directions = zip(*(self._ways[way] for way in sorted(self._ways)), strict=True)
+        ways = (self._ways[way] for way in sorted(self._ways))
+        refs, lines, directions, values = zip(*ways, strict=True)
         packed = Lines.of(lines)
         if not np.isfinite(packed.points).any():
             raise MapError(
@@ -226,12 +237,16 @@ class _Roads:
             )
         _, first, point = np.unique(np.concatenate(refs), return_index=True, return_inverse=True)
         tails = np.delete(np.arange(len(point)), packed.starts[1:] - 1)
+        counts, table = np.diff(packed.starts) - 1, np.array(values)
         return RawRoads(
             name,
             points=packed.points[first],
             segments=np.column_stack([point[tails], point[tails + 1]]),
-            directions=np.repeat(directions, np.diff(packed.starts) - 1),
+            directions=np.repeat(directions, counts),
+            classes=table[:, [0, 0]].astype(np.uint8).repeat(counts, axis=0),
+            limits=table[:, 1:].repeat(counts, axis=0),
             crs=LONLAT,
-            buildings=buildings,
+            buildings=Lines.of([ring for ring, _ in buildings]),
+            heights=np.array([height or USUAL_HEIGHT_METRES for _, height in buildings]),
             credit=OSM_CREDIT,
         )

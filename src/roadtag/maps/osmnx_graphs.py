@@ -1,5 +1,6 @@
 """Read the raw roads of a networkx graph, such as OSMnx's, or of its GraphML file."""
 
+import re
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -8,8 +9,8 @@ import networkx as nx
 import numpy as np
 
 from roadtag.errors import MapError
-from roadtag.maps import tags
-from roadtag.maps.graphs import edge_shape, graph_crs, node_points
+from roadtag.maps import tag_values, tags
+from roadtag.maps.graphs import class_and_limit, edge_shape, graph_crs, node_points
 from roadtag.maps.raw_roads import OSM_CREDIT, RawRoads
 from roadtag.maps.settings import Network
 
@@ -37,6 +38,21 @@ def _is_road(data: dict[str, Any], network: Network | None) -> bool:
     return tags.in_network(lambda key: str(data[key]) if key in data else None, network)
 
 
+def _tagged_class_and_limits(data: dict[str, Any]) -> tuple[int, float, float]:
+    """Return an OSMnx edge's class, and its speed limits along and against it."""
+
+    def tag(key: str) -> str | None:
+        # A list of the values of several ways, or its text in GraphML, becomes OSM's own "a;b".
+        text = str(data.get(key, ""))
+        return re.sub(r"""[][ '"]""", "", text).replace(",", ";") if text[:1] == "[" else text
+
+    number, forward, backward = tag_values.class_and_limits(tag)
+    turned = tag("reversed") or ""
+    if ";" in turned:
+        return number, min(forward, backward), min(forward, backward)
+    return (number, backward, forward) if turned == "True" else (number, forward, backward)
+
+
 def roads_of_graph(graph: "nx.Graph[Any]", name: str, network: Network | None) -> RawRoads:
     """Read a graph's edges. If it is from OSM, those outside `network` are closed."""
     nodes = node_points(graph)
@@ -48,6 +64,7 @@ def roads_of_graph(graph: "nx.Graph[Any]", name: str, network: Network | None) -
 
     direction = tags.FORWARD if graph.is_directed() else tags.BOTH_WAYS
     directions: list[int] = []
+    values: list[tuple[int, float, float]] = []
     bends: dict[tuple[float, ...], int] = {}
     segments: list[tuple[int, int]] = []
     for (source, target, data), opened in zip(links, is_open, strict=True):
@@ -58,11 +75,19 @@ def roads_of_graph(graph: "nx.Graph[Any]", name: str, network: Network | None) -
         path = [bends.setdefault((*street, x, y), len(nodes) + len(bends)) for x, y in course]
         segments += zip([start, *path], [*path, end], strict=True)
         directions += [direction if opened else tags.CLOSED] * (len(path) + 1)
+        if tagged:
+            values += [_tagged_class_and_limits(data)] * (len(path) + 1)
+        else:
+            kind, limit = class_and_limit(source, target, data)
+            values += [(kind, limit, limit)] * (len(path) + 1)
+    table = np.array(values)
     return RawRoads(
         name,
         points=np.vstack([nodes, np.array([bend[2:] for bend in bends]).reshape(-1, 2)]),
         segments=np.array(segments),
         directions=np.array(directions),
+        classes=table[:, [0, 0]].astype(np.uint8),
+        limits=table[:, 1:],
         crs=graph_crs(graph, nodes),
         credit=OSM_CREDIT if tagged else str(graph.graph.get("credit", "")),
     )

@@ -21,10 +21,10 @@ MAX_SPAN_METRES = 1_000_000
 
 def build_map(raw: RawRoads, settings: MapSettings) -> RoadMap:
     """Crop, project, keep the largest part, merge junctions and space the nodes."""
+    raw = _without_repeats(_in_metres(_cropped(raw, settings)))
     if settings.bidirectional or settings.network == "walk":
         opened = np.where(raw.directions == tags.CLOSED, tags.CLOSED, tags.BOTH_WAYS)
         raw = replace(raw, directions=opened)
-    raw = _without_repeats(_in_metres(_cropped(raw, settings)))
     tails, heads = raw.points[raw.segments.T]
     lengths = np.hypot(*(heads - tails).T)
     kept, dropped = largest_part(raw.name, raw.segments, raw.directions, lengths)
@@ -37,12 +37,15 @@ def build_map(raw: RawRoads, settings: MapSettings) -> RoadMap:
             f"tolerance={settings.tolerance:g} and resolution={settings.resolution:g}. "
             "Lower both, or use a larger area."
         )
-    xy, edges, shapes = space_nodes(streets, settings.resolution)
+    xy, edges, shapes, coverage = space_nodes(streets, settings.resolution)
     return RoadMap(
         xy,
         edges,
+        road_classes=coverage.classes(raw.classes),
+        speed_limits=coverage.limits(raw.limits),
         shapes=shapes,
         buildings=raw.buildings,
+        building_heights=raw.heights,
         lonlat=None if raw.crs is None else project(xy, raw.crs, LONLAT),
         crs=raw.crs,
         name=raw.name,
@@ -60,6 +63,8 @@ def _only(raw: RawRoads, kept: Flags) -> RawRoads:
         points=raw.points[used],
         segments=segments.reshape(-1, 2),
         directions=raw.directions[kept],
+        classes=raw.classes.compress(kept, axis=0),
+        limits=raw.limits.compress(kept, axis=0),
     )
 
 
@@ -77,7 +82,8 @@ def _cropped(raw: RawRoads, settings: MapSettings) -> RawRoads:
         raise MapError(f"{raw.name} has no road with two located nodes in a row.")
     rings = raw.buildings
     touched = np.logical_or.reduceat(inside_crop(rings.points, settings), rings.starts[:-1])
-    return replace(_only(raw, kept), buildings=rings.take(np.flatnonzero(touched)))
+    buildings, heights = rings.take(np.flatnonzero(touched)), raw.heights[touched]
+    return replace(_only(raw, kept), buildings=buildings, heights=heights)
 
 
 def _projected(raw: RawRoads, crs: str) -> RawRoads:
@@ -105,7 +111,24 @@ def _without_repeats(raw: RawRoads) -> RawRoads:
     aligned = np.where(same_way, raw.directions, np.take(tags.REVERSED, raw.directions))
     directions = np.zeros_like(raw.directions)
     np.bitwise_or.at(directions, first[road], aligned)
-    return _only(replace(raw, directions=directions), first[road] == np.arange(len(road)))
+    raw = replace(_best_of_repeats(raw, first[road], same_way), directions=directions)
+    return _only(raw, first[road] == np.arange(len(road)))
+
+
+def _best_of_repeats(raw: RawRoads, first: Ints, same_way: Flags) -> RawRoads:
+    """Give the `first` of overlapping segments, in each direction, the class and limit of the
+    fastest one that is open that way."""
+    repeats = np.flatnonzero(np.bincount(first)[first] > 1)
+    segment, side = np.repeat(repeats, 2), np.tile([0, 1], len(repeats))
+    ways = raw.directions[segment]
+    open_so = ways & np.take([tags.FORWARD, tags.BACKWARD], side) > 0
+    order = np.lexsort((-raw.limits[segment, side], ways == tags.CLOSED, ~open_so))
+    segment, side = segment[order], side[order]
+    courses, best = np.unique(2 * first[segment] + (side ^ ~same_way[segment]), return_index=True)
+    classes, limits = raw.classes.copy(), raw.limits.copy()
+    for values in (classes, limits):
+        values.put(courses, values[segment[best], side[best]])
+    return replace(raw, classes=classes, limits=limits)
 
 
 def largest_part(name: str, roads: Ints, directions: Ints, lengths: Floats) -> tuple[Flags, float]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from roadtag.maps.lines import Floats, Ints, Lines
 
 OSM_CREDIT = "© OpenStreetMap contributors, ODbL 1.0"
@@ -19,7 +21,13 @@ class RawRoads:
     """(m, 2) point numbers, each road's segments in order."""
     directions: Ints
     """FORWARD, BACKWARD or BOTH_WAYS for each segment; CLOSED if it only counts as dropped."""
+    classes: Ints
+    """(m, 2) indices into ROAD_CLASSES, for going forward and backward along each segment."""
+    limits: Floats
+    """(m, 2) speed limits in km/h, likewise."""
     crs: str | None
     """None for metres that are nowhere on Earth."""
     buildings: Lines = field(default_factory=lambda: Lines.of([]))
+    heights: Floats = field(default_factory=lambda: np.empty(0))
+    """Each building's height in metres."""
     credit: str = ""

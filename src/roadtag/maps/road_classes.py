@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadtag.errors import MapError, unknown
 
-# Saved maps hold positions in this table, so a new class goes at its end.
+# Saved maps hold positions in this table, so a new class goes at its end. Main roads come first.
 USUAL_LIMITS = {
     "unknown": 50.0,
     "motorway": 110.0,

@@ -6,18 +6,20 @@ import numpy as np
 
 from roadtag.errors import MapError
 from roadtag.maps import tags
-from roadtag.maps.lines import Floats, Ints, Lines
+from roadtag.maps.coverage import Coverage
+from roadtag.maps.lines import Flags, Floats, Ints, Lines
 from roadtag.maps.roadmap import MAX_NODES
 from roadtag.maps.streets import Street
 
 
-def space_nodes(streets: list[Street], resolution: float) -> tuple[Floats, Ints, Lines]:
+def space_nodes(streets: list[Street], resolution: float) -> tuple[Floats, Ints, Lines, Coverage]:
     """Cut each street into the whole number of equal pieces nearest to `resolution` long.
 
     Returns:
-        The nodes' positions, the directed edges between them, and each edge's shape.
+        The nodes' positions, the directed edges between them, each edge's shape, and the raw
+        segments that the edges run along.
     """
-    starts, ends, directions, polylines, lengths = zip(*streets, strict=True)
+    starts, ends, directions, polylines, courses, lengths = zip(*streets, strict=True)
     points = np.fromiter(chain.from_iterable(polylines), np.complex128)
     lines = Lines(points.view(np.float64).reshape(-1, 2), np.cumsum([0, *map(len, polylines)]))
     pieces = np.maximum(np.floor(np.array(lengths) / resolution + 0.5), 1).astype(np.int64)
@@ -48,7 +50,21 @@ def space_nodes(streets: list[Street], resolution: float) -> tuple[Floats, Ints,
     xy[node_at[node_at >= 0]] = points_with_cuts[node_at >= 0]
     order = _z_order(xy)
     edges = np.argsort(order)[np.column_stack([node_at[tails], node_at[heads]])]
-    return xy[order], edges, Lines.between(points_with_cuts, tails, heads)
+
+    # A cut makes two steps of one. A street has one step fewer than it has points.
+    steps = np.fromiter(chain.from_iterable(courses), np.int64)
+    cut_steps = cuts - np.arange(len(cuts)) - street - 1
+    steps = np.insert(steps, cut_steps, steps[cut_steps])
+    metres = np.delete(np.hypot(*np.diff(points_with_cuts, axis=0).T), line_ends[1, :-1])
+    coverage = _coverage(last - first, steps, metres, np.concatenate([forward, backward]))
+    return xy[order], edges, Lines.between(points_with_cuts, tails, heads), coverage
+
+
+def _coverage(counts: Ints, courses: Ints, metres: Floats, is_edge: Flags) -> Coverage:
+    """Hand each piece's `counts` steps to its edges. `is_edge` lists pieces forward, then back."""
+    piece = np.repeat(np.arange(len(is_edge)), np.tile(counts, 2))
+    edges, kept = (np.cumsum(is_edge) - 1)[piece], is_edge[piece]
+    return Coverage(edges[kept], np.append(courses, courses ^ 1)[kept], np.tile(metres, 2)[kept])
 
 
 def _cut(lines: Lines, line: Ints, fraction: Floats) -> tuple[Floats, Ints, Ints]:

@@ -17,21 +17,27 @@ class Street(NamedTuple):
     end: int
     direction: int
     points: list[complex]
+    courses: list[int]
+    """For each step between points: 2n if it goes forward along raw segment n, 2n + 1 if back."""
     length: float
 
     def reversed(self) -> "Street":
         """The same street, described from its other end."""
         direction = tags.REVERSED[self.direction]
-        return Street(self.end, self.start, direction, self.points[::-1], self.length)
+        courses = [course ^ 1 for course in self.courses[::-1]]
+        return Street(self.end, self.start, direction, self.points[::-1], courses, self.length)
 
     def leaving(self, junction: int) -> "Street":
         """The same street, described from this end of it."""
         return self if self.start == junction else self.reversed()
 
 
-def street_through(start: int, end: int, direction: int, points: list[complex]) -> Street:
+def street_through(
+    start: int, end: int, direction: int, points: list[complex], courses: list[int]
+) -> Street:
     """A street whose length is measured along its points."""
-    return Street(start, end, direction, points, sum(abs(b - a) for a, b in pairwise(points)))
+    length = sum(abs(b - a) for a, b in pairwise(points))
+    return Street(start, end, direction, points, courses, length)
 
 
 def streets_at(streets: list[Street]) -> dict[int, list[int]]:
@@ -53,9 +59,12 @@ def trace_streets(xy: Floats, segments: Ints, directions: Ints) -> list[Street]:
     places = xy[:, 0] + 1j * xy[:, 1]
     tail_points, head_points = places[tails].tolist(), places[heads].tolist()
     starts, ends, ways = tails.tolist(), heads.tolist(), directions.tolist()
+    courses = list(range(0, 2 * len(segments), 2))
     return join_streets(
         [
-            street_through(starts[a], ends[b - 1], ways[a], [tail_points[a], *head_points[a:b]])
+            street_through(
+                starts[a], ends[b - 1], ways[a], [tail_points[a], *head_points[a:b]], courses[a:b]
+            )
             for a, b in pairwise(breaks)
         ]
     )
@@ -67,15 +76,17 @@ def join_streets(streets: list[Street]) -> list[Street]:
     used = [False] * len(streets)
 
     def extended(street: Street) -> Street:
-        points, (start, end, direction, _, length) = list(street.points), street
+        start, end, direction, _, _, length = street
+        points, courses = list(street.points), list(street.courses)
         while len(meeting[end]) == 2:
             index = next((other for other in meeting[end] if not used[other]), None)
             if index is None or (onward := streets[index].leaving(end)).direction != direction:
                 break
             used[index] = True
             points += onward.points[1:]
+            courses += onward.courses
             end, length = onward.end, length + onward.length
-        return Street(start, end, direction, points, length)
+        return Street(start, end, direction, points, courses, length)
 
     joined = []
     for index, street in enumerate(streets):
