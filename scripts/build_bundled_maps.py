@@ -35,7 +35,8 @@ EXTRACTS = {"helsinki": "Helsinki.osm.pbf", "kotka": "test.osm.pbf"}
 KEPT_TAGS = (
     "access area bicycle building foot highway junction motor_vehicle motorcar oneway service "
     "sidewalk sidewalk:both sidewalk:left sidewalk:right type "
-    "building:levels building:min_level height layer location min_height parking tunnel"
+    "building:levels building:min_level height layer location min_height parking tunnel "
+    "maxspeed maxspeed:backward maxspeed:forward"
 ).split()
 SPATIALITE_LINE_HEADER = 47
 
@@ -45,7 +46,7 @@ def model_links(wheel: zipfile.ZipFile, model: str, folder: Path) -> list[tuple]
     archive = zipfile.ZipFile(io.BytesIO(wheel.read(f"aequilibrae/reference_files/{model}.zip")))
     with closing(sqlite3.connect(archive.extract("project_database.sqlite", folder))) as database:
         return database.execute(
-            "SELECT a_node, b_node, direction, link_type, geometry FROM links "
+            "SELECT a_node, b_node, direction, link_type, speed_ab, geometry FROM links "
             "WHERE link_type != 'centroid_connector' ORDER BY link_id"
         ).fetchall()
 
@@ -53,7 +54,7 @@ def model_links(wheel: zipfile.ZipFile, model: str, folder: Path) -> list[tuple]
 def write_district(links: list[tuple], box: tuple[float, ...], writer: osmium.SimpleWriter) -> None:
     """Write the links that lie wholly in the box as OSM ways."""
     nodes, ways = {}, []
-    for number, (start, end, direction, highway, blob) in enumerate(links):
+    for number, (start, end, direction, highway, speed, blob) in enumerate(links):
         points = np.frombuffer(blob[SPATIALITE_LINE_HEADER:-1], "<f8").reshape(-1, 2)
         if ((points < box[:2]) | (points > box[2:])).any():
             continue
@@ -61,6 +62,8 @@ def write_district(links: list[tuple], box: tuple[float, ...], writer: osmium.Si
         for key, point in zip(keys, points.tolist(), strict=True):
             nodes.setdefault(key, mutable.Node(id=len(nodes) + 1, location=tuple(point)))
         tags = {"highway": highway} | ({"oneway": str(direction)} if direction else {})
+        # Where speed_ba differs, it is missing or belongs to the closed direction of the link.
+        tags |= {"maxspeed": f"{speed:g}"} if speed else {}
         ways.append(mutable.Way(id=len(ways) + 1, nodes=[nodes[k].id for k in keys], tags=tags))
     for item in [*nodes.values(), *ways]:
         writer.add(item)
