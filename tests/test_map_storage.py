@@ -11,7 +11,7 @@ from osm_files import Drawing
 
 from roadtag import MapError, load_map
 from roadtag.files import atomic_write
-from roadtag.maps import osm
+from roadtag.maps import ROAD_CLASSES, osm
 
 
 @pytest.fixture
@@ -35,6 +35,16 @@ def test_a_version_1_file_opens():
     city = load_map(Path(__file__).parent / "stored" / "map-1.roadmap")
     assert (city.name, city.num_nodes, city.num_edges, len(city.buildings)) == ("town", 12, 24, 1)
     assert city.nearest_node(11.0, 45.0) == 0
+    assert {ROAD_CLASSES[number] for number in city.road_classes} == {"unknown"}
+    assert (set(city.speed_limits), city.building_heights.tolist()) == ({50}, [10])
+    assert city.digest_with_buildings.startswith("e3a21362b3e05d70")
+
+
+def test_a_version_2_file_opens():
+    city = load_map(Path(__file__).parent / "stored" / "map-2.roadmap")
+    assert {ROAD_CLASSES[number] for number in city.road_classes} == {"motorway", "residential"}
+    assert (city.speed_limits.min(), city.building_heights.tolist()) == (20, [24])
+    assert city.digest_of_everything.startswith("97ec6b0a447435d8")
 
 
 @pytest.mark.parametrize(
