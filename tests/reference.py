@@ -89,25 +89,30 @@ class ReferenceGame:
                 grounds.append(self.ground(here) if same else None)
         return grounds
 
-    def step(self, actions):
-        """Returns the rewards and whether the game is over."""
+    def move(self, actions):
         self.came_from = dict(self.positions)
         for agent, action in actions.items():
             choices = self.neighbours(self.positions[agent])
             self.masked[self.team(agent)] += action >= len(choices)
             self.positions[agent] = choices[action if action < len(choices) else 0]
 
-        def on_opposing_flag(agent):
-            flags = [h for a, h in self.homes.items() if self.team(a) != self.team(agent)]
-            return self.positions[agent] in flags
+    def captures(self, agent):
+        flags = [h for a, h in self.homes.items() if self.team(a) != self.team(agent)]
+        return self.positions[agent] in flags
 
-        capturing = [agent for agent in self.homes if on_opposing_flag(agent)]
+    def send_home(self, agent):
+        self.positions[agent] = self.came_from[agent] = self.homes[agent]
+
+    def step(self, actions):
+        """Returns the rewards and whether the game is over."""
+        self.move(actions)
+        capturing = [agent for agent in self.homes if self.captures(agent)]
         playing = [agent for agent in self.homes if agent not in capturing]
         grounds = {agent: self.meeting_grounds(agent, playing) for agent in playing}
         tagged = [agent for agent in playing if self.other(self.team(agent)) in grounds[agent]]
         bounced = [agent for agent in playing if None in grounds[agent]]
         for agent in capturing + tagged + bounced:
-            self.positions[agent] = self.came_from[agent] = self.homes[agent]
+            self.send_home(agent)
 
         points = {"red": 0, "blue": 0}
         credit = dict.fromkeys(self.homes, 0.0)

@@ -162,15 +162,22 @@ class Recipe(Settings):
 
 def _games_defaults(game: Scenario) -> Mapping[str, Any]:
     """The game's own recipe. Its choice of slices is dropped where it would miss a user's slice,
-    or where the agents have no shared memory to fill them from."""
+    or where the agents have no shared memory to fill them from. Units and a radio add theirs, and
+    where the game's own opponents could not play, its default policy does."""
+    recipe = dict(game.recipe)
+    if game.default_policy() != game.baseline:
+        recipe["opponents"] = game.default_policy()
+    if "observe" in recipe:
+        added = [*["unit", "travel"] * bool(game.units), *["radio"] * bool(game.radio)]
+        recipe["observe"] = (*added, *recipe["observe"])
     users = (
         p
         for p in game.all_parts()
         if p in game.parts or type(p).slices.__module__[:8] != "roadtag."
     )
     if game.shared_memory and not any(part.slices(MIN_MOVES) for part in users):
-        return game.recipe
-    return {key: value for key, value in game.recipe.items() if key != "observe"}
+        return recipe
+    return {key: value for key, value in recipe.items() if key != "observe"}
 
 
 def load_recipe(source: StrPath | Recipe | None = None, /, **overrides: Any) -> Recipe:

@@ -12,6 +12,8 @@ from roadtag.engine.sensors.skyline import Point, Skyline, is_blocked
 EYE_HEIGHT = 1.6
 """The metres above the road from which a sensor on the ground looks past buildings."""
 _ROUNDING = 1e-9
+_SAME_SPOT = 1e-6
+"""In metres. Two that have come to one spot by different ways may be this far apart."""
 
 
 @helper
@@ -25,10 +27,10 @@ def in_view_from(
     if level + down * down > arc.range * arc.range:
         return False
     if eye[2] > 0:
-        is_inside = down >= math.sqrt(level + down * down) * (arc.cosine - _ROUNDING)
+        is_inside = down + _SAME_SPOT >= math.sqrt(level + down * down) * arc.cosine
     else:
-        is_inside = in_sector(arc, state.moves[pose], level == 0, east, north)
-    if not (is_inside and arc.line_of_sight) or level + down * down == 0:
+        is_inside = in_sector(arc, state.moves[pose], level < _SAME_SPOT**2, east, north)
+    if not (is_inside and arc.line_of_sight) or level + down * down < _SAME_SPOT**2:
         return bool(is_inside)
     return not is_blocked(
         skyline, state.game.map, (eye[0], eye[1], max(eye[2], EYE_HEIGHT)), target

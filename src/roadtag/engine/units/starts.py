@@ -63,8 +63,8 @@ def find_networks(teams: Sequence[TeamSpec], cities: Sequence[RoadMap]) -> Netwo
 
 @Kernel
 def move_homes(world: World, networks: Networks, given: Array, games: Array) -> None:
-    """Move each drawn home that is off its unit's network to the nearest node on it, and to one
-    that is nobody's home if there is any. `given` has the homes that the user has fixed, or -1."""
+    """Move each drawn home that is off its unit's network to the nearest node on it. A free node
+    goes first, and then a teammate's home. `given` has the homes that the user has fixed, or -1."""
     for game in games:
         state = scene_of(world, game)
         first = world.maps.info[state.game.map].first_node
@@ -72,12 +72,12 @@ def move_homes(world: World, networks: Networks, given: Array, games: Array) -> 
             row = networks.of_agent[number]
             if row < 0 or given[number] >= 0 or networks.nodes[row, first + agent.home]:
                 continue
-            drawn, best = state.nodes[agent.home], (2, math.inf, 0)
+            drawn, best = state.nodes[agent.home], (3, math.inf, 0)
             for node, place in enumerate(state.nodes):
                 squared = squared_distance(drawn, place)
                 if networks.nodes[row, first + node] and (0, squared, node) < best:
                     taken = 0
                     for other in state.agents:
-                        taken |= other.home == node
+                        taken = max(taken, (other.home == node) * (1 + (other.team != agent.team)))
                     best = (taken, squared, node) if (taken, squared, node) < best else best
             agent.home = best[2]

@@ -191,7 +191,8 @@ def passed(state: GameState, number: int, other: int) -> bool:
 def is_over(state: GameState, number: int, place: Record) -> bool:
     """Return whether the drone with the index `number` in the game `state` is within one step's
     flight of being above `place`, a record with an x and a y. It cannot always get much nearer."""
-    return bool(squared_distance(state.agents[number], place) <= state.travel[number].speed ** 2)
+    reach = state.travel[number].speed * (1 + _ROUNDING)
+    return bool(squared_distance(state.agents[number], place) <= reach * reach)
 
 
 @helper

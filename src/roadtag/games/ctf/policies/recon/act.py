@@ -33,10 +33,18 @@ def _begin(me: Member) -> None:
 
 
 @helper
-def _take_post(me: Member, params: Params, seen: Record, agents: Array, plans: Array) -> None:
-    """Raiders come again, so a unit that finds one near a flag stays, unless a teammate does."""
-    post, metres = nearest_of(seen, me.own_flags)
-    is_free = metres < _NEAR_THE_FLAG and params.patience > 0
+def _take_post(me: Member, params: Params, intruder: int, agents: Array, plans: Array) -> None:
+    """Raiders come again. So a unit that finds one near a flag stays there, unless a teammate does
+    or its own raids pay better."""
+    post, metres = nearest_of(me.sightings[intruder], me.own_flags)
+    home = me.own_flags[0]
+    for flag in me.own_flags:
+        home = flag if flag.node == me.agent.home else home
+    ours = _pace(me.unit) / (nearest_of(home, me.opposing_flags)[1] + 1)
+    theirs = _pace(me.opposing_units[intruder]) / (
+        nearest_of(me.own_flags[post], me.opposing_flags)[1] + 1
+    )
+    is_free = metres < _NEAR_THE_FLAG and params.guarding * theirs > ours
     is_free &= kit.squared_distance(me.agent, me.own_flags[post]) < (2 * _NEAR_THE_FLAG) ** 2
     for number, other in enumerate(agents):
         is_free &= other.memory != me.agent.memory or plans[number].post != post
@@ -55,7 +63,7 @@ def _raid_or_guard(
         plan.post, plan.length = RAIDING, 0
     if not agent.captures and plan.post == RAIDING:
         plan.post = nearest_of(agent, me.own_flags)[0]
-    count, chosen = open_flags(me, goals), kit.GO_ON
+    count, chosen = open_flags(me, params, roads.step_length, goals), kit.GO_ON
     if plan.post != RAIDING:
         goals[0], count = me.own_flags[plan.post], 1
     was_wary, plan.wary = plan.wary, mark_danger(roads, me, space.danger, 1.0)
@@ -111,7 +119,7 @@ def choose_actions(
                 seen, pace = me.sightings[other], _pace(me.opposing_units[other])
                 within = params.reach * (_pace(unit) + pace)
                 if is_intruder(roads, me, other) and kit.squared_distance(agent, seen) < within**2:
-                    _take_post(me, params, seen, agents, plans)
+                    _take_post(me, params, other, agents, plans)
                     steps = work.theirs.steps[work.theirs.kind[other]]
                     theirs = kit.roads_known_to(view, units, game, number, steps, pace, sites)
                     route = work.route[: guess_route(theirs, work.space, me, seen, work.route)]

@@ -24,11 +24,13 @@ class Recon(kit.ScriptedPolicy):
     """A* by travel time for each unit on the ground, with drones that scout for them.
 
     Attributes:
-        caution: Passing next to a known guard costs this many extra steps.
+        caution: A flag with a known guard counts as this many steps further off.
+        berth: Passing next to a known guard costs this many extra steps.
+        guarding: A guard is assumed to gain this many points for each raid on its flag. With 0, no
+            unit guards.
         detour: Unknown road is assumed to be this many times as long as a straight line.
         reach: An intruder is cut off if that can be done within this many steps. With 0, none is.
-        patience: A guard goes back to raiding after this many steps without an intruder. With 0, no
-            unit guards.
+        patience: A guard goes back to raiding after this many steps without an intruder.
         respite: A flag that costs a unit more tags than it yields captures is left alone for this
             many steps, and for longer each time.
         lead: A drone flies this many metres ahead of its raider, as far as the radio allows.
@@ -38,10 +40,12 @@ class Recon(kit.ScriptedPolicy):
     game = "ctf"
     needs_shared_memory = True
     plays_units = True
-    caution: Annotated[kit.Finite, Field(ge=0, le=1e6)] = 40.0
-    detour: Annotated[kit.Finite, Field(ge=1, le=100)] = 1.7
+    caution: Annotated[kit.Finite, Field(ge=0, le=1e6)] = 60.0
+    berth: Annotated[kit.Finite, Field(ge=0, le=1e6)] = 20.0
+    guarding: Annotated[kit.Finite, Field(ge=0)] = 0.7
+    detour: Annotated[kit.Finite, Field(ge=1, le=100)] = 2.0
     reach: Annotated[kit.Finite, Field(ge=0, le=1000)] = 10.0
-    patience: Annotated[kit.Whole, Field(ge=0, le=1_000_000)] = 60
+    patience: Annotated[kit.Whole, Field(ge=0, le=1_000_000)] = 35
     respite: Annotated[kit.Whole, Field(ge=0, le=1_000_000)] = 150
     lead: Annotated[kit.Finite, Field(ge=0)] = 400.0
 

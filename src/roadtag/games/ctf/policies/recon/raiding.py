@@ -10,6 +10,7 @@ from roadtag.kit import Array, KnownRoads, SearchSpace, helper, routine
 
 _GUARD_MEMORY, _PASSER_MEMORY, _TRAP_MEMORY = 150, 6, 100
 _PASSING_RISK, _TRAP_RISK = 0.6, 0.2
+_GUARDS_WITHIN = 200.0
 _NEARBY = 450.0
 """An opponent within this many metres makes a unit think again at every step."""
 
@@ -35,8 +36,8 @@ def mark_danger(roads: KnownRoads, me: Member, danger: Array, scale: float) -> b
     with `scale` 0. Returns whether any such opponent is near."""
     is_near = False
     for number, seen in enumerate(me.sightings):
-        age, waits = me.step - seen.step, seen.since < seen.step
-        if me.opposing_units[number].tags and age <= (_GUARD_MEMORY if waits else _PASSER_MEMORY):
+        age, waits = me.step - seen.step, is_guard(me, number)
+        if waits or (me.opposing_units[number].tags and age <= _PASSER_MEMORY):
             risk = 1.0 if waits else _PASSING_RISK / (1 + age / 2)
             mark_reach(roads, seen.node, scale * risk, danger)
             is_near |= age <= _PASSER_MEMORY and kit.squared_distance(me.agent, seen) < _NEARBY**2
@@ -46,13 +47,32 @@ def mark_danger(roads: KnownRoads, me: Member, danger: Array, scale: float) -> b
 
 
 @helper
-def open_flags(me: Member, goals: Array) -> int:
-    """Copy the flags that are worth raiding to `goals`, or all if none is. Returns how many."""
-    count = 0
-    for is_choosy in (True, False):
-        for number, flag in enumerate(me.opposing_flags[: len(me.opposing_flags) * (count == 0)]):
+def is_guard(me: Member, number: int) -> bool:
+    """Whether an opponent who can tag was last seen waiting, and not too long ago."""
+    seen = me.sightings[number]
+    waits = seen.since < seen.step and me.step - seen.step <= _GUARD_MEMORY
+    return bool(waits and me.opposing_units[number].tags)
+
+
+@routine
+def open_flags(me: Member, params: Params, pace: float, goals: Array) -> int:
+    """Copy the flags that are worth raiding to `goals`, and return how many there are.
+
+    A guard or recent tags count against a flag as extra steps. It is worth raiding if they are no
+    more than those against the best flag.
+    """
+    least, its_risk, count = math.inf, 0.0, 0
+    for is_choosing in (True, False):
+        for index, flag in enumerate(me.opposing_flags):
+            risk = params.caution * (me.raids[index].closed_until > me.step)
+            for number, seen in enumerate(me.sightings):
+                is_near = kit.squared_distance(seen, flag) < _GUARDS_WITHIN**2
+                risk += params.caution * (is_near and is_guard(me, number))
+            steps = params.detour * math.sqrt(kit.squared_distance(me.agent, flag)) / pace
+            if is_choosing and steps + risk < least:
+                least, its_risk = steps + risk, risk
             goals[count] = flag
-            count += me.raids[number].closed_until <= me.step or not is_choosy
+            count += not is_choosing and risk <= its_risk
     return count
 
 
@@ -85,12 +105,12 @@ def plan_route(
     """Plan the way to the nearest of `goals`. Between nodes, returns GO_ON or TURN_BACK."""
     plan, chosen, least = me.plan, 0, math.inf
     legal, no_estimates = me.legal[: len(me.legal) * me.agent.on_node], roads.sites.eighths_left[:0]
-    how = kit.SearchParams(-kit.NEVER, params.caution, params.detour, legal, no_estimates, 1.0)
+    how = kit.SearchParams(-kit.NEVER, params.berth, params.detour, legal, no_estimates, 1.0)
     plan.done = plan.length = 0
     for action in (kit.GO_ON, kit.TURN_BACK):
         start, steps = ends_of(roads, me, action)
         # Turning back must gain something, or a unit would dither.
-        steps += params.caution * space.danger[start] * (not me.agent.on_node) + action - kit.GO_ON
+        steps += params.berth * space.danger[start] * (not me.agent.on_node) + action - kit.GO_ON
         if steps < least:
             end, cost = search_from(roads, space, how, start, goals)
             if steps + cost < least:

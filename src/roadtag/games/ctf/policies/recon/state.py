@@ -22,6 +22,8 @@ class Params(NamedTuple):
     """The policy's parameters; `Recon` describes them."""
 
     caution: float
+    berth: float
+    guarding: float
     detour: float
     reach: float
     patience: int
