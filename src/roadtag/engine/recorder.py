@@ -17,13 +17,28 @@ from roadtag.engine.spec import EnvSpec
 AGENT_STEP = record(
     node="i4",
     facing="i4",  # the edge that gives its heading, or -1
-    walked="i4",  # the edge that it came along before any rule moved it, or -1
+    walked="i4",  # the edge whose end it reached before any rule moved it, or -1
     events="i4",
     reward="f4",
     action="i2",
     alive="?",
     seen="?",  # by its opponents
 )
+# What a game with units or a radio adds. `TRAVEL` describes the fields that have no comment.
+TRAVEL_STEP = record(
+    x="f8",
+    y="f8",
+    reached_x="f8",
+    reached_y="f8",
+    start="f8",
+    end="f8",
+    luck="u8",
+    road="i4",  # as a row of the map's edges, or -1
+    reached="i4",  # its node before any rule moved it
+    link="i2",
+    on_node="?",
+)
+_TABLES = "_agent_steps", "_travel_steps", "_scores", "_serials"
 _FIRST_ROWS = 512
 Drawing = Callable[[Any], None]
 """Draws on a canvas what a policy had in mind. It is called only if someone looks."""
@@ -42,6 +57,8 @@ class Episode:
     homes: Array
     state: dict[str, Array]
     agent_steps: Array = field(init=False)
+    travel_steps: Array = field(init=False)
+    """Without units or a radio it has no agents."""
     scores: Array = field(init=False)
     players: dict[int, str] = field(default_factory=dict)
     drawings: dict[tuple[str, int], dict[int, Drawing]] = field(default_factory=dict)
@@ -51,6 +68,7 @@ class Episode:
         """A copy that later steps do not change."""
         twin = copy.copy(self)
         twin.agent_steps, twin.scores = self.agent_steps.copy(), self.scores.copy()
+        twin.travel_steps = self.travel_steps.copy()
         twin.state = {name: rows.copy() for name, rows in self.state.items()}
         twin.players = self.players.copy()
         twin.drawings = {key: rows.copy() for key, rows in self.drawings.items()}
@@ -76,6 +94,7 @@ class Recorder:
         # Row by row, so that a step of a batch writes to one stretch of memory.
         shape = min(spec.scenario.max_cycles + 2, _FIRST_ROWS), 2 * len(games)
         self._agent_steps = np.zeros((*shape, len(spec.agents)), AGENT_STEP)
+        self._travel_steps = np.zeros((*shape, len(spec.agents) * spec.is_mixed), TRAVEL_STEP)
         self._scores = np.zeros((*shape, len(spec.team_names)))
         self._serials = np.zeros(shape, np.int64)
         self._changing = {
@@ -102,7 +121,7 @@ class Recorder:
     def copy(self) -> "Recorder":
         """An independent recorder, to be attached."""
         twin = copy.copy(self)
-        for name in ("_slots", "_lengths", "_agent_steps", "_scores", "_serials", "_earlier"):
+        for name in ("_slots", "_lengths", "_earlier", *_TABLES):
             setattr(twin, name, getattr(self, name).copy())
         twin._changing = {name: rows.copy() for name, rows in self._changing.items()}
         twin._episodes = {game: self._forked(game) for game in self._episodes}
@@ -122,15 +141,18 @@ class Recorder:
         world, fields, actions, rewards = self._sources
         tables = self._agent_steps, self._scores, self._serials
         self._arguments = world, actions, rewards, self._slots, self._lengths, *tables
-        self._copies = [
-            (as_bytes(fields[name], 1), as_bytes(rows, 2), self._slots, self._lengths)
+        ends = self._slots, self._lengths
+        self._copies: list[tuple[Kernel, tuple[Any, ...]]] = [
+            (_copy, (as_bytes(fields[name], 1), as_bytes(rows, 2), *ends))
             for name, rows in self._changing.items()
         ]
+        if self._spec.is_mixed:
+            self._copies.append((_copy_travel, (world, self._travel_steps, *ends)))
 
     def add_step(self, games: Array) -> None:
         """Add the present state of these games."""
-        for arrays in self._copies:
-            _copy.call(*arrays, games)
+        for kernel, arrays in self._copies:
+            kernel.call(*arrays, games)
         self._serial += 1
         if _write.call(*self._arguments, self._serial, games):
             self._lengthen()
@@ -139,8 +161,8 @@ class Recorder:
         def doubled(rows: Array) -> Array:
             return np.concatenate([rows, np.zeros_like(rows)], dtype=rows.dtype)
 
-        tables = self._agent_steps, self._scores, self._serials
-        self._agent_steps, self._scores, self._serials = map(doubled, tables)
+        for name in _TABLES:
+            setattr(self, name, doubled(getattr(self, name)))
         self._changing = {name: doubled(rows) for name, rows in self._changing.items()}
         self._bind()
 
@@ -175,6 +197,7 @@ class Recorder:
     def _filled(self, episode: Episode, slot: int) -> Episode:
         rows = slice(self._lengths[slot])
         episode.agent_steps = self._agent_steps[rows, slot]
+        episode.travel_steps = self._travel_steps[rows, slot]
         episode.scores = self._scores[rows, slot]
         episode.state = episode.state | {
             name: each[rows, slot] for name, each in self._changing.items()
@@ -241,6 +264,26 @@ def _copy(source: Array, rows: Array, slots: Array, lengths: Array, games: Array
 
 
 @Kernel
+def _copy_travel(world: World, rows: Array, slots: Array, lengths: Array, games: Array) -> None:
+    for game in games:
+        if slots[game] < 0:
+            continue
+        state, row = scene_of(world, game), lengths[slots[game]]
+        for number, agent in enumerate(state.agents):
+            now, travel = rows[row, slots[game], number], state.travel[number]
+            now.x, now.y, now.on_node = agent.x, agent.y, agent.on_node
+            now.link, now.luck = travel.link, travel.luck
+            now.road, now.start, now.end = -1, 0, 0
+            now.reached, now.reached_x, now.reached_y = agent.node, agent.x, agent.y
+            if row > 0:
+                now.reached = state.moves[agent.move].target
+                now.reached_x, now.reached_y = travel.reached_x, travel.reached_y
+                if travel.road >= 0:
+                    now.road = edge_of(travel.road, state.moves[travel.road].source)
+                    now.start, now.end = travel.start, travel.end
+
+
+@Kernel
 def _write(
     world: World,
     actions: Array,
@@ -263,9 +306,9 @@ def _write(
         written = agent_steps[row, slot]
         given, paid, sightings = actions[game], rewards[game], world.state.sightings[game]
         for number, agent in enumerate(state.agents):
-            now, source = written[number], state.moves[agent.pose].source
+            now, pose = written[number], state.moves[agent.pose]
             now.node, now.alive, now.events = agent.node, agent.alive, agent.events
-            now.facing = edge_of(agent.pose, source) if source != agent.node else -1
+            now.facing = edge_of(agent.pose, pose.source) if pose.source != pose.target else -1
             now.action, now.reward = given[number], paid[number]
             now.seen = sightings[number].step == state.game.step
             if row == 0:
