@@ -80,3 +80,22 @@ def test_results_2_open_whole():
     assert (results.policies, results.scenarios) == (("random", "idle"), ("siege", "navigate"))
     assert results.payoff("idle", scenario="navigate").mean == pytest.approx(-2)
     assert results.payoff("random", "idle").games == 2
+
+
+def test_replay_2_opens_whole():
+    replay = roadtag.Replay.load(STORED / "game-2.replay")
+    assert repr(replay) == "<Replay of 20 steps on city:7: recon 2, recon 4>"
+    assert [(kind.speed, kind.altitude, kind.agent_arc.miss) for kind in replay.units[2:5]] == [
+        (40, 0, 0),
+        (80, 0, 0.5),
+        (100, 120, 0),
+    ]
+    assert replay.team_specs[1].radio == (1000, 0)
+    assert (replay.on_node.sum(), replay.links.sum()) == (84, 404)
+    city = replay.map
+    arrays = replay.xy, replay.reached_xy, city.lengths, city.speed_limits, city.road_classes
+    sums = [164173.4, 155238.181, 29280.82, 14140, 1646]
+    assert [each.sum() for each in arrays] == pytest.approx(sums, abs=0.001)
+    assert city.building_heights.tolist() == [12.5, 31]
+    assert {"radio", "units", "flashes"} <= {layer.name for layer in replay.scene()}
+    assert replay.scene(viewer="blue", size=(320, 240)).picture(9.5).std() > 0

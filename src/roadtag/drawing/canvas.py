@@ -49,8 +49,8 @@ class Placement(NamedTuple):
     zoom: tuple[float, float] | None = None
 
 
-Shape = Lines | Text | Array | Literal["wake"]
-"""What a mark draws. An array holds rows of the map's `edges`; for "wake", see `Canvas.wake`."""
+Shape = Lines | Text | Array | Literal["wake", "tethers"]
+"""What a mark draws. An array holds rows of the map's `edges`, and a word names a method."""
 
 
 class Mark(NamedTuple):
@@ -222,13 +222,24 @@ class Canvas:
         self.roads([self._find_edge(*ends) for ends in steps if ends[0] != ends[1]], **style)
 
     def wake(self, agents: ArrayLike, **style: Unpack[Style]) -> None:
-        """Draw the part of its edge that each agent has covered so far, between two steps.
+        """Draw the way that each agent has come so far, between two steps.
 
         Args:
             agents: The agents' numbers.
             **style: `colour`, `opacity` and `width`, as the class describes them.
         """
         self.riding(agents)._add("wake", 2.0, **style)
+
+    def tethers(self, pairs: ArrayLike, **style: Unpack[Style]) -> None:
+        """Draw straight lines between agents, which follow them as they move.
+
+        Args:
+            pairs: The numbers of the two agents at the ends of each line, shape (lines, 2).
+            **style: `colour`, `opacity` and `width`, as the class describes them.
+        """
+        if len(numbers := _integers(pairs)) % 2:
+            raise SettingsError(f"Expected pairs of agents' numbers; got {pairs!r:.80}.")
+        self.riding(numbers)._add("tethers", 2.0, **style)
 
     def text(
         self,
@@ -301,6 +312,11 @@ def _integers(values: ArrayLike) -> Array:
 def one_line(points: Array) -> Lines:
     """Return `points`, shape (n, 2), as `Lines` that hold a single line."""
     return Lines(points, np.array([0, len(points)]))
+
+
+def paired(points: Array) -> Lines:
+    """Return straight lines from the first of `points`, shape (n, 2), to the second, and so on."""
+    return Lines(points, np.arange(0, len(points) + 1, 2))
 
 
 def _lines(lines: Lines | Sequence[ArrayLike]) -> Lines:

@@ -1,14 +1,15 @@
 """What a layer is told about one step."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from roadtag.drawing.perception import Perception, Sensed
-from roadtag.drawing.replay_data import ReplayData
+from roadtag.drawing.replay_data import ReplayData, points_of
 from roadtag.engine.records import Array
-from roadtag.engine.teams import TeamSpec
+from roadtag.engine.teams import TeamSpec, UnitSpec
 
 
 class RecentEvent(NamedTuple):
@@ -63,8 +64,19 @@ class Frame:
     @cached_property
     def moving_and_standing(self) -> tuple[Array, Array]:
         """`numbers`, split into the agents that have a heading and those that are at rest."""
-        heading = self._now["facing"][self.numbers] >= 0
-        return self.numbers[heading], self.numbers[~heading]
+        numbers = self.numbers
+        heading = self._now["facing"][numbers] >= 0
+        return numbers[heading], numbers[~heading]
+
+    @cached_property
+    def by_kind(self) -> list[tuple[UnitSpec, Array, Array]]:
+        """Each kind of unit in `team`, with its own part of `moving_and_standing`."""
+        kinds, (moving, standing) = self.team_spec.kinds, self.moving_and_standing
+        if len(kinds) == 1:
+            return [(kinds[0], moving, standing)]
+        firsts = self._drawn.start + np.cumsum([kind.size for kind in kinds[:-1]])
+        parts = (np.split(each, each.searchsorted(firsts)) for each in (moving, standing))
+        return list(zip(kinds, *parts, strict=True))
 
     @property
     def agents(self) -> dict[str, int]:
@@ -75,7 +87,16 @@ class Frame:
     @property
     def xy(self) -> Array:
         """The positions of the agents in `numbers`, in metres, shape (agents, 2)."""
-        return np.asarray(self.map.xy[self._now["node"][self.numbers]])
+        return self.xy_of(self.numbers)
+
+    def xy_of(self, numbers: Array) -> Array:
+        """Return where the agents with these `numbers` are, in metres, shape (agents, 2).
+
+        It answers for agents that are out of sight too.
+        """
+        if self.replay.is_mixed:
+            return points_of(self.replay.travel_steps[self.step, numbers])
+        return np.asarray(self.map.xy.take(self._now["node"][numbers], axis=0))
 
     @property
     def scores(self) -> dict[str, float]:
@@ -88,7 +109,7 @@ class Frame:
         arrays = self.replay.state.items()
         return {name: rows[min(self.step, len(rows) - 1)] for name, rows in arrays}
 
-    @property
+    @cached_property
     def team_spec(self) -> TeamSpec:
         """The size and the sensors of `team`."""
         return next(spec for spec in self.replay.team_specs if spec.name == self.team)
@@ -133,7 +154,7 @@ class Frame:
 
         Returns:
             Tuples `(event, agent, node, age)`: the event's name, the agent's number, the node where
-            it happened, and how many steps ago.
+            it happened, and how many steps ago. `places` gives the exact positions.
         """
         if self.viewer and self.team not in (None, self.viewer):
             return []
@@ -145,9 +166,18 @@ class Frame:
             step, agent = first + row, members.start + column
             _, _, walked, bits, *_ = replay.agent_steps[step, agent].item()
             node = self.map.edges[walked, 1] if walked >= 0 else replay.nodes[step - 1, agent]
+            if replay.is_mixed:
+                node = replay.reached[step - 1, agent]
             found += [
                 RecentEvent(name, agent, int(node), self.step - step)
                 for bit, name in enumerate(replay.event_names)
                 if bits >> bit & 1
             ]
         return found
+
+    def places(self, events: Sequence[RecentEvent]) -> Array:
+        """Return where some of this frame's `events` happened, in metres, shape (events, 2)."""
+        if not self.replay.is_mixed:
+            return np.asarray(self.map.xy.take([each.node for each in events], axis=0))
+        steps, agents = [self.step - each.age for each in events], [each.agent for each in events]
+        return points_of(self.replay.travel_steps[steps, agents], "reached_")

@@ -39,11 +39,11 @@ def _flash(
     canvas: Canvas,
     frame: Frame,
 ) -> None:
-    nodes = defaultdict(list)
-    for event, _, node, age in frame.events(_FLASH_STEPS):
-        nodes[event, age].append(node)
-    for (event, age), where in nodes.items():
-        there, fading = canvas.at(frame.map.xy[where], pixels=True), 1 - age / _FLASH_STEPS
+    alike = defaultdict(list)
+    for each in frame.events(_FLASH_STEPS):
+        alike[each.event, each.age].append(each)
+    for (event, age), events in alike.items():
+        there, fading = canvas.at(frame.places(events), pixels=True), 1 - age / _FLASH_STEPS
         if event in rings:
             colour = "accent" if rings[event] else None
             there.polygons(sector(13 + 6 * age, math.tau), colour=colour, opacity=fading, width=2.5)

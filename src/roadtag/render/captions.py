@@ -5,13 +5,11 @@ from functools import lru_cache
 from itertools import pairwise
 
 from roadtag.drawing import Canvas, Frame, Layer
-from roadtag.drawing.canvas import sector
 from roadtag.drawing.palette import TEAM_COLOURS
 from roadtag.maps.lines import Lines
 from roadtag.render.streets import streets_of
+from roadtag.render.unit_symbols import TEAM_SYMBOLS
 
-TEAM_SYMBOLS = sector(7, math.tau), Lines.of([[(9, 0), (0, 9), (-9, 0), (0, -9), (9, 0)]])
-"""The shape of each team's agents at rest, in pixels: a disc and a diamond."""
 _LEFT, _RIGHT, _ROW = 22, 190, 27
 _LONGEST_BAR, _CORNER_RADIUS = 150, 8
 

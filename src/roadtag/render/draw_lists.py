@@ -62,13 +62,13 @@ class _Encoder:
         self._replay, self._unit = replay, resolution_of(replay.map)
         self.shapes, self.marks = _Table(), _Table()
 
-    def _numbers(self, kind: str, values: Array, limit: int, layer: Layer) -> int:
+    def _numbers(self, kind: str, values: Array, limit: int, layer: Layer, sort: bool) -> int:
         def make() -> Any:
             if not 0 <= values.min() <= values.max() < limit:
                 raise layer.index_error()
-            return {kind: np.diff(np.sort(values), prepend=0).tolist()}
+            return {kind: np.diff(np.sort(values) if sort else values, prepend=0).tolist()}
 
-        return self.shapes.number((kind, values.tobytes()), make)
+        return self.shapes.number((kind, sort, values.tobytes()), make)
 
     def _lines(self, lines: Lines, unit: float) -> int:
         def make() -> Any:
@@ -83,8 +83,8 @@ class _Encoder:
         if isinstance(shape, Lines):
             return self._lines(shape, _PIXEL_UNIT if pixels else self._unit)
         if isinstance(shape, np.ndarray):
-            return self._numbers("edges", shape, self._replay.map.num_edges, layer)
-        return self.shapes.number(shape, lambda: shape if shape == "wake" else {"text": shape})
+            return self._numbers("edges", shape, self._replay.map.num_edges, layer, sort=True)
+        return self.shapes.number(shape, lambda: {"text": shape} if type(shape) is Text else shape)
 
     def add(self, marks: Iterable[Mark], layer: Layer) -> list[int]:
         """Add those of a `layer`'s `marks` that are not empty, and return their numbers."""
@@ -92,10 +92,11 @@ class _Encoder:
         for shape, (at, agents, pin, pixels, zoom), colour, opacity, width in marks:
             if any(isinstance(each, np.ndarray) and not len(each) for each in (shape, at, agents)):
                 continue
+            sort = not isinstance(shape, str) or shape == "wake"  # Tethers join agents in order.
             row = (
                 self._shape(shape, pixels, layer),
                 None if at is None else self._lines(one_line(at), self._unit),
-                None if agents is None else self._numbers("agents", agents, limit, layer),
+                None if agents is None else self._numbers("agents", agents, limit, layer, sort),
                 pin,
                 pixels,
                 zoom,
@@ -167,8 +168,8 @@ def _draw_stored(name: str, canvas: Canvas, frame: Frame) -> None:
 
 
 def _shape_from(value: Any, edges: int, agents: int) -> Shape:
-    if value == "wake":
-        return "wake"
+    if value in ("wake", "tethers"):
+        return "wake" if value == "wake" else "tethers"
     if "text" in value:
         words, x, y, size, align, bold = value["text"]
         if len(words) > MAX_TEXT or not 1 <= size <= MAX_TEXT_SIZE:

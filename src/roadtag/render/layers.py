@@ -1,25 +1,24 @@
-"""The layers that every game has."""
+"""The layers that need no particular game."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from roadtag.drawing import Canvas, Frame, Layer
-from roadtag.drawing.canvas import sector
+from roadtag.drawing.canvas import paired, sector
+from roadtag.drawing.replay_data import points_of
 from roadtag.engine.records import Array
-from roadtag.engine.teams import Arc
-from roadtag.maps.lines import Lines
-from roadtag.render.captions import CAPTIONS, TEAM_SYMBOLS
+from roadtag.engine.teams import TeamSpec
+from roadtag.engine.units.tables import ground_reach
+from roadtag.render.captions import CAPTIONS
 from roadtag.render.streets import streets_of
+from roadtag.render.unit_layers import KEY, RADIO
+from roadtag.render.unit_symbols import symbols_of
 from roadtag.tactics import field_control
 
-_TRAIL_STEPS, _TRAIL_OPACITIES = 4, (0.9, 0.4)
-_RIM = np.linspace(0.95, math.tau - 0.95, 12)
-# The teams differ in shape as well as colour: a drop and a dart, or at rest a disc and a diamond.
-_MOVING_SYMBOLS = (
-    Lines.of([[(11.5, 0), *6.5 * np.column_stack([np.cos(_RIM), np.sin(_RIM)]), (11.5, 0)]]),
-    Lines.of([[(11.5, 0), (-7, 8), (-3.5, 0), (-7, -8), (11.5, 0)]]),
-)
+_TRAIL_STEPS, _TRAIL_OPACITIES, _TRAIL_WIDTH = 4, (0.9, 0.4), 2.6
+NO_CONTROL = "Control counts edges, so it is left out for units with speeds or roads of their own."
 
 
 def _buildings(canvas: Canvas, frame: Frame) -> None:
@@ -42,8 +41,16 @@ def _nodes(canvas: Canvas, frame: Frame) -> None:
         close.dots(frame.map.xy, width=4.5)
 
 
+def has_control(teams: Sequence[TeamSpec]) -> bool:
+    """Return whether any edge takes any agent of `teams` one step, as field control assumes."""
+    return not any(kind.leaves_nodes or kind.roads for team in teams for kind in team.kinds)
+
+
 def _control(canvas: Canvas, frame: Frame) -> None:
     """Draw the roads that a team would reach first. A team's view uses only what it knows."""
+    if not has_control(frame.replay.team_specs):
+        canvas.pinned(0.5, 1).text((0, -48), NO_CONTROL, 12, colour="muted")
+        return
     nodes, known = frame.replay.nodes[frame.step], frame.known_edges
     others = np.setdiff1d(frame.for_all_teams().numbers, frame.numbers)
     owners = field_control(frame.map, nodes[frame.numbers], nodes[others], known)
@@ -51,26 +58,29 @@ def _control(canvas: Canvas, frame: Frame) -> None:
     canvas.roads(np.unique(streets_of(frame.map).canonical[owned]), opacity=0.55, width=2)
 
 
-def _cones(canvas: Canvas, frame: Frame, arc: Arc, opacity: float, width: float) -> None:
-    reach = min(arc.range, streets_of(frame.map).diagonal)  # The range may be infinite.
-    moving, standing = frame.moving_and_standing
-    canvas.riding(moving).polygons(sector(reach, arc.fov), opacity=opacity, width=width)
-    if len(standing):
-        # Fainter, since an agent at rest sees all round.
-        canvas.riding(standing).polygons(sector(reach, math.tau), opacity=opacity / 2, width=width)
+def _cones(canvas: Canvas, frame: Frame, sensor: str, opacity: float, width: float) -> None:
+    for kind, moving, standing in frame.by_kind:
+        arc = getattr(kind, sensor)
+        reach = ground_reach(arc, kind.altitude) if kind.altitude else arc.range
+        reach = min(reach, streets_of(frame.map).diagonal)  # The range may be infinite.
+        if len(moving):
+            canvas.riding(moving).polygons(sector(reach, arc.fov), opacity=opacity, width=width)
+        if len(standing) and reach >= 0:
+            # Fainter, since a drone and an agent at rest see all round.
+            disc = sector(reach, math.tau)
+            canvas.riding(standing).polygons(disc, opacity=opacity / 2, width=width)
 
 
 def _arc_map(canvas: Canvas, frame: Frame) -> None:
-    _cones(canvas, frame, frame.team_spec.arc_map, 0.2, 0)
+    _cones(canvas, frame, "arc_map", 0.2, 0)
     edges = frame.sensed.edges
     canvas.roads(edges[streets_of(frame.map).is_canonical[edges]], opacity=0.7, width=1.5)
 
 
 def _agent_arc(canvas: Canvas, frame: Frame) -> None:
-    _cones(canvas, frame, frame.team_spec.agent_arc, 0.45, 1)
-    if len(pairs := frame.sensed.sightings):
-        lines = Lines(frame.map.xy[pairs.ravel()], np.arange(0, pairs.size + 1, 2))
-        canvas.lines(lines, colour="accent", opacity=0.7, width=1)
+    _cones(canvas, frame, "agent_arc", 0.45, 1)
+    if len(pairs := frame.sensed.pairs):
+        canvas.lines(paired(frame.xy_of(pairs.ravel())), colour="accent", opacity=0.7, width=1)
 
 
 def _neighbours(canvas: Canvas, frame: Frame) -> None:
@@ -79,26 +89,39 @@ def _neighbours(canvas: Canvas, frame: Frame) -> None:
 
 
 def _trails(canvas: Canvas, frame: Frame) -> None:
-    walked = frame.replay.agent_steps["walked"][:, frame.replay.members[frame.team or ""]]
+    replay, members = frame.replay, frame.replay.members[frame.team or ""]
     for age, opacity in enumerate(_TRAIL_OPACITIES):
         end = max(frame.step + 1 - age * _TRAIL_STEPS, 0)
-        edges: Array = walked[max(end - _TRAIL_STEPS, 0) : end]
-        canvas.roads(edges[edges >= 0], opacity=opacity, width=2.6)
-    canvas.wake(frame.numbers, opacity=_TRAIL_OPACITIES[0], width=2.6)
+        if replay.is_mixed:
+            rows = replay.travel_steps[max(end - _TRAIL_STEPS - 1, 0) : end, members]
+            _tracks(canvas, rows, opacity)
+        else:
+            edges: Array = replay.agent_steps["walked"][max(end - _TRAIL_STEPS, 0) : end, members]
+            canvas.roads(edges[edges >= 0], opacity=opacity, width=_TRAIL_WIDTH)
+    canvas.wake(frame.numbers, opacity=_TRAIL_OPACITIES[0], width=_TRAIL_WIDTH)
+
+
+def _tracks(canvas: Canvas, travel_steps: Array, opacity: float) -> None:
+    """Draw the way from each row of `travel_steps` to the next, but not a trip home."""
+    origins, ends = points_of(travel_steps[:-1]), points_of(travel_steps[1:], "reached_")
+    if (moved := (origins != ends).any(axis=-1)).any():
+        steps, streets = travel_steps[1:][moved], streets_of(canvas.map)
+        shares = steps["start"], steps["end"]
+        lines = streets.tracks(steps["road"], *shares, origins[moved], ends[moved])
+        canvas.lines(lines, opacity=opacity, width=_TRAIL_WIDTH)
 
 
 def _agents(canvas: Canvas, frame: Frame) -> None:
-    kind = int(frame.team != frame.replay.team_specs[0].name)
-    if frame.viewer in (None, frame.team):
-        moving, standing = frame.moving_and_standing
-        groups = [(canvas.riding(moving, pixels=True), _MOVING_SYMBOLS[kind])]
-        if len(standing):
-            groups.append((canvas.riding(standing, pixels=True), TEAM_SYMBOLS[kind]))
-    else:  # A sensor gives an opponent's place, but not where it came from or is going.
-        groups = [(canvas.at(frame.xy, pixels=True), TEAM_SYMBOLS[kind])]
-    for there, shape in groups:
-        there.polygons(shape)
-        there.polygons(shape, colour="ink", width=1.3)
+    team = int(frame.team != frame.replay.team_specs[0].name)
+    symbols = symbols_of(frame.team_spec.units, team)
+    for symbol, (_, moving, standing) in zip(symbols, frame.by_kind, strict=True):
+        if frame.viewer in (None, frame.team):
+            for numbers in (moving, standing):
+                if len(numbers):
+                    symbol.draw(canvas.riding(numbers, pixels=True), numbers is moving)
+        else:  # A sensor gives an opponent's place, but not where it came from or is going.
+            numbers = np.sort(np.concatenate([moving, standing]))
+            symbol.draw(canvas.at(frame.xy_of(numbers), pixels=True))
 
 
 def _names(canvas: Canvas, frame: Frame) -> None:
@@ -107,7 +130,7 @@ def _names(canvas: Canvas, frame: Frame) -> None:
         canvas.riding([number], pixels=True).text((0, -18), number - first, 11, bold=True)
 
 
-LAYERS = (
+_LAYERS = (
     Layer("buildings", _buildings, 10, "once", colour="building"),
     Layer("roads", _roads, 20, "adding", colour="road"),
     Layer("nodes", _nodes, 25, "once", colour="road"),
@@ -120,3 +143,9 @@ LAYERS = (
     Layer("names", _names, 72, teams="own", visible=False),
     *CAPTIONS,
 )
+
+
+def standard_layers(teams: Sequence[TeamSpec]) -> tuple[Layer, ...]:
+    """Return the layers that any game between `teams` has, whatever its rules."""
+    has_radio, has_units = any(team.radio for team in teams), any(team.units for team in teams)
+    return *_LAYERS, *[RADIO] * has_radio, *[KEY] * has_units

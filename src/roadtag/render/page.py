@@ -12,6 +12,8 @@ from jinja2 import Environment
 
 from roadtag.drawing.canvas import one_line
 from roadtag.drawing.palette import TEAM_COLOURS, THEMES, rgb
+from roadtag.drawing.replay_data import ReplayData
+from roadtag.engine.records import Array
 from roadtag.render import draw_lists
 from roadtag.render.line_encoding import encode_lines, encode_streets
 from roadtag.render.poses import TURN_BIAS, TURN_FRACTION
@@ -19,12 +21,31 @@ from roadtag.render.renderer import Renderer
 from roadtag.render.streets import streets_of
 
 _SCRIPTS = "painter.js", "controls.js"
-_POSE_FIELDS = "node", "facing", "walked"
+_SHARE_UNIT = 2.0**-14
+
+
+def _changes(rows: Array) -> Any:
+    """For each agent, the differences from step to step, which are small numbers."""
+    return np.diff(rows, axis=0, prepend=0).T.tolist()
+
+
+def _poses(replay: ReplayData, steps: range, metres: float) -> dict[str, Any]:
+    """What the page's `pose` works from. Positions are rounded to so many `metres`."""
+    rows = replay.agent_steps[steps.start : steps.stop]
+    poses = {name: _changes(rows[name]) for name in ("node", "facing", "walked")}
+    if not replay.is_mixed:
+        return poses
+    rows = replay.travel_steps[steps.start : steps.stop]
+    units = dict.fromkeys(("x", "y", "reached_x", "reached_y"), metres)
+    travel = [
+        (unit, _changes(np.rint(rows[name] / unit).astype(np.int64)))
+        for name, unit in (units | {"start": _SHARE_UNIT, "end": _SHARE_UNIT}).items()
+    ]
+    return poses | {"walked": _changes(rows["road"]), "travel": travel}
 
 
 def _content(scene: Renderer, steps: range, speed: float) -> dict[str, Any]:
-    replay, camera = scene.replay, scene.camera
-    city, rows = replay.map, replay.agent_steps[steps.start : steps.stop]
+    replay, city, camera = scene.replay, scene.replay.map, scene.camera
     layers = [layer for layer in scene if layer.visible or not layer.heavy]
     drawn = draw_lists.encode_layers(scene, layers, steps)
     shapes, canonical = encode_streets(city), streets_of(city).canonical
@@ -35,7 +56,7 @@ def _content(scene: Renderer, steps: range, speed: float) -> dict[str, Any]:
         "streets": shapes.as_json(),
         # How far back each edge's canonical edge is, which is a smaller number than its row.
         "canonical": (np.arange(len(canonical)) - canonical).tolist(),
-        **{name: np.diff(rows[name], axis=0, prepend=0).T.tolist() for name in _POSE_FIELDS},
+        **_poses(replay, steps, shapes.unit),
         "scores": replay.scores[steps.start : steps.stop].T.tolist(),
         "firstStep": replay.first_step + steps.start,
         "teams": list(replay.members),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from roadtag.drawing.canvas import Mark, Text
+from roadtag.drawing.canvas import Mark, Text, paired
 from roadtag.drawing.layer import Layer
 from roadtag.drawing.palette import rgb
 from roadtag.engine.records import Array
@@ -77,9 +77,10 @@ class Painter:
                 if not len(chosen):
                     continue
             elif not isinstance(shape, Lines):
-                if agents is None or not poses.phase:
+                if agents is None or (shape == "wake" and not poses.phase):
                     continue
-                shape, places, headings = poses.wakes(agents), _ORIGIN, _UNTURNED
+                shape = poses.wakes(agents) if shape == "wake" else paired(places)
+                places, headings = _ORIGIN, _UNTURNED
             if not self._paint_lines(
                 brush, shape, chosen, places, headings, x, y, scale, unit, width
             ):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roadtag.drawing.replay_data import ReplayData
+from roadtag.drawing.replay_data import ReplayData, points_of
 from roadtag.engine.records import Array
 from roadtag.maps.lines import Lines
 from roadtag.render.streets import streets_of
@@ -18,36 +18,61 @@ class AgentPoses:
 
     Attributes:
         xy: Their positions in metres, shape (agents, 2).
-        headings: Their headings as unit vectors, shape (agents, 2).
+        headings: Their headings as unit vectors, shape (agents, 2). A drone's is always east.
     """
 
     def __init__(self, replay: ReplayData, step: int, phase: float) -> None:
         self.map, self.phase, now = replay.map, phase, replay.agent_steps[step]
+        self._streets, self._travel = streets_of(self.map), None
         self.xy: Array = self.map.xy.take(now["node"], axis=0)
-        self.headings: Array = streets_of(self.map).headings.take(now["facing"], axis=0)
-        if phase:
+        if replay.is_mixed:
+            self.xy = points_of(replay.travel_steps[step])
+        self.headings: Array = self._streets.headings.take(now["facing"], axis=0)
+        if not phase:
+            return
+        if replay.is_mixed:
+            self._travel = replay.travel_steps[step + 1]
+            self._edges = self._travel["road"]
+            self._move_units(self._travel, moving := self._edges >= 0)
+        else:
             self._edges = replay.agent_steps["walked"][step + 1]
-            self._interpolate(now["facing"])
+            moving = self._edges >= 0
+            self.xy[moving] = self._streets.along(self._edges[moving], phase)
+        self._turn(now["facing"], moving)
 
-    def _interpolate(self, facing: Array) -> None:
-        streets, points, moving = streets_of(self.map), self.map.shapes.points, self._edges >= 0
-        wanted = 2.0 * self._edges + self.phase
-        self._next_points = streets.progress.searchsorted(wanted)
-        ahead = self._next_points[moving]
-        passed, coming = streets.progress[ahead - 1], streets.progress[ahead]
-        share = (wanted[moving] - passed) / np.maximum(coming - passed, 1e-12)
-        self.xy[moving] = points[ahead - 1] + share[:, None] * (points[ahead] - points[ahead - 1])
+    def _move_units(self, travel: Array, on_road: Array) -> None:
+        """A unit goes straight between its true positions, plus however far its road bends away.
+
+        So it never jumps, even though a file holds the roads' shapes only roughly.
+        """
+        self._origins, self.xy = self.xy, self._between(self.xy, points_of(travel, "reached_"))
+        self._shares = self._between(travel["start"], travel["end"])
+        first, now, last = (
+            self._streets.along(self._edges[on_road], shares[on_road])
+            for shares in (travel["start"], self._shares, travel["end"])
+        )
+        self.xy[on_road] += now - self._between(first, last)
+
+    def _between(self, before: Array, after: Array) -> Array:
+        return np.asarray(before + self.phase * (after - before))
+
+    def _turn(self, facing: Array, moving: Array) -> None:
         # As complex numbers, headings turn by multiplication.
         headings = self.headings.view(np.complex128)[:, 0]
-        new = streets.headings.view(np.complex128)[self._edges[moving], 0]
+        new = self._streets.headings.view(np.complex128)[self._edges[moving], 0]
         turn = np.angle(headings[moving] / new * np.exp(1j * TURN_BIAS)) - TURN_BIAS
         still_to_turn = max(0, 1 - self.phase / TURN_FRACTION) * (facing[moving] >= 0)
         headings[moving] = new * np.exp(1j * turn * still_to_turn)
 
     def wakes(self, agents: Array) -> Lines:
-        """Return the part of its edge that each of `agents` has covered so far in this step."""
-        agents, shapes = agents[self._edges[agents] >= 0], self.map.shapes
-        first, last = shapes.starts[self._edges[agents]], self._next_points[agents]
-        lines = Lines.between(shapes.points, first, last)
-        lines.points[lines.starts[1:] - 1] = self.xy[agents]
+        """Return the way that each of `agents` has come so far in this step."""
+        if self._travel is not None:
+            shares = self._travel["start"][agents], self._shares[agents]
+            ends = self._origins[agents], self.xy[agents]
+            return self._streets.tracks(self._edges[agents], *shares, *ends)
+        agents, shapes = agents[self._edges.take(agents) >= 0], self.map.shapes
+        edges = self._edges.take(agents)
+        last = self._streets.point_ahead(edges, self.phase)
+        lines = Lines.between(shapes.points, shapes.starts.take(edges), last)
+        lines.points[lines.starts[1:] - 1] = self.xy.take(agents, axis=0)
         return lines

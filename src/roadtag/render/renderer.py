@@ -16,7 +16,7 @@ from roadtag.drawing.replay_data import ReplayData
 from roadtag.engine.records import Array
 from roadtag.errors import SettingsError, unknown
 from roadtag.render.camera import Camera
-from roadtag.render.layers import LAYERS
+from roadtag.render.layers import standard_layers
 from roadtag.render.poses import AgentPoses
 from roadtag.settings import Finite, Whole, checked
 
@@ -50,7 +50,8 @@ class Renderer:
         if not isinstance(replay, ReplayData) and not callable(replay):
             raise SettingsError(f"A scene needs a Replay, not {replay!r:.80}. See Replay.load.")
         self._source = replay
-        self._layers = {layer.name: replace(layer) for layer in LAYERS}
+        teams = (replay if isinstance(replay, ReplayData) else replay()).team_specs
+        self._layers = {layer.name: replace(layer) for layer in standard_layers(teams)}
         self._deferred_switches: list[tuple[str, str, bool]] = []
         self._perception: Perception | None = None
         self._painter: Painter | None = None

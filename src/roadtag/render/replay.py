@@ -11,7 +11,7 @@ from roadtag.drawing.replay_data import ReplayData
 from roadtag.engine.recorder import Drawing, Episode
 from roadtag.engine.spec import EnvSpec
 from roadtag.files import StrPath
-from roadtag.render.layers import LAYERS
+from roadtag.render.layers import standard_layers
 from roadtag.render.replay_files import SUFFIX as SUFFIX
 from roadtag.render.replay_files import read_replay
 from roadtag.render.scene import Scene
@@ -33,7 +33,7 @@ class Replay(ReplayData):
 
     Attributes:
         map: The game's `RoadMap`.
-        team_specs: Each team's name, size and sensors.
+        team_specs: Each team's name, size, sensors, units and radio.
         about: The name of the `game`, its `settings`, its `seed` if it had one, and the `players`
             by team.
         event_names: The game's events. Bit k of `events` stands for the k-th of them.
@@ -43,6 +43,8 @@ class Replay(ReplayData):
         homes: Each agent's home node, shape (agents,).
         agent_steps: The records that `nodes`, `actions` and the like are fields of, shape
             (steps + 1, agents).
+        travel_steps: The records that `xy`, `on_node` and `links` are read from, of the same shape.
+            Unless the game `is_mixed`, they have no agents.
         scores: Each team's score, shape (steps + 1, teams).
         state: The game's own arrays by name. One that never changes has a single row.
         lineage: Replays with the same number here are the same game, recorded up to any step.
@@ -81,6 +83,7 @@ class Replay(ReplayData):
             max_cycles=episode.max_cycles,
             homes=episode.homes,
             agent_steps=episode.agent_steps,
+            travel_steps=episode.travel_steps,
             scores=episode.scores,
             state=episode.state,
             lineage=episode.lineage,
@@ -139,7 +142,7 @@ def _without_folders(label: str) -> str:
 
 def _policy_layer_name(name: str, spec: EnvSpec) -> str:
     """Rename a policy's layer if the name is taken, so that it never replaces another."""
-    taken = any(layer.name == name for layer in (*LAYERS, *spec.layers))
+    taken = any(layer.name == name for layer in (*standard_layers(spec.teams), *spec.layers))
     return f"{name} (policy)" if taken else name
 
 

@@ -16,9 +16,8 @@ from numpy.lib.recfunctions import repack_fields
 
 from roadtag.drawing import Layer
 from roadtag.drawing.replay_data import ReplayData
-from roadtag.engine.recorder import AGENT_STEP
+from roadtag.engine.recorder import AGENT_STEP, TRAVEL_STEP
 from roadtag.engine.records import Array
-from roadtag.engine.teams import Arc, FieldOfView, Range, Size, TeamSpec
 from roadtag.errors import ReplayError, too_new
 from roadtag.files import StrPath
 from roadtag.maps import RoadMap
@@ -26,7 +25,7 @@ from roadtag.maps.geography import LONLAT, project
 from roadtag.maps.lines import Lines
 from roadtag.maps.settings import from_header, to_header
 from roadtag.render import draw_lists
-from roadtag.render.layers import LAYERS
+from roadtag.render.layers import standard_layers
 from roadtag.render.line_encoding import (
     EncodedLines,
     decode_lines,
@@ -35,10 +34,11 @@ from roadtag.render.line_encoding import (
     simplified,
 )
 from roadtag.render.renderer import Renderer
+from roadtag.render.replay_checks import checked_teams, checked_travel, require_on_map
 from roadtag.render.streets import streets_of
 from roadtag.settings import as_json, checked
 
-SUFFIX, VERSION = ".replay", 1
+SUFFIX, VERSION = ".replay", 2
 MAX_UNPACKED_BYTES = 2 * 2**30
 _FORMAT = "roadtag-replay"
 _FIELDS = tuple(AGENT_STEP.names or ())
@@ -90,9 +90,18 @@ def _from_zigzag(planes: Array) -> Array:
     return np.asarray((folded >> 1) ^ -(folded & 1))
 
 
+def _against_reverse(values: Array, canonical: Array) -> Array:
+    """XOR the float of each edge that is not canonical with that of its canonical edge.
+
+    The two are mostly equal, which leaves zeros. Doing it again gives the floats back.
+    """
+    bits, is_own = values.view(np.int64), canonical == np.arange(len(canonical))
+    return np.asarray(np.where(is_own, bits, bits ^ bits[canonical]).view(np.float64))
+
+
 @lru_cache(maxsize=4)
 def _map_bytes(city: RoadMap) -> bytes:
-    """Nodes and edges are exact, so the map plays the same. Other shapes are rounded."""
+    """Only the shapes of streets and buildings are rounded, so the map plays the same."""
     shapes = encode_streets(city)
     unit, own = shapes.unit, streets_of(city).is_canonical
     lines = decode_lines(shapes)
@@ -115,7 +124,15 @@ def _map_bytes(city: RoadMap) -> bytes:
         "about.json": json.dumps(about | to_header(city.built_with)).encode(),
         "xy": _byte_planes(city.xy),
         "own_shape": own,
+        "road_classes": city.road_classes,
+        "speed_limits": _byte_planes(city.speed_limits),
+        "building_heights": _byte_planes(city.building_heights),
     }
+    is_straight = len(city.shapes.points) == 2 * city.num_edges  # Then nothing has been rounded.
+    if not (is_straight and np.array_equal(city.lengths, city.shapes.lengths())):
+        members["lengths"] = _byte_planes(
+            _against_reverse(city.lengths, streets_of(city).canonical)
+        )
     return _archive(members | {name: _zigzag(n) for name, n in numbers.items()}, zipfile.ZIP_LZMA)
 
 
@@ -144,9 +161,17 @@ def _map_from(content: bytes) -> RoadMap:
     first, last = starts[shape], starts[shape + 1] - 1
     footprints = (_from_zigzag(arrays[f"building_{part}"]).T for part in ("counts", "steps"))
     crs = None if about["crs"] is None else str(about["crs"])
+    lengths, limits, heights = (  # Version 1 has none of these, and no classes.
+        _from_byte_planes(arrays[name], np.float64) if name in arrays else None
+        for name in ("lengths", "speed_limits", "building_heights")
+    )
     return RoadMap(
         xy,
         edges,
+        None if lengths is None else _against_reverse(lengths, canonical),
+        road_classes=arrays.get("road_classes"),
+        speed_limits=limits,
+        building_heights=heights,
         shapes=Lines.between(points, np.where(own, first, last), np.where(own, last, first)),
         buildings=decode_lines(EncodedLines(2 * unit, *footprints)),
         lonlat=project(xy, crs, LONLAT) if crs else None,
@@ -159,7 +184,7 @@ def _map_from(content: bytes) -> RoadMap:
 
 def replay_bytes(replay: ReplayData, scene: Iterable[Layer] = ()) -> bytes:
     """Return the content of `replay`'s file, with any layers that a user added to its `scene`."""
-    taken = {layer.name for layer in (*LAYERS, *replay.layers)}
+    taken = {layer.name for layer in (*standard_layers(replay.team_specs), *replay.layers)}
     layers = [*replay.layers, *(layer for layer in scene if layer.name not in taken)]
     header = {
         "format": _FORMAT,
@@ -184,6 +209,8 @@ def replay_bytes(replay: ReplayData, scene: Iterable[Layer] = ()) -> bytes:
         **{f"state/{name}": rows for name, rows in state.items()},
         "drawings.json": json.dumps(drawings, separators=(",", ":")).encode(),
     }
+    if replay.is_mixed:  # As whole records, since a position mostly repeats within one.
+        members["travel"] = np.asfortranarray(repack_fields(replay.travel_steps))
     return _archive(members, zipfile.ZIP_DEFLATED)
 
 
@@ -210,9 +237,7 @@ def read_replay(path: StrPath) -> ReplayData:
 
 
 def _replay_from(header: dict[str, Any], arrays: Any) -> ReplayData:
-    arc = tuple[Range, FieldOfView, bool]
-    rows = checked("teams", header["teams"], list[tuple[str, Size, arc, arc]])
-    teams = tuple(TeamSpec(name, size, Arc(*one), Arc(*other)) for name, size, one, other in rows)
+    teams = checked_teams(header["teams"], header["version"])
     city, agents = _map_from(arrays["map.npz"]), sum(team.size for team in teams)
     scores, homes = arrays["scores"].astype(np.float64), arrays["homes"].astype(np.int32)
     agent_steps = np.zeros((len(scores), agents), AGENT_STEP)
@@ -222,14 +247,12 @@ def _replay_from(header: dict[str, Any], arrays: Any) -> ReplayData:
         agent_steps[name] = values
     if not 1 <= len(teams) <= 2 or scores.shape[1:] != (len(teams),) or homes.shape != (agents,):
         raise ValueError("its teams do not add up")
-    for values, least, limit in (
-        (homes, 0, city.num_nodes),
-        (agent_steps["node"], 0, city.num_nodes),
-        (agent_steps["facing"], -1, city.num_edges),
-        (agent_steps["walked"], -1, city.num_edges),
-    ):
-        if not least <= values.min() <= values.max() < limit:
-            raise ValueError("an agent is off the map")
+    require_on_map(
+        city, [homes, agent_steps["node"]], [agent_steps["facing"], agent_steps["walked"]]
+    )
+    travel_steps = np.zeros((len(scores), 0), TRAVEL_STEP)
+    if "travel" in arrays or not all(team.is_plain for team in teams):
+        travel_steps = checked_travel(arrays["travel"], len(scores), teams, city)
     about = dict(header["about"])
     about["players"] = checked("players", about["players"], dict[str, str])
     stored = json.loads(arrays["drawings.json"])
@@ -244,6 +267,7 @@ def _replay_from(header: dict[str, Any], arrays: Any) -> ReplayData:
         max_cycles=int(header["max_cycles"]),
         homes=homes,
         agent_steps=agent_steps,
+        travel_steps=travel_steps,
         scores=scores,
         state={key[6:]: arrays[key] for key in arrays if key.startswith("state/")},
         lineage=secrets.randbits(62),

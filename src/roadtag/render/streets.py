@@ -6,6 +6,7 @@ import numpy as np
 
 from roadtag.engine.records import Array
 from roadtag.maps import RoadMap
+from roadtag.maps.lines import Lines
 
 
 class Streets:
@@ -58,6 +59,32 @@ class Streets:
         progress: Array = np.repeat(2.0 * np.arange(len(counts)), counts) + share
         progress[shapes.starts[1:] - 1] = 2.0 * np.arange(len(counts)) + 1
         return progress
+
+    def along(self, edges: Array, shares: Array | float) -> Array:
+        """Return the points at `shares` of the way along the shapes of `edges`, shape (n, 2)."""
+        points, ahead = self._map.shapes.points, self.point_ahead(edges, shares)
+        passed, coming = self.progress.take(ahead - 1), self.progress.take(ahead)
+        before, after = points.take(ahead - 1, axis=0), points.take(ahead, axis=0)
+        part = (2.0 * edges + shares - passed) / np.maximum(coming - passed, 1e-12)
+        return np.asarray(before + part[:, None] * (after - before))
+
+    def tracks(self, edges: Array, start: Array, end: Array, origins: Array, ends: Array) -> Lines:
+        """Return lines from `origins` to `ends`, both of shape (n, 2).
+
+        Each follows the bends of one of `edges` between the shares `start` and `end` of its length.
+        Where the edge is -1, the line is straight.
+        """
+        roads = np.maximum(edges, 0)
+        first = self.point_ahead(roads, start) - 1
+        last = np.where(edges < 0, first + 1, self.point_ahead(roads, end))
+        lines = Lines.between(self._map.shapes.points, first, last)
+        lines.points[lines.starts[:-1]], lines.points[lines.starts[1:] - 1] = origins, ends
+        return lines
+
+    def point_ahead(self, edges: Array, shares: Array | float) -> Array:
+        """Return the next point of the shapes at `shares` of the way along `edges`, by number."""
+        found = self.progress.searchsorted(2.0 * edges + shares)
+        return np.asarray(np.maximum(found, self._map.shapes.starts.take(edges) + 1))
 
     @cached_property
     def diagonal(self) -> float:

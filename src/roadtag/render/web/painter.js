@@ -39,6 +39,7 @@ class Painter {
     game.canonical.forEach((back, edge) =>
       this.streets.push(back ? [...this.streets[edge - back]].reverse() : distinct.next().value));
     [this.node, this.facing, this.walked] = [game.node, game.facing, game.walked].map((rows) => rows.map(summed));
+    this.travel = game.travel?.map(([unit, rows]) => rows.map((row) => summed(row).map((each) => each * unit)));
     this.made = new Map();
     this.background = document.createElement("canvas");
   }
@@ -53,11 +54,21 @@ class Painter {
     return line ? Math.atan2(line.at(-1)[1] - line[0][1], line.at(-1)[0] - line[0][0]) : 0;
   }
 
-  // Where an agent is and which way it looks, and the street that it has come along.
+  // The way that a unit has come in this step. It ends where poses.py puts the unit.
+  track(agent, step, phase, edge) {
+    const [[x, y], [, , toX, toY, start, end]] = [step, Math.ceil(step + phase)].map((row) => this.travel.map((each) => each[agent][row]));
+    const between = (before, after) => before + phase * (after - before), street = this.streets[edge] ?? [[0, 0], [0, 0]];
+    const [first, now, last] = [start, between(start, end), end].map((share) => partOf(street, share));
+    const place = [[x, toX], [y, toY]].map(([from, to], axis) => now.at(-1)[axis] + between(from - first.at(-1)[axis], to - last.at(-1)[axis]));
+    return [[x, y], ...now.slice(first.length - 1, -1), place];
+  }
+
+  // Where an agent is and which way it looks, and the way that it has come.
   pose(agent, step, phase) {
     const facing = this.facing[agent][step], edge = phase ? this.walked[agent][step + 1] : -1;
-    if (edge < 0) return { place: this.nodes[this.node[agent][step]], turn: this.heading(facing), wake: [] };
-    const wake = partOf(this.streets[edge], phase), from = this.heading(facing) - this.heading(edge) + this.game.turnBias;
+    const wake = this.travel ? this.track(agent, step, phase, edge) : edge < 0 ? [] : partOf(this.streets[edge], phase);
+    if (edge < 0) return { place: wake.at(-1) ?? this.nodes[this.node[agent][step]], turn: this.heading(facing), wake: phase ? wake : [] };
+    const from = this.heading(facing) - this.heading(edge) + this.game.turnBias;
     const left = facing < 0 ? 0 : Math.max(0, 1 - phase / this.game.turnFraction);
     return { place: wake.at(-1), turn: this.heading(edge) + left * (Math.atan2(Math.sin(from), Math.cos(from)) - this.game.turnBias), wake };
   }
@@ -83,8 +94,8 @@ class Painter {
       return;
     }
     let outline;
-    if (kind === "wake") {
-      outline = pathOf(poses.map((pose) => pose.wake));
+    if (typeof kind === "string") {
+      outline = pathOf(poses.map(({ wake, place }, n) => (kind === "wake" ? wake : n % 2 ? [poses[n - 1].place, place] : [])));
       poses = [{ place: [0, 0], turn: 0 }];
     } else {
       outline = this.shape(shape, () => pathOf(kind.edges ? summed(kind.edges).map((edge) => this.streets[edge]) : decodeLines(kind)));
