@@ -27,9 +27,10 @@ class Analysis(Measures):
             `raw_bits`, `p_value` and `samples`.
         transfer: Each link's transfer entropy as such records, shape (sources, targets). It is NaN
             from an agent to itself.
-        control: For each team, the mean share of the nodes that it would reach first.
-        contests: For each map, how often a move ended at each node with an opponent at most a step
-            away, shape (nodes,).
+        control: For each team, the mean share of the nodes that it would reach first. It counts
+            edges, so it is NaN if units have speeds or roads of their own.
+        contests: For each map, how often a move ended at each node with an opponent at most an edge
+            away, shape (nodes,). A unit counts at the nearer end of its road, and a drone never.
     """
 
     def save(self, path: StrPath) -> None:
@@ -90,8 +91,8 @@ def analyse(
         The `Analysis`. Print it, save it, or ask it for figures.
 
     Raises:
-        SettingsError: An argument is wrong, the replays hold several pairings or team sizes, or
-            there is too much to analyse.
+        SettingsError: An argument is wrong, the replays hold several pairings, team sizes or
+            sets of units, or there is too much to analyse.
         ReplayError: A replay cannot be read.
 
     Example:

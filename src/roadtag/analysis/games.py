@@ -22,6 +22,7 @@ from roadtag.policies import load_policy
 from roadtag.policies.strategies.sources import require_not_importing
 from roadtag.policies.strategies.streams import global_streams
 from roadtag.render import Replay
+from roadtag.render.layers import has_control
 from roadtag.render.replay import SUFFIX
 from roadtag.render.streets import streets_of
 from roadtag.tactics import field_control
@@ -72,7 +73,7 @@ class GameData(NamedTuple):
     teams: dict[str, list[str]]
     moves: list[Series]
     control: Array
-    """(games, teams): the mean share of the nodes that each team would reach first."""
+    """(games, teams): the mean share of the nodes that each team would reach first, or NaN."""
     contests: dict[RoadMap, Array]
     games_on: Counter[RoadMap]
 
@@ -81,6 +82,7 @@ def read_games(replays: Iterable[Replay], directions: int, players: Any) -> Game
     """Read the games of one pairing. `players` names it, if the replays hold several."""
     first, restarts, control, pairings = None, [], [], set()
     symbols: list[Array] = []
+    paces: set[tuple[tuple[float, bool], ...]] = set()
     cities: dict[str, RoadMap] = {}
     contests: dict[RoadMap, Array] = {}
     games_on: Counter[RoadMap] = Counter()
@@ -99,8 +101,14 @@ def read_games(replays: Iterable[Replay], directions: int, players: Any) -> Game
         if len(symbols) >= MAX_GAMES or (len(symbols) + 1) * replay.agent_steps.size > MAX_MOVES:
             raise SettingsError(f"The limit is {MAX_GAMES:,} games, and {MAX_MOVES:,} moves.")
         columns = np.concatenate([np.arange(team.start, team.stop) for team in teams])
+        paces.add(tuple((replay.units[n].speed, replay.units[n].altitude > 0) for n in columns))
+        if len(paces) > 1:
+            raise SettingsError(
+                "An agent's speed, or whether it flies, differs between these games; give games "
+                "in which each player has the same units."
+            )
         symbols.append(_moves(replay, directions)[:, columns])
-        restarts.append(np.roll(replay.nodes[1:] != replay.reached, 1, axis=0)[:, columns])
+        restarts.append(np.roll(_is_sent_home(replay), 1, axis=0)[:, columns])
         control.append(_control(replay, teams))
         city = cities.setdefault(replay.map.digest, replay.map)
         games_on[city] += 1
@@ -121,29 +129,62 @@ def read_games(replays: Iterable[Replay], directions: int, players: Any) -> Game
 
 def _moves(replay: Replay, directions: int) -> Array:
     """Each move's symbol, shape (steps, agents): 0 stays, 1 is east, and on counter-clockwise."""
-    east, north = streets_of(replay.map).headings.T
-    sectors = np.rint(np.arctan2(north, east) * directions / (2 * np.pi)).astype(np.int16)
-    symbols = (1 + sectors[replay.edges] % directions) * (replay.edges >= 0)
+    if replay.is_mixed:
+        east, north = np.moveaxis(replay.reached_xy - replay.xy[:-1], -1, 0)
+        # Rounded, since a drone's diagonal can lie on the border of two sectors.
+        sectors = np.rint(_in_sectors(east, north, directions).round(6))
+        has_moved = (east != 0) | (north != 0) | (replay.edges >= 0)
+    else:
+        east, north = streets_of(replay.map).headings.T
+        sectors, has_moved = (
+            np.rint(_in_sectors(east, north, directions))[replay.edges],
+            replay.edges >= 0,
+        )
+    symbols = (1 + sectors.astype(np.int16) % directions) * has_moved
     return np.where(replay.alive[:-1], symbols, GAP)
+
+
+def _in_sectors(east: Array, north: Array, directions: int) -> Array:
+    return np.asarray(np.arctan2(north, east) * directions / (2 * np.pi))
+
+
+def _is_sent_home(replay: Replay) -> Array:
+    """Whether a rule moved each agent after its own move, shape (steps, agents)."""
+    is_moved = replay.nodes[1:] != replay.reached
+    if replay.is_mixed:  # A unit that has just left home still has that node.
+        is_moved |= (replay.xy[1:] != replay.reached_xy).any(axis=-1)
+    return np.asarray(is_moved)
 
 
 def _control(replay: Replay, teams: list[slice]) -> list[float]:
     """Each team's mean share of the nodes that it would reach first, over moments of the game."""
     if len(teams) == 1:
         return [1.0]
+    if not has_control(replay.team_specs):
+        return [np.nan] * len(teams)
     rows = np.linspace(0, replay.steps, _CONTROL_SAMPLES).round().astype(int)
     nodes = np.where(replay.alive[rows], replay.nodes[rows], -1)
     owners = field_control(replay.map, nodes[:, teams[0]], nodes[:, teams[1]])
     return [float((owners == sign).mean()) for sign in (1, -1)]
 
 
+def _nearer_ends(replay: Replay) -> Array:
+    """`reached`, but for a unit between nodes the nearer end of its road."""
+    if not replay.is_mixed:
+        return replay.reached
+    travel = replay.travel_steps[1:]
+    ends = replay.map.edges[travel["road"], (travel["end"] >= 0.5).astype(int)]
+    return np.where(travel["road"] >= 0, ends, replay.reached)
+
+
 def _contests(replay: Replay) -> Array:
-    """For each node, count the moves that end there while an opponent is at most a step away."""
+    """For each node, count the moves that end there within an edge of an opponent, drones aside."""
     city, shape = replay.map, (replay.steps, replay.map.num_nodes)
-    counts, visits = np.zeros(city.num_nodes, np.int64), []
+    counts, visits, reached = np.zeros(city.num_nodes, np.int64), [], _nearer_ends(replay)
+    counted = replay.alive[:-1] & np.array([not kind.altitude for kind in replay.units])
     for team in replay.members.values():
-        steps, agents = replay.alive[:-1, team].nonzero()
-        nodes = replay.reached[:, team][steps, agents]
+        steps, agents = counted[:, team].nonzero()
+        nodes = reached[:, team][steps, agents]
         visits.append(csr_array((np.ones(len(steps), np.int64), (steps, nodes)), shape))
     roads = sparse_graph(city.num_nodes, city.edges, np.ones(city.num_edges))
     for own, opponents in permutations(visits, 2):

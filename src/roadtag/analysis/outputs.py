@@ -16,6 +16,7 @@ from roadtag.evaluation.outputs.tables import Table, figure
 from roadtag.evaluation.outputs.terminal import as_plain_text, titled
 from roadtag.files import StrPath
 from roadtag.render.captions import shortened
+from roadtag.render.layers import NO_CONTROL
 
 _LINKS_LISTED, _LINKS_DRAWN = 10, 25
 _COLOURS = THEMES["light"]
@@ -44,6 +45,8 @@ def as_text(analysis: Measures) -> str:
         f"p <= {options.level:g}, where chance would flag {options.level * tested:.1f}.\n"
         f"History {options.k}, lag {options.lag}; less the mean of {options.surrogates} surrogates."
     )
+    if np.isnan(list(analysis.control.values())).any():
+        method += f"\n{NO_CONTROL}"
     return f"{as_plain_text(*parts)}\n{method}"
 
 
