@@ -63,7 +63,7 @@ from roadtag.engine.sensors.visibility import seen_from_node, sees_node
 from roadtag.engine.state import EnvInfo
 from roadtag.engine.team_view import TeamView, UnitView, is_allowed
 from roadtag.engine.teams import Arc, ArcSettings, Range, TeamArc, TeamSizes, arc_records
-from roadtag.engine.units.radio import NO_MEMORY, merge_of, num_merges, visited_hash
+from roadtag.engine.units.radio import NO_MEMORY, merge_of, num_merges, sensed_nodes, visited_hash
 from roadtag.engine.units.travel import hops_from, is_over, passed, share_a_node
 from roadtag.kit.astar import (
     NO_ESTIMATE,
@@ -220,6 +220,7 @@ __all__ = [
     "search",
     "seen_from_node",
     "sees_node",
+    "sensed_nodes",
     "share_a_node",
     "sightings_of",
     "squared_distance",

@@ -23,7 +23,7 @@ from roadtag.engine.records import MIN_MOVES, Array, Scratch, World
 from roadtag.engine.scratch import clear
 from roadtag.engine.sensors.arc_tables import ArcTables, first_row
 from roadtag.engine.sensors.recall import MEMORY_SLOTS, recall, recent_sightings, sightings_of
-from roadtag.engine.sensors.sensing import fetch_ahead, run_sensors
+from roadtag.engine.sensors.sensing import fetch_ahead, fetch_memory, run_sensors
 from roadtag.engine.units.travel import heading_of, options_of
 
 ENGINE = -1
@@ -171,6 +171,7 @@ def sensing_kernel(
                     arc_row, heading = as_index(first_pose + agent.pose), heading_of(state, number)
                     if is_mixed:
                         arc_row = game * len(units) + number
+                        fetch_memory(next_state, next_state.agents[number])
                     elif next_game != game:
                         fetch_ahead(next_state, known, tables, next_pose, next_state.agents[number])
                     options = options_of(state, agent, units[number], scratch)

@@ -142,8 +142,7 @@ def _encode_any_arc_map(view: AgentView, own: Any, out: Array) -> None:
     count = read_untabulated(view.world, view.tables.poses, scratch, state, view.agent)
     if count:
         reading, features = scratch.moves[:count], scratch.nodes[: ARC_SLOTS * ARC_WIDTH]
-        eye = view.agent.x, view.agent.y, as_int64(view.agent.node)
-        encode_arc(state.nodes, state.moves, eye, reading, scratch.nearby, features)
+        encode_arc(state.nodes, state.moves, view.agent.node, reading, scratch.nearby, features)
         _unpack_arc(features, out)
     else:
         _encode_arc_map(view, own, out)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtag.engine.cache_hints import aligned_zeros
-from roadtag.engine.jit import Kernel, as_int64, helper, inline_jit
+from roadtag.engine.jit import Kernel, helper, inline_jit
 from roadtag.engine.packed_maps import roads_of
 from roadtag.engine.records import Array, GameState, PackedMaps, Record, Scratch, World, record
 from roadtag.engine.scratch import new_scratch
@@ -89,9 +89,8 @@ def _tabulate(
                 if used + len(word_slots) + WORD_GROUP > len(tables.words):
                     return used
                 reading = scratch.moves[: read_arc(maps, map_number, arc, pose, scratch)]
-                here = as_int64(moves[pose].target)
-                eye = nodes[here].x, nodes[here].y, here
-                encode_arc(nodes, moves, eye, reading, scratch.nearby, tables.features[row])
+                here = moves[pose].target
+                encode_arc(nodes, moves, here, reading, scratch.nearby, tables.features[row])
                 tables.poses[row].first = used
                 tables.poses[row].last = used = _pack(reading, tables.words, used, word_slots)
                 row += 1

@@ -1,7 +1,6 @@
 """The arc test that both arc sensors use, and the arc-map sensor's reading."""
 
 import math
-from typing import Any
 
 from roadtag.engine.jit import helper, routine
 from roadtag.engine.packed_maps import nodes_around, roads_of
@@ -78,11 +77,10 @@ def list_reading(nodes: Array, moves: Array, seen_count: int, scratch: Scratch) 
 
 @routine
 def encode_arc(
-    nodes: Array, moves: Array, eye: Any, reading: Array, slots: Array, features: Array
+    nodes: Array, moves: Array, here: int, reading: Array, slots: Array, features: Array
 ) -> None:
-    """Describe the nodes of a reading that are nearest to the sensor. `eye` is its x and y, and the
-    node that it stands on, which is left out, or -1."""
-    x, y, here = eye
+    """Describe the nodes of a reading that are nearest to `here`."""
+    x, y = nodes[here].x, nodes[here].y
     filled, roads = 0, 0
     for index in range(len(reading) - 1, -1, -1):
         move = moves[reading[index]]
@@ -93,6 +91,12 @@ def encode_arc(
             east, north = nodes[move.source].x - x, nodes[move.source].y - y
             filled = keep_nearest(slots[:ARC_SLOTS], filled, 0, east, north, move.source, roads)
         roads = 0
+    encode_slots(slots, filled, features)
+
+
+@helper
+def encode_slots(slots: Array, filled: int, features: Array) -> None:
+    """Write the features of the nearest nodes. A slot's `detail` is its number of edges in view."""
     for index in range(ARC_SLOTS * ARC_WIDTH):
         features[index] = 0
     for slot in range(filled):

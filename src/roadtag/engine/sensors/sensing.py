@@ -215,6 +215,15 @@ def fetch_ahead(
     prefetch(tables.features, (start + agent.pose) * tables.features.shape[1])
 
 
+@helper
+def fetch_memory(state: GameState, agent: Record) -> None:
+    """`fetch_ahead`, for a game in which the sensors have already run."""
+    prefetch_neighbours(state, agent, state.visited_at[agent.memory])
+    opponents = sightings_of(state, agent.memory)[len(state.agents) // 2 * (1 - agent.team) :]
+    for number in range(0, 6, 2):
+        prefetch(opponents, number)
+
+
 @Kernel
 def read_agents(world: World, eyes: Any, game: int, first: int, size: int, found: Array) -> int:
     """List some agents' nodes, then their poses, then each (seer, other, other's node)."""

@@ -3,7 +3,7 @@
 import math
 
 from roadtag.engine.jit import as_index, helper, routine
-from roadtag.engine.packed_maps import nodes_in_box
+from roadtag.engine.packed_maps import cells_in_box, nodes_in_cells
 from roadtag.engine.records import Array, GameState, PackedMaps, Record, Scratch
 from roadtag.engine.rng import as_uniform, scrambled
 from roadtag.engine.sensors.arcs import in_arc, in_sector, in_sight, list_reading
@@ -12,6 +12,8 @@ from roadtag.engine.sensors.skyline import Point, Skyline, is_blocked
 EYE_HEIGHT = 1.6
 """The metres above the road from which a sensor on the ground looks past buildings."""
 _ROUNDING = 1e-9
+_RIM = 1e-3
+"""In metres."""
 _SAME_SPOT = 1e-6
 """In metres. Two that have come to one spot by different ways may be this far apart."""
 
@@ -96,7 +98,7 @@ def sees(state: GameState, units: Array, skyline: Skyline | None, number: int, o
 @helper
 def _box_of_view(agent: Record, unit: Record, pose: Record) -> tuple[float, float, float, float]:
     """The west, east, south and north of all that an arc-map sensor may see."""
-    reach, arc = min(unit.map_reach, 1e12) * 1.000001 + 1e-6, unit.arc_map
+    reach, arc = min(max(unit.map_reach, 0.0), 1e12) + _RIM, unit.arc_map
     # A sector reaches furthest along an axis that lies within it, or else with one of its corners.
     west = east = south = north = 1.0
     if (pose.east or pose.north) and arc.cosine > 0:
@@ -116,6 +118,48 @@ def _reach_along(along: float, across: float, cosine: float, sine: float) -> flo
 
 
 @helper
+def nodes_in_view(
+    maps: PackedMaps,
+    state: GameState,
+    skyline: Skyline | None,
+    agent: Record,
+    unit: Record,
+    seen: Array,
+) -> int:
+    """List the nodes that an agent's arc-map sensor sees in `seen`, and return how many.
+
+    A rough test with no branches settles all but those on the rim, which `sees_node` decides.
+    """
+    pose, reach, count, doubts = state.moves[agent.pose], unit.map_reach, 0, 0
+    cosine = unit.arc_map.cosine if pose.east or pose.north else -2.0
+    rows, columns = cells_in_box(maps.info[state.game.map], _box_of_view(agent, unit, pose))
+    for row in rows:
+        for node in nodes_in_cells(maps, state.game.map, row, columns):
+            there = state.nodes[as_index(node)]
+            east, north = there.x - agent.x, there.y - agent.y
+            distance = math.sqrt(east * east + north * north)
+            margin = min(
+                reach - distance, east * pose.east + north * pose.north - distance * cosine
+            )
+            seen[as_index(count)] = node
+            count, doubts = count + (margin > -_RIM), doubts + (abs(margin) <= _RIM)
+    if doubts or unit.arc_map.line_of_sight:
+        return _keep_visible(state, skyline, agent, unit, seen[:count])
+    return count
+
+
+@routine
+def _keep_visible(
+    state: GameState, skyline: Skyline | None, agent: Record, unit: Record, nodes: Array
+) -> int:
+    count = 0
+    for node in nodes:
+        nodes[count] = node
+        count += sees_node(state, skyline, unit.arc_map, agent, unit, as_index(node))
+    return count
+
+
+@helper
 def read_map(
     maps: PackedMaps,
     state: GameState,
@@ -125,8 +169,5 @@ def read_map(
     scratch: Scratch,
 ) -> int:
     """`read_arc`, from wherever the agent is."""
-    box, seen, count = _box_of_view(agent, unit, state.moves[agent.pose]), scratch.nodes, 0
-    for index in range(nodes_in_box(maps, state.game.map, box, seen) * (unit.map_reach >= 0)):
-        node = seen[count] = as_index(seen[index])
-        count += sees_node(state, skyline, unit.arc_map, agent, unit, node)
+    count = nodes_in_view(maps, state, skyline, agent, unit, scratch.nodes)
     return list_reading(state.nodes, state.moves, count, scratch)

@@ -88,6 +88,17 @@ def merge_of(state: GameState, turn: int) -> tuple[int, int]:
 
 
 @helper
+def sensed_nodes(state: GameState, memory: int, word: int) -> range:
+    """Return the nodes whose moves begin in this `word` of a `memory`'s `known` in the game `state`,
+    or none if the word is empty. Going through all words finds every visited node, far sooner than
+    going through all nodes."""
+    if not state.known[memory, word] or 64 * word >= len(state.moves):
+        return range(0)
+    first, last = state.moves[64 * word], state.moves[min(64 * word + 63, len(state.moves) - 1)]
+    return range(as_int64(first.source) + (first.source != first.target), as_int64(last.source) + 1)
+
+
+@helper
 def _merge_sighting(into: Record, source: Record) -> None:
     if source.step > into.step:
         into.x, into.y, into.node, into.step = source.x, source.y, source.node, source.step
@@ -101,14 +112,13 @@ def _merge_sighting(into: Record, source: Record) -> None:
 
 @routine
 def _merge(state: GameState, into: int, source: int) -> None:
-    known, other = state.known[into], state.known[source]
+    visited_at, theirs, new = state.visited_at[into], state.visited_at[source], np.uint64(0)
     for word in range(len(state.moves) // 64 + 1):
-        known[word] |= other[word]
-    visited_at, other, new = state.visited_at[into], state.visited_at[source], np.uint64(0)
-    for node in range(len(state.nodes)):
-        if other[node] > visited_at[node]:
-            new ^= node_hash(node) if visited_at[node] == NEVER else np.uint64(0)
-            visited_at[node] = other[node]
+        state.known[into, word] |= state.known[source, word]
+        for node in sensed_nodes(state, source, word):
+            if theirs[as_index(node)] > visited_at[as_index(node)]:
+                new ^= node_hash(node) if visited_at[as_index(node)] == NEVER else np.uint64(0)
+                visited_at[as_index(node)] = theirs[as_index(node)]
     state.travel[into - len(state.teams)].visited_hash ^= new
     sightings, other = sightings_of(state, into), sightings_of(state, source)
     for number in range(len(sightings)):

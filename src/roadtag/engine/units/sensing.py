@@ -4,24 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from roadtag.engine.cache_hints import prefetch
 from roadtag.engine.jit import Kernel, as_index, as_int64, helper
 from roadtag.engine.movement import open_actions
 from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.records import NEVER, Array, GameState, Record, Scratch, World
 from roadtag.engine.rng import random_bits, scrambled
 from roadtag.engine.sensors.arc_tables import ArcTables
-from roadtag.engine.sensors.arcs import encode_arc
-from roadtag.engine.sensors.sensing import (
-    learn_arc,
-    learn_exits,
-    learn_move,
-    node_hash,
-    sense_agents,
-    visit,
-)
+from roadtag.engine.sensors.sensing import learn_arc, learn_exits, node_hash, sense_agents, visit
 from roadtag.engine.sensors.skyline import Skyline
-from roadtag.engine.sensors.visibility import read_map
+from roadtag.engine.sensors.visibility import nodes_in_view, read_map
 from roadtag.engine.units.radio import link_teammates
+from roadtag.engine.units.readings import encode_reading, learn_reading
 from roadtag.engine.units.travel import bar_flights, bar_roads
 
 
@@ -84,15 +78,20 @@ def _read_roads(
         if agent.memory != agent.team:
             learn_arc(own, tables.words, tables.poses[row])
         return learn_arc(ours, tables.words, tables.poses[row])
-    reading = scratch.moves[: read_map(world.maps, state, sensors.skyline, agent, unit, scratch)]
-    eye = agent.x, agent.y, as_int64(agent.node) if agent.on_node else -1
-    encode_arc(state.nodes, state.moves, eye, reading, scratch.nearby, features)
-    learn_move(own, state.nodes[agent.node].stay)  # A drone knows which node is nearest.
-    learned = learn_move(ours, state.nodes[agent.node].stay)
-    for move in reading:
-        learned |= learn_move(ours, as_index(move))
-        learn_move(own, as_index(move))
+    count = nodes_in_view(world.maps, state, sensors.skyline, agent, unit, scratch.nodes)
+    seen = scratch.nodes[: as_index(count)]
+    learned = learn_reading(state, agent, seen, scratch)
+    encode_reading(state, agent, seen, scratch, features)
     return learned
+
+
+@helper
+def _fetch_ahead(state: GameState) -> None:
+    """Start loading the parts of the next game's memories that its agents will write."""
+    for agent in state.agents:
+        for memory in (as_int64(agent.team), as_int64(agent.memory)):
+            prefetch(state.known[memory], state.nodes[agent.node].stay >> 6)
+            prefetch(state.visited_at[memory], agent.node)
 
 
 @Kernel
@@ -109,7 +108,8 @@ def sense_units(
     `arc_features` gets each agent's slice `arc_map`, in the form of the tables' features.
     """
     units = sensors.units
-    for game in games:
+    for turn, game in enumerate(games):
+        _fetch_ahead(scene_of(world, games[min(turn + 1, len(games) - 1)]))
         state = scene_of(world, game)
         info = world.maps.info[state.game.map]
         if sensors.needs_luck:

@@ -22,7 +22,7 @@ def _follow_radio(world: World, state: GameState, ctf: Ctf, scratch: Scratch, ga
             agent = state.agents[turn % len(state.agents)]
             if into == agent.memory and not ctf.roads_known:
                 flags = _opposing_flags(world, ctf.flags[game], agent.team)
-                learn_visits(state, state.visited_at[into], ctf.sites[game, into], flags, scratch)
+                learn_visits(state, into, ctf.sites[game, into], flags, scratch)
 
 
 @Inline

@@ -155,12 +155,14 @@ def learn_own_nodes(
 
 @routine
 def learn_visits(
-    state: GameState, visited_at: Array, sites: Array, flags: Array, scratch: Scratch
+    state: GameState, memory: int, sites: Array, flags: Array, scratch: Scratch
 ) -> None:
     """Take in all the nodes that a memory has gained by radio."""
-    found = 0
-    for node in range(len(state.nodes)):
-        if (visited_at[node] != kit.NEVER) & (not is_explored(sites[node])):
-            scratch.moves[found] = node
-            found += _take_in(state, visited_at, sites, flags, USUAL_STEP_LENGTH, node)
+    found, visited_at = 0, state.visited_at[memory]
+    for word in range(state.known.shape[1]):
+        for index in kit.sensed_nodes(state, memory, word):
+            node = kit.as_index(index)
+            if (visited_at[node] != kit.NEVER) & (not is_explored(sites[node])):
+                scratch.moves[found] = node
+                found += _take_in(state, visited_at, sites, flags, USUAL_STEP_LENGTH, node)
     carry_back(state.nodes, state.moves, state.entries, sites, scratch, found)
