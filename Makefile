@@ -47,6 +47,7 @@ bench: .venv/installed-dev peers
 	$(BIN)/python benchmarks/graphs.py
 	$(BIN)/python benchmarks/tactics.py
 	$(BIN)/python benchmarks/wide.py
+	$(BIN)/python benchmarks/units.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

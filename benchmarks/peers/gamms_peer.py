@@ -1,6 +1,7 @@
 """GAMMS's side of the benchmarks. Runs in the peers' environment: JSON in, JSON out."""
 
 import json
+import math
 import os
 import random
 import runpy
@@ -10,7 +11,10 @@ import time
 import gamms
 import gamms.osm
 import networkx as nx
-from gamms.typing import SensorType
+from gamms.typing import AgentType, SensorType
+
+DOWN = math.sqrt(0.5), 0.0, math.sqrt(0.5), 0.0  # Its cameras look level unless they are turned.
+DIRECTIONS = [(math.cos(math.tau * n / 8), math.sin(math.tau * n / 8), 0.0) for n in range(8)]
 
 
 def context(job: dict, sensors: dict, **options):
@@ -42,12 +46,58 @@ def step_rate(job: dict) -> float:
         for agent in ctx.agent.create_iter():
             agent.set_state()
 
+    return calls_a_second(step, job["seconds"])
+
+
+def calls_a_second(step, seconds: float) -> float:
     step()
     steps, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < job["seconds"]:
+    while (elapsed := time.perf_counter() - start) < seconds:
         step()
         steps += 1
     return steps / elapsed
+
+
+def add_drone(ctx, job: dict, name: str, home: int):
+    """An aerial agent above its home, with a camera for roads and one for agents."""
+    drone = ctx.agent.create_agent(
+        name, start_node_id=home, type=AgentType.AERIAL, speed=job["speed"]
+    )
+    drone.position = (*drone.position[:2], job["altitude"])
+    for key, kind in {"map": SensorType.AERIAL, "agent": SensorType.AERIAL_AGENT}.items():
+        camera = ctx.sensor.create_sensor(f"{key}_{name}", kind, quat=DOWN, **job["camera"])
+        drone.register_sensor(key, camera)
+    return drone
+
+
+def mixed_rate(job: dict) -> float:
+    """`step_rate` with scouts and drones. GAMMS has no travel time and no radio, so its vehicles
+    cross an edge in each step, and it is not charged for either."""
+    ctx = context(job, {"sensor_range": 250, "fov": 1.0})
+    vehicles, choose = list(ctx.agent.create_iter()), random.Random(0).choice
+    for name, metres in job["scouts"].items():
+        ctx.sensor.get_sensor(f"agent_{list(job['homes']).index(name)}").range = metres
+    drones = [add_drone(ctx, job, *each) for each in job["drones"].items()]
+    (west, east), (south, north) = ((min(axis), max(axis)) for axis in zip(*job["xy"], strict=True))
+
+    def flights(x: float, y: float, speed: float) -> list:
+        """Those that stay over the map, as roadtag's must."""
+        return [
+            way
+            for way in DIRECTIONS
+            if west <= x + speed * way[0] <= east and south <= y + speed * way[1] <= north
+        ]
+
+    def step() -> None:
+        for number, agent in enumerate(vehicles):
+            state = agent.get_state()
+            state["action"] = choose(state["sensor"][f"neigh_{number}"][1])
+        for drone in drones:
+            drone.get_state()["action"] = choose(flights(*drone.position[:2], drone.speed))
+        for agent in ctx.agent.create_iter():
+            agent.set_state()
+
+    return calls_a_second(step, job["seconds"])
 
 
 def strategy_rate(job: dict) -> float:
@@ -119,6 +169,15 @@ def readings(job: dict) -> list:
     return sensed
 
 
+def camera_readings(job: dict) -> list:
+    """The nodes that a drone sees from above each place."""
+    drone, sensed = add_drone(context(job | {"homes": {}}, {}), job, "drone", 0), []
+    for place in job["places"]:
+        drone.position = (*place, job["altitude"])
+        sensed.append(sorted(drone.get_state()["sensor"]["map"][1]["nodes"]))
+    return sensed
+
+
 def load_seconds(job: dict) -> float | str:
     """The best of two timings of its XML loader, or why it failed."""
     times = []
@@ -134,5 +193,13 @@ def load_seconds(job: dict) -> float | str:
 
 if __name__ == "__main__":
     request = json.load(sys.stdin)
-    tasks = step_rate, strategy_rate, frame_rate, readings, load_seconds
+    tasks = (
+        step_rate,
+        mixed_rate,
+        strategy_rate,
+        frame_rate,
+        readings,
+        camera_readings,
+        load_seconds,
+    )
     print(json.dumps({each.__name__: each for each in tasks}[request["task"]](request)))
