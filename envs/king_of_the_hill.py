@@ -23,6 +23,7 @@ class KingOfTheHill(kit.Scenario):
     max_cycles: int = 200
 
     events = ("holding",)  # What the rule counts for each agent.
+    abilities = ("captures",)  # A unit that cannot capture, such as a drone, cannot hold the hill.
     layers = (kit.Layer("hill", draw_hill, order=28),)
     recipe = {"early_bonuses": {"progress": 0.1}}  # Defaults for `roadtag train`.
 
@@ -36,8 +37,8 @@ class KingOfTheHill(kit.Scenario):
 
     def rule(self, games):
         """After each move, give a point to a team that holds the hill, and move the hill if due."""
-        apart = games.xy(games.nodes) - games.xy(games["hill"])[:, None]
-        on_hill = np.linalg.norm(apart, axis=-1) <= self.radius  # (games, agents)
+        apart = games.agent_xy - games.xy(games["hill"])[:, None]
+        on_hill = (np.linalg.norm(apart, axis=-1) <= self.radius) & games.can_capture
         reds, blues = (on_hill[:, games.teams == team].sum(axis=1) for team in (0, 1))
         holding = on_hill & ((reds == 0) | (blues == 0))[:, None]
         games.emit("holding", holding)

@@ -22,8 +22,8 @@ class Sonar(kit.Part):
         return {"sonar": kit.Block(1, ("nearness",))}
 
     def observe(self, games):
-        """Return (games, agents) values: 1 on an opponent's node, falling to 0 at `range`."""
-        places = games.xy(games.nodes)
+        """Return (games, agents) values: 1 at an opponent's place, falling to 0 at `range`."""
+        places = games.agent_xy
         # These two arrays are (games, agents, agents): a value for every two agents.
         metres = np.linalg.norm(places[:, :, None] - places[:, None], axis=-1)
         opposed = (games.teams[:, None] != games.teams) & games.alive[:, None]

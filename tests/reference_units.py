@@ -81,10 +81,8 @@ class ReferenceUnits(ReferenceGame):
 
     def legal(self, agent):
         if self.flies(agent):
-            bounds = shapely.MultiPoint([self.place_of(node) for node in self.graph]).bounds
-            inside = shapely.box(
-                *(edge + 1e-6 * sign for edge, sign in zip(bounds, (-1, -1, 1, 1)))
-            )
+            places = shapely.MultiPoint([self.place_of(node) for node in self.graph])
+            inside = places.envelope.buffer(1e-6, join_style="mitre")
             return [a for a in range(9) if inside.intersects(shapely.Point(self.flight(agent, a)))]
         roads, moves = self.units[agent]["roads"], range(1, len(self.destinations(agent)))
         classes = {a: self.graph.edges[self.edge_of(agent, a)[0]]["road_class"] for a in moves}

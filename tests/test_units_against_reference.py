@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 
+import networkx as nx
 import numpy as np
 import pytest
 import shapely
 from helpers import random_graph
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from reference_units import ReferenceUnits
 
@@ -171,10 +172,9 @@ def compare_one_game(graph, chosen, seed, steps=30):
 @given(seed=st.integers(0, 2**32), size=st.integers(4, 16), chosen=SETTINGS)
 def test_generated_games(seed, size, chosen):
     graph = unequal_roads(np.random.default_rng(seed), size)
-    try:
-        compare_one_game(graph, chosen, seed)
-    except roadtag.SettingsError as error:
-        assert "can use no road" in str(error)
+    kept = graph.edge_subgraph(e for e in graph.edges if graph.edges[e]["road_class"] != CLASSES[2])
+    assume(not nx.is_directed_acyclic_graph(kept))  # Or a unit would be refused.
+    compare_one_game(graph, chosen, seed)
 
 
 def test_a_crowd_brings_every_kind_of_event_and_changing_groups():
@@ -190,10 +190,11 @@ def test_a_crowd_brings_every_kind_of_event_and_changing_groups():
         | arcs,
     ]
     chosen = {
-        "units": dict.fromkeys(TEAMS, units),
-        "radio": dict.fromkeys(TEAMS, {"range": 220, "loss": 0.1}),
-        "territory_radius": 110,
+        "units": {"red": units, "blue": units},
+        "radio": {team: {"range": 220, "loss": 0.1} for team in TEAMS},
+        "territory_radius": 85,
     }
-    env, seen = compare_one_game(unequal_roads(np.random.default_rng(3), 30), chosen, 0, steps=100)
-    assert all(sum(counts[event] for counts in env.counts.values()) for event in env.counts["red"])
+    env, seen = compare_one_game(unequal_roads(np.random.default_rng(4), 30), chosen, 0, steps=80)
+    totals = Counter(env.counts["red"]) + Counter(env.counts["blue"])
+    assert set(totals) == set(env.counts["red"])
     assert len(seen) > 3

@@ -11,6 +11,9 @@ from roadtag.engine.records import MAP, MOVE, NODE, Array, GameState, PackedMaps
 from roadtag.engine.sensors.sight import hidden_nodes
 from roadtag.maps import RoadMap
 
+_USUAL_ROW = 8
+"""A row of the cells near an agent seldom holds more nodes than this."""
+
 
 def pack_maps(cities: Sequence[RoadMap], sight_range: float = 0.0) -> PackedMaps:
     """Join the maps' arrays. Line of sight is worked out up to `sight_range` metres."""
@@ -146,26 +149,6 @@ def _cell_along(offset: float, size: float, count: int) -> int:
     return int(min(max(offset / size, 0.0), count - 1.0))
 
 
-@helper
-def cells_in_box(info: Record, box: Any) -> tuple[range, tuple[int, int]]:
-    """The rows, and the first and last column, of a map's cells that cover a `box` of (west, east,
-    south, north) in metres."""
-    west = _cell_along(box[0] - info.west, info.cell_size, info.columns)
-    east = _cell_along(box[1] - info.west, info.cell_size, info.columns)
-    south = _cell_along(box[2] - info.south, info.cell_size, info.rows)
-    north = _cell_along(box[3] - info.south, info.cell_size, info.rows)
-    return range(south, north + 1), (west, east)
-
-
-@inline_jit
-def nodes_in_cells(maps: PackedMaps, map_number: int, row: int, columns: Any) -> Array:
-    """The nodes in one row of a map's cells, from the first of two columns to the second."""
-    info = maps.info[as_index(map_number)]
-    first = as_index(info.first_cell + row * info.columns + columns[0])
-    start, stop = maps.cells[first], maps.cells[as_index(first + columns[1] - columns[0] + 1)]
-    return maps.cell_nodes[as_index(info.first_node + start) : as_index(info.first_node + stop)]
-
-
 @routine
 def nodes_around(
     maps: PackedMaps, map_number: int, centre: Record, reach: float, found: Array
@@ -175,11 +158,29 @@ def nodes_around(
     The array `found` gets all nodes within `reach` metres of `centre`, which is a record with an x
     and a y, and also some that are a little further off.
     """
-    reach, count = reach * 1.000001 + 1e-6, 0
+    reach = reach * 1.000001 + 1e-6
     box = centre.x - reach, centre.x + reach, centre.y - reach, centre.y + reach
-    rows, columns = cells_in_box(maps.info[map_number], box)
-    for row in rows:
-        for node in nodes_in_cells(maps, map_number, row, columns):
-            found[count] = node
-            count += 1
+    return nodes_in_box(maps, map_number, box, found)
+
+
+@helper
+def nodes_in_box(maps: PackedMaps, map_number: int, box: Any, found: Array) -> int:
+    """Like `nodes_around`, for a `box` of (west, east, south, north) in metres."""
+    info, count = maps.info[as_index(map_number)], 0
+    west = _cell_along(box[0] - info.west, info.cell_size, info.columns)
+    east = _cell_along(box[1] - info.west, info.cell_size, info.columns)
+    south = _cell_along(box[2] - info.south, info.cell_size, info.rows)
+    north = _cell_along(box[3] - info.south, info.cell_size, info.rows)
+    last = min(len(maps.cell_nodes) - info.first_node, len(found)) - _USUAL_ROW
+    for row in range(south, north + 1):
+        first = info.first_cell + row * info.columns
+        start, stop = maps.cells[as_index(first + west)], maps.cells[as_index(first + east + 1)]
+        source, done = as_index(info.first_node + start), 0
+        if start <= last:  # A copy of fixed length has no branch to mispredict.
+            for index in range(_USUAL_ROW):
+                found[as_index(count) + index] = maps.cell_nodes[source + index]
+            done = _USUAL_ROW
+        for index in range(done, stop - start):
+            found[as_index(count + index)] = maps.cell_nodes[as_index(source + index)]
+        count += stop - start
     return count

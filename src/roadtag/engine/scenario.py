@@ -185,6 +185,11 @@ class Scenario(Part):
         red, blue = size if isinstance(size, list | tuple) and len(size) == 2 else (size, size)
         return {"red": red, "blue": blue}
 
+    @field_validator("radio")
+    @classmethod
+    def _of_some_team(cls, radios: Radios | None) -> Radios | None:
+        return radios if radios and (radios.red or radios.blue) else None
+
     @field_validator("map", mode="before")
     @classmethod
     def _some_map(cls, source: object) -> object:

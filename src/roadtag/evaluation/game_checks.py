@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from roadtag.engine.engine import Engine
 from roadtag.engine.games import Games
 from roadtag.engine.parts import HOOKS, hook_of
 from roadtag.engine.records import MIN_MOVES, Array
@@ -158,6 +159,18 @@ def _secret_fields(batch: BatchEnv, team: int, agents: slice) -> Iterator[tuple[
             yield changed, f"the field {name}, which is hidden from it"
 
 
+def _beyond_the_radio(engine: Engine, number: int) -> Array:
+    """(games, agents) bools: those that an agent does not reach, see or hear of in this step."""
+    state, names = engine.world.state, engine.spec.agents
+    memories, sightings = state.agents["memory"], state.sightings["step"]
+    hidden = memories != memories[:, [number]]
+    for game, row in enumerate(hidden):
+        own = 1 + int(memories[game, number]) - len(engine.spec.teams)
+        row &= sightings[game].reshape(-1, len(names))[own] != state.games["step"][game]
+        row &= ~np.isin(names, list(sense(engine, game, names[number]).agents))
+    return np.asarray(hidden)
+
+
 def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[tuple[str, str]]:
     """Move the unseen agents, and yield the slices that change in games where none is seen anew."""
     spec, observed, unseen = batch.engine.spec, [], list[Array]()
@@ -170,6 +183,8 @@ def _unseen_agents(batch: BatchEnv, agents: slice) -> Iterator[tuple[str, str]]:
             games.place(unseen[0] & games.alive, games.random_nodes(len(others)))
         engine.sense_again(outputs := engine.observer.blank_outputs())
         hidden = others & (games.ages > 0)
+        if spec.unit_records["has_radio"][agents.start]:
+            hidden = _beyond_the_radio(engine, agents.start)
         for game in range(0 if spec.scenario.shared_memory else engine.num_games):
             seen = sense(engine, game, spec.agents[agents.start]).agents
             hidden[game] = others & ~np.isin(spec.agents, list(seen))
@@ -189,7 +204,8 @@ def _leaks(scenario: Scenario) -> Findings:
         for team, members in enumerate(spec.members):
             first = slice(members.start, members.start + 1)
             found.update(_secret_fields(batch, team, first))
-            found.update(_unseen_agents(batch, members if scenario.shared_memory else first))
+            shares_all = scenario.shared_memory and not spec.teams[team].radio
+            found.update(_unseen_agents(batch, members if shares_all else first))
     meant = {name for part in spec.parts for name in part.reveals}
     problems, notes = [], []
     for name, secret in sorted(found):

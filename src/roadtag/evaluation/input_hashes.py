@@ -1,10 +1,11 @@
 """Hashes of what a game depends on besides its settings. A run resumes only if they match."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from roadtag.engine.jit import SOURCE_HASH
+from roadtag.engine.scenario import Scenario
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError
 from roadtag.evaluation.private_paths import relative
@@ -18,11 +19,19 @@ Files = dict[str, list[str]]
 """For each file that users' code read, its hash. It is a list, as two files may have one name."""
 
 
-def map_hashes(maps: Mapping[str, RoadMap], sight: bool) -> dict[str, dict[str, str]]:
-    """Hash what a map's `digest` leaves out: the roads' lengths and, with `sight`, buildings."""
+def deciding_digest(scenarios: Collection[Scenario]) -> str:
+    """Name the digest of a map that covers all that can change games of these scenarios."""
+    if any(scenario.units for scenario in scenarios):
+        return "digest_of_everything"
+    return "digest_with_buildings" if any(each.sight_range() for each in scenarios) else "digest"
+
+
+def map_hashes(maps: Mapping[str, RoadMap], digest: str) -> dict[str, dict[str, str]]:
+    """Hash what a map's own `digest` leaves out: the roads' lengths, and what `digest` covers."""
     lengths = {name: hashlib.sha256(city.lengths.data).hexdigest() for name, city in maps.items()}
-    buildings = {name: city.digest_with_buildings for name, city in maps.items() if sight}
-    return {"road lengths": lengths} | ({"buildings": buildings} if sight else {})
+    covered = {"digest_with_buildings": "buildings", "digest_of_everything": "roads and buildings"}
+    more = {name: getattr(city, digest) for name, city in maps.items()}
+    return {"road lengths": lengths} | ({covered[digest]: more} if digest in covered else {})
 
 
 def read_at_import(spec: EnvSpec) -> dict[str, str]:

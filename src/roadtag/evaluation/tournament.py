@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from roadtag.engine.spec import EnvSpec
 from roadtag.errors import SettingsError
 from roadtag.evaluation.game_results import GameResult
-from roadtag.evaluation.input_hashes import CODE_HASH, map_hashes, read_at_import
+from roadtag.evaluation.input_hashes import CODE_HASH, deciding_digest, map_hashes, read_at_import
 from roadtag.evaluation.matches import Outcome, batch_size, start_seeds
 from roadtag.evaluation.mismatches import mismatches
 from roadtag.evaluation.payloads import CachedPayload
@@ -143,8 +143,8 @@ class Tournament:
     def _load_maps(self) -> None:
         """A map has one name in all scenarios, since its starts are resampled together."""
         loaded = {name: load_maps(scenario) for name, scenario in self.scenarios.items()}
-        self._sight = any(scenario.sight_range() for scenario in self.scenarios.values())
-        digest = attrgetter("digest_with_buildings" if self._sight else "digest")
+        self._digest = deciding_digest(self.scenarios.values())
+        digest = attrgetter(self._digest)
         cities = {digest(city): city for each in loaded.values() for city in each}
         names = dict(
             zip(cities, unique_names([city.name for city in cities.values()]), strict=True)
@@ -179,7 +179,7 @@ class Tournament:
             "hashes": {
                 "policies": {name: each.content.digest for name, each in self.players.items()},
                 "maps": {name: city.digest for name, city in self._maps.items()},
-                **map_hashes(self._maps, self._sight),
+                **map_hashes(self._maps, self._digest),
                 "code": {"roadtag": CODE_HASH},
                 **({"games and parts": code} if code else {}),
                 **({"settings that name files": paths} if paths else {}),

@@ -5,7 +5,6 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Mapping
-from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
@@ -156,8 +155,10 @@ def _overridden(base: Scenario, changes: Mapping[str, Any], file: Path | None = 
     return scenario
 
 
-def _value_of(scenario: Scenario, dotted_name: str) -> object:
-    return reduce(lambda value, key: getattr(value, key, None), dotted_name.split("."), scenario)
+def _value_of(settings: object, dotted_name: str) -> object:
+    for key in dotted_name.split("."):
+        settings = getattr(settings, key, None)
+    return settings
 
 
 def _merged(base: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:

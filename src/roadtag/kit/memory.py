@@ -46,7 +46,7 @@ class Agent:
             drone the nearest.
         home: The node that it started on, and is sent back to.
         neighbours: The nodes that it can go to: `node` first, then its exits. Between nodes they
-            are the two ends of its road.
+            are the two ends of its road. A drone has the known exits of `node`, or else its home.
         agents: The node of each other agent that it sees, by name.
         opponents: The same, for opponents only.
     """
@@ -184,10 +184,17 @@ class Memory:
                     agents[number].opponents[everyone[other]] = node
                     self._spotted.add(node)
         if self._is_mixed:
-            for agent in (each for each in agents if not each.on_node):
-                ends = self._sensors.neighbours(self._game, agent.number)
-                agent.neighbours = tuple(dict.fromkeys(ends))
+            for agent in agents:
+                self._find_neighbours(agent)
         return agents
+
+    def _find_neighbours(self, agent: Agent) -> None:
+        if agent.unit.altitude:
+            self._spotted.update((agent.node, agent.home))
+            agent.neighbours = (agent.node, *(self.exits(agent.node) or [agent.home]))
+        elif not agent.on_node:
+            ends = self._sensors.neighbours(self._game, agent.number)
+            agent.neighbours = tuple(dict.fromkeys(ends))
 
     def _for_one_agent(self) -> Self:
         """A memory that holds only what `_take_in` gives it, for agents who do not share all."""
@@ -205,13 +212,20 @@ class Memory:
         self._spotted.update(seen.node for seen in self.sightings.values())
 
     def _take_in(self, agent: Agent) -> None:
-        agent._memory, self._alone, first = self, agent, self._first_edge
+        agent._memory, self._alone = self, agent
         self._spotted.update(agent.agents.values())
         if self._own_sightings is None:
-            return self._tune_in(int(agent._record["memory"]) - self._units.first_memory)
-        self._own_sightings |= {n: Sighting(at, self.step) for n, at in agent.opponents.items()}
+            self._tune_in(int(agent._record["memory"]) - self._units.first_memory)
+        else:
+            self._own_sightings |= {n: Sighting(at, self.step) for n, at in agent.opponents.items()}
+            self._learn_roads(agent)
+        if self._is_mixed:
+            self._find_neighbours(agent)
+
+    def _learn_roads(self, agent: Agent) -> None:
+        first = self._first_edge
         if agent.alive and not self._view.roads_known:
-            for node in (*agent.nodes, *agent.neighbours):
+            for node in (*agent.nodes, *agent.neighbours[: None if agent.on_node else 1]):
                 learn_move(self._known, move_of(first[node] - 1, node))
             exits = range(first[agent.node], first[agent.node + agent.on_node])
             for edge in (*agent._arc.edge_numbers, *exits):

@@ -150,7 +150,7 @@ class Run:
         )
         names = unique_names([city.name for city in self._spec.maps])
         maps = dict(zip(names, self._spec.maps, strict=True))
-        hashes = input_hashes.map_hashes(maps, bool(scenario.sight_range()))
+        hashes = input_hashes.map_hashes(maps, input_hashes.deciding_digest([scenario]))
         settings = self.recipe.model_dump(exclude={"minutes", "steps", *replaced}) | {
             "scenario": scenario.model_dump(exclude={"map"}),
             "maps": [f"{city.name} {city.digest[:8]}" for city in scenario.map_sources],

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from roadtag.engine.jit import as_index, helper
+from roadtag.engine.movement import GO_ON, TURN_BACK
 from roadtag.engine.observations.slices import AgentView, Slice, squashed
 from roadtag.engine.packed_maps import squared_distance
 from roadtag.engine.records import Array, Record
@@ -68,10 +69,17 @@ def _encode_units_seen(view: AgentView, own: EngineTables, out: Array) -> None:
 def _encode_travel(view: AgentView, own: EngineTables, out: Array) -> None:
     state, agent, unit = view.state, view.agent, own.units[view.number]
     first = view.world.maps.info[state.game.map].first_move
-    for action in range(1, len(view.options) * (not agent.flies)):
-        move, behind = road_of(state, agent, state.travel[view.number], action)
-        steps = (1 - behind) * steps_for(unit, own.roads[as_index(first + move)])
-        out[action, 0] = squashed(steps, _HALF_WAY_STEPS)
+    roads, stay = own.roads[first:], state.nodes[agent.node].stay
+    if agent.on_node:
+        for action in range(1, len(view.options)):
+            out[action, 0] = squashed(
+                steps_for(unit, roads[as_index(stay + action)]), _HALF_WAY_STEPS
+            )
+    elif not agent.flies:
+        for action in (GO_ON, TURN_BACK):
+            move, behind = road_of(state, agent, state.travel[view.number], action)
+            steps = (1 - behind) * steps_for(unit, roads[as_index(max(move, 0))])
+            out[action, 0] = squashed(steps, _HALF_WAY_STEPS) if action < len(view.options) else 0
 
 
 @helper

@@ -3,7 +3,7 @@
 import math
 
 from roadtag.engine.jit import as_index, helper, routine
-from roadtag.engine.packed_maps import cells_in_box, nodes_in_cells
+from roadtag.engine.packed_maps import nodes_in_box
 from roadtag.engine.records import Array, GameState, PackedMaps, Record, Scratch
 from roadtag.engine.rng import as_uniform, scrambled
 from roadtag.engine.sensors.arcs import in_arc, in_sector, in_sight, list_reading
@@ -132,17 +132,14 @@ def nodes_in_view(
     """
     pose, reach, count, doubts = state.moves[agent.pose], unit.map_reach, 0, 0
     cosine = unit.arc_map.cosine if pose.east or pose.north else -2.0
-    rows, columns = cells_in_box(maps.info[state.game.map], _box_of_view(agent, unit, pose))
-    for row in rows:
-        for node in nodes_in_cells(maps, state.game.map, row, columns):
-            there = state.nodes[as_index(node)]
-            east, north = there.x - agent.x, there.y - agent.y
-            distance = math.sqrt(east * east + north * north)
-            margin = min(
-                reach - distance, east * pose.east + north * pose.north - distance * cosine
-            )
-            seen[as_index(count)] = node
-            count, doubts = count + (margin > -_RIM), doubts + (abs(margin) <= _RIM)
+    x, y, ahead_east, ahead_north = agent.x, agent.y, pose.east, pose.north
+    for index in range(nodes_in_box(maps, state.game.map, _box_of_view(agent, unit, pose), seen)):
+        node = seen[as_index(count)] = as_index(seen[index])
+        east, north = state.nodes[node].x - x, state.nodes[node].y - y
+        distance = math.sqrt(east * east + north * north)
+        to_side = east * ahead_east + north * ahead_north - distance * cosine
+        count += (reach - distance > -_RIM) & (to_side > -_RIM)
+        doubts += (abs(reach - distance) <= _RIM) | (abs(to_side) <= _RIM)
     if doubts or unit.arc_map.line_of_sight:
         return _keep_visible(state, skyline, agent, unit, seen[:count])
     return count

@@ -89,9 +89,9 @@ def merge_of(state: GameState, turn: int) -> tuple[int, int]:
 
 @helper
 def sensed_nodes(state: GameState, memory: int, word: int) -> range:
-    """Return the nodes whose moves begin in this `word` of a `memory`'s `known` in the game `state`,
-    or none if the word is empty. Going through all words finds every visited node, far sooner than
-    going through all nodes."""
+    """Return the nodes whose moves begin in this `word` of a `memory`'s `known` in the game
+    `state`, or none if the word is empty. Going through all words finds every visited node, far
+    sooner than going through all nodes."""
     if not state.known[memory, word] or 64 * word >= len(state.moves):
         return range(0)
     first, last = state.moves[64 * word], state.moves[min(64 * word + 63, len(state.moves) - 1)]

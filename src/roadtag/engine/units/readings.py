@@ -29,32 +29,46 @@ def _learn_bits(known: Array, first: int, bits: int) -> int:
 
 
 @helper
-def learn_reading(state: GameState, agent: Record, seen: Array, scratch: Scratch) -> bool:
-    """Add the nodes `seen` and the edges among them to the agent's memory and to its team's.
+def learn_reading(
+    state: GameState, known: Array, agent: Record, seen: Array, scratch: Scratch
+) -> bool:
+    """Add the nodes `seen` and the edges among them to a memory. Returns whether any is new.
 
-    It leaves each node's number of such edges in `scratch.moves`. Returns whether any of it is new
-    to the team.
+    It leaves each node's number of such edges in `scratch.moves`.
     """
-    ours, own, marks = state.known[agent.team], state.known[agent.memory], scratch.marks
-    learn_move(own, state.nodes[agent.node].stay)  # A drone knows which node is nearest.
-    new = as_int64(learn_move(ours, state.nodes[agent.node].stay))
+    marks, nodes, moves = scratch.marks, state.nodes, state.moves
+    new = as_int64(learn_move(known, nodes[agent.node].stay))  # A drone knows the nearest node.
     for node in seen:
         marks[as_index(node)] = 1
     for index, node in enumerate(seen):
-        stay, exits = as_index(state.nodes[as_index(node)].stay), state.nodes[as_index(node)].exits
+        stay, exits = as_index(nodes[as_index(node)].stay), as_index(nodes[as_index(node)].exits)
         bits, edges = 1, 0
         for action in range(1, _USUAL_EXITS + 1):
-            is_seen = marks[state.moves[stay + min(action, exits)].target] & (action <= exits)
+            # The next node's moves may be read too, and are then ignored.
+            move = as_index(min(stay + action, len(moves) - 1))
+            is_seen = marks[moves[move].target] & (action <= exits)
             bits, edges = bits | is_seen << action, edges + is_seen
-        for move in range(stay + _USUAL_EXITS + 1, stay + exits + 1):
-            if marks[state.moves[move].target]:
-                new, edges = new | learn_move(ours, move), edges + 1
-                learn_move(own, move)
-        new |= _learn_bits(ours, stay, bits)
-        _learn_bits(own, stay, bits)
+        if exits > _USUAL_EXITS:
+            for move in range(stay + _USUAL_EXITS + 1, stay + exits + 1):
+                if marks[moves[move].target]:
+                    new, edges = new | learn_move(known, move), edges + 1
+        new |= _learn_bits(known, stay, bits)
         scratch.moves[index] = edges
     for node in seen:
         marks[as_index(node)] = 0
+    return new != 0
+
+
+@helper
+def pass_on(state: GameState, own: Array, teams: Array, seen: Array) -> bool:
+    """Copy the words of a memory that hold the nodes `seen` and their edges to the team's memory.
+    Returns whether any of it is new."""
+    new = 0
+    for node in seen:
+        here = state.nodes[as_index(node)]
+        for word in range(here.stay >> 6, ((here.stay + here.exits) >> 6) + 1):
+            new |= own[as_index(word)] & ~teams[as_index(word)]
+            teams[as_index(word)] |= own[as_index(word)]
     return new != 0
 
 

@@ -11,11 +11,18 @@ from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.records import NEVER, Array, GameState, Record, Scratch, World
 from roadtag.engine.rng import random_bits, scrambled
 from roadtag.engine.sensors.arc_tables import ArcTables
-from roadtag.engine.sensors.sensing import learn_arc, learn_exits, node_hash, sense_agents, visit
+from roadtag.engine.sensors.sensing import (
+    learn_arc,
+    learn_exits,
+    learn_move,
+    node_hash,
+    sense_agents,
+    visit,
+)
 from roadtag.engine.sensors.skyline import Skyline
 from roadtag.engine.sensors.visibility import nodes_in_view, read_map
 from roadtag.engine.units.radio import link_teammates
-from roadtag.engine.units.readings import encode_reading, learn_reading
+from roadtag.engine.units.readings import encode_reading, learn_reading, pass_on
 from roadtag.engine.units.travel import bar_flights, bar_roads
 
 
@@ -68,6 +75,7 @@ def _read_roads(
     """Run an agent's arc-map sensor. Returns whether its team has learnt anything."""
     agent, unit, travel = state.agents[number], sensors.units[number], state.travel[number]
     ours, own, tables = state.known[agent.team], state.known[agent.memory], sensors.tables
+    is_teams = agent.memory == agent.team  # Otherwise the team has at least what the agent has.
     if not agent.on_node and agent.x == travel.read_x and agent.y == travel.read_y:
         return False
     travel.read_x, travel.read_y = agent.x, agent.y
@@ -75,13 +83,14 @@ def _read_roads(
     if agent.on_node and tables.poses[row].last:
         for index in range(len(features)):
             features[index] = tables.features[row, index]
-        if agent.memory != agent.team:
-            learn_arc(own, tables.words, tables.poses[row])
-        return learn_arc(ours, tables.words, tables.poses[row])
+        learned = learn_arc(own, tables.words, tables.poses[row])
+        return learned and (is_teams or learn_arc(ours, tables.words, tables.poses[row]))
     count = nodes_in_view(world.maps, state, sensors.skyline, agent, unit, scratch.nodes)
     seen = scratch.nodes[: as_index(count)]
-    learned = learn_reading(state, agent, seen, scratch)
+    learned = learn_reading(state, own, agent, seen, scratch)
     encode_reading(state, agent, seen, scratch, features)
+    if learned and not is_teams:
+        return learn_move(ours, state.nodes[agent.node].stay) | pass_on(state, own, ours, seen)
     return learned
 
 
@@ -89,9 +98,9 @@ def _read_roads(
 def _fetch_ahead(state: GameState) -> None:
     """Start loading the parts of the next game's memories that its agents will write."""
     for agent in state.agents:
-        for memory in (as_int64(agent.team), as_int64(agent.memory)):
-            prefetch(state.known[memory], state.nodes[agent.node].stay >> 6)
-            prefetch(state.visited_at[memory], agent.node)
+        prefetch(state.known[agent.memory], state.nodes[agent.node].stay >> 6)
+        prefetch(state.visited_at[agent.memory], agent.node)
+        prefetch(state.visited_at[agent.team], agent.node)
 
 
 @Kernel

@@ -91,7 +91,7 @@ def action_of(agent: Agent, chosen: Any) -> int:
 def _flight_to(drone: Agent, chosen: Any) -> int:
     memory = drone._memory
     try:
-        x, y = map(float, memory.position(chosen) if isinstance(chosen, Integral) else chosen)
+        x, y = map(float, memory.position(int(chosen)) if isinstance(chosen, Integral) else chosen)
         if not math.isfinite(x + y) or isinstance(chosen, bool):
             raise ValueError
     except (TypeError, ValueError):
