@@ -40,7 +40,7 @@ def expected_to_see(prisms, eye, target, reach, fov):
 
 
 def compare_sight(city, steps, altitudes=(15, 40, 120), walkers=12):
-    """Returns how many lines were compared, how many were hidden by buildings, and how many differ."""
+    """Returns how many lines were compared, how many of them are hidden, and how many differ."""
     camera = {"range": 260, "fov": 2.9, "line_of_sight": True}
     all_round = camera | {"fov": math.tau}
     units = [{"count": walkers, "speed": 37, "arc_map": all_round, "agent_arc": all_round}]

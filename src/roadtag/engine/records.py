@@ -88,6 +88,7 @@ GAME = record(
     deadline="i4",  # a rule may end the game before max_cycles
     max_cycles="i4",
     status="i4",
+    has_merged="?",  # whether a radio has merged any memories in this step
 )
 TEAM = record(
     score="f8",
@@ -133,6 +134,7 @@ TRAVEL = record(
     copied="i2",  # see `merge_of`
     joined="i2",
     direction="u1",  # a drone's last action
+    has_news="?",  # whether a merge has brought its own memory a new visit in this step
 )
 SIGHTING = record(
     x="f8",

@@ -60,6 +60,7 @@ def _plan_merges(state: GameState, first: int, last: int, leaders: Array) -> boo
         agent, travel = state.agents[number], state.travel[number]
         before, now = as_int64(agent.memory), own + as_int64(leaders[number])
         has_left = leaders[as_index(before - own)] != leaders[number]
+        travel.has_news = False
         travel.copied = before if has_left else NO_MEMORY
         brings_one = (has_left | (before == own + number)) & (now != own + number)
         travel.joined = own + number if brings_one else NO_MEMORY
@@ -69,8 +70,8 @@ def _plan_merges(state: GameState, first: int, last: int, leaders: Array) -> boo
 
 @helper
 def num_merges(state: GameState) -> int:
-    """Return how many turns `merge_of` has in the game `state`. It is 0 without a radio."""
-    return 2 * (len(state.known) - len(state.teams))
+    """Return how many turns `merge_of` has in the game `state`. In most steps it is 0."""
+    return int(2 * len(state.agents) * state.game.has_merged)
 
 
 @helper
@@ -119,7 +120,8 @@ def _merge(state: GameState, into: int, source: int) -> None:
             if theirs[as_index(node)] > visited_at[as_index(node)]:
                 new ^= node_hash(node) if visited_at[as_index(node)] == NEVER else np.uint64(0)
                 visited_at[as_index(node)] = theirs[as_index(node)]
-    state.travel[into - len(state.teams)].visited_hash ^= new
+    owner = state.travel[into - len(state.teams)]
+    owner.visited_hash, owner.has_news = owner.visited_hash ^ new, owner.has_news | (new != 0)
     sightings, other = sightings_of(state, into), sightings_of(state, source)
     for number in range(len(sightings)):
         _merge_sighting(sightings[number], other[number])
@@ -137,7 +139,9 @@ def link_teammates(state: GameState, team_specs: Array, units: Array, scratch: S
         else:
             for travel in state.travel[first:last]:
                 travel.link, travel.copied, travel.joined = -1, NO_MEMORY, NO_MEMORY
-    for turn in range(num_merges(state) * changed):
+                travel.has_news = False
+    state.game.has_merged = changed
+    for turn in range(num_merges(state)):
         into, source = merge_of(state, turn)
         if source != NO_MEMORY:
             _merge(state, into, source)

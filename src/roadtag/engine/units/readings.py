@@ -4,6 +4,8 @@ This is most of the work of a step with units. Loops of fixed length and arithme
 branches, which the processor could not predict.
 """
 
+import numpy as np
+
 from roadtag.engine.jit import as_index, as_int64, helper
 from roadtag.engine.packed_maps import squared_distance
 from roadtag.engine.records import Array, GameState, Record, Scratch
@@ -12,8 +14,9 @@ from roadtag.engine.sensors.nearest import keep_nearest
 from roadtag.engine.sensors.sensing import learn_move
 
 _USUAL_EXITS = 4
-_WORTH_RANKING = 64
-"""Ranking takes quadratic time, so more nodes than this are not ranked."""
+_RANKED = 32
+"""A reading with more nodes than fit the slots is ranked, if it has no more than this."""
+_LAST_KEY = 2**31 - 1
 
 
 @helper
@@ -73,33 +76,43 @@ def pass_on(state: GameState, own: Array, teams: Array, seen: Array) -> bool:
 
 
 @helper
+def _rank(state: GameState, agent: Record, seen: Array, keys: Array, order: Array) -> None:
+    """Order the nodes by their distance in whole square metres. No two keys are equal, so counting
+    the lower ones gives each its place, and the processor compares many at once."""
+    for index in range(_RANKED):
+        keys[index] = _LAST_KEY
+    for index, node in enumerate(seen):
+        squared = min(
+            squared_distance(agent, state.nodes[as_index(node)]), _LAST_KEY // _RANKED - 1
+        )
+        keys[index] = int(squared) * _RANKED + index
+    for index in range(len(seen)):
+        key, rank = keys[index], np.int32(0)
+        for other in range(_RANKED):
+            rank = np.int32(rank + (keys[other] < key))
+        order[as_index(rank)] = index
+
+
+@helper
 def encode_reading(
     state: GameState, agent: Record, seen: Array, scratch: Scratch, features: Array
 ) -> None:
-    """`encode_arc`, after `learn_reading`. Nodes are ranked first, so that `keep_nearest` gets
-    only the nearest few, in order."""
-    count, filled, squares = len(seen), 0, scratch.distances
-    order = scratch.moves[count : count + count * (count <= _WORTH_RANKING)]
-    for index in range(count):
-        squares[index] = squared_distance(agent, state.nodes[as_index(seen[index])])
-    for index in range(len(order)):
-        rank = 0
-        for other in range(count):
-            is_tied = (squares[other] == squares[index]) & (other < index)
-            rank += (squares[other] < squares[index]) | is_tied
-        order[as_index(rank)] = index
+    """`encode_arc`, after `learn_reading`. Where nodes are ranked first, `keep_nearest` gets only
+    the nearest few, and in order."""
+    count, filled, slots = len(seen), 0, scratch.nearby
+    is_ranked, spare = ARC_SLOTS < count <= _RANKED, scratch.distances.view(np.int32)
+    if is_ranked:
+        _rank(state, agent, seen, spare[:_RANKED], spare[_RANKED:])
     for rank in range(count):
-        index = as_index(order[rank] if len(order) else rank)
+        index = as_index(spare[_RANKED + rank] if is_ranked else rank)
+        node = as_index(seen[index])
+        east, north = state.nodes[node].x - agent.x, state.nodes[node].y - agent.y
         if (
-            len(order)
+            is_ranked
             and filled == ARC_SLOTS
-            and squares[index] > scratch.nearby[-1].squared_distance
+            and spare[index] // _RANKED > slots[-1].squared_distance
         ):
             break
-        node = as_index(seen[index])
         if not (agent.on_node and node == agent.node):
-            east, north = state.nodes[node].x - agent.x, state.nodes[node].y - agent.y
-            filled = keep_nearest(
-                scratch.nearby, filled, 0, east, north, node, scratch.moves[index]
-            )
-    encode_slots(scratch.nearby, filled, features)
+            filled = keep_nearest(slots, filled, 0, east, north, node, scratch.moves[index])
+    encode_slots(slots, filled, features)

@@ -19,10 +19,11 @@ def _follow_radio(world: World, state: GameState, ctf: Ctf, scratch: Scratch, ga
         into, source = kit.merge_of(state, turn)
         if source != kit.NO_MEMORY:
             merge_tallies(ctf.tallies[game, into], ctf.tallies[game, source])
-            agent = state.agents[turn % len(state.agents)]
-            if into == agent.memory and not ctf.roads_known:
-                flags = _opposing_flags(world, ctf.flags[game], agent.team)
-                learn_visits(state, into, ctf.sites[game, into], flags, scratch)
+    for number in range(len(state.agents) * (state.game.has_merged and not ctf.roads_known)):
+        if state.travel[number].has_news:
+            memory, team = len(state.teams) + number, state.agents[number].team
+            flags = _opposing_flags(world, ctf.flags[game], team)
+            learn_visits(state, memory, ctf.sites[game, memory], flags, scratch)
 
 
 @Inline
