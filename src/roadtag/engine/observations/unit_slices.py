@@ -33,7 +33,7 @@ def unit_slices(moves: int, has_units: bool, has_radio: bool) -> dict[str, Slice
         "unit": Slice(has_units, (*_KIND, *_OWN), _encode_unit),
         "units_seen": Slice(AGENT_SLOTS * has_units, _KIND, _encode_units_seen),
         "travel": Slice(moves * has_units, ("steps",), _encode_travel),
-        "radio": Slice(has_radio, ("in_reach", "signal"), _encode_radio),
+        "radio": Slice(has_units or has_radio, ("in_reach", "signal"), _encode_radio),
     }
 
 

@@ -1,25 +1,32 @@
 """One step of `recon`. Each agent decides alone, from its own memory."""
 
 from roadtag import kit
-from roadtag.games.ctf.policies.recon.defence import cut_off, guess_route, is_intruder
+from roadtag.games.ctf.policies.recon.defence import intercept, is_intruder, take_post
 from roadtag.games.ctf.policies.recon.raiding import (
     mark_danger,
     note_raid_end,
     open_flags,
+    pace_of,
     plan_route,
 )
 from roadtag.games.ctf.policies.recon.scouting import choose_flight
 from roadtag.games.ctf.policies.recon.state import NOBODY, RAIDING, Member, Params, Workspace
 from roadtag.games.ctf.state import TeamInfo
-from roadtag.games.ctf.way_left import USUAL_STEP_LENGTH, nearest_of
+from roadtag.games.ctf.way_left import nearest_of
 from roadtag.kit import Array, Kernel, KnownRoads, Record, TeamView, UnitView, helper, routine
 
-_NEAR_THE_FLAG = 500.0
 
-
-@helper
-def _pace(unit: Record) -> float:
-    return float(min(unit.speed, USUAL_STEP_LENGTH))
+@kit.inline_jit
+def _member(
+    view: TeamView, units: UnitView, info: TeamInfo, work: Workspace, game: int, number: int
+) -> Member:
+    agent, at = view.agents[game, number], (game, number)
+    return Member(
+        view.step[game], work.turns[game], agent, units.units[number],
+        0.0 if agent.on_node else units.travel[at].end, view.legal[at], work.plans[at],
+        work.paths[at], work.raids[at], units.sightings[game, agent.memory - units.first_memory],
+        units.opposing_units, info.own_flags[game], info.opposing_flags[game],
+    )  # fmt: skip
 
 
 @helper
@@ -28,29 +35,9 @@ def _begin(me: Member) -> None:
     plan.length = plan.done = plan.goal = plan.until = plan.trap = 0
     plan.post, plan.partner, plan.trapped_at = RAIDING, NOBODY, kit.NEVER
     plan.expected, plan.hopeful, plan.wary = kit.NOWHERE, True, False
+    me.turn.replans = 0
     for raid in me.raids:
         raid.strikes = raid.closed_until = 0
-
-
-@helper
-def _take_post(me: Member, params: Params, intruder: int, agents: Array, plans: Array) -> None:
-    """Raiders come again. So a unit that finds one near a flag stays there, unless a teammate does
-    or its own raids pay better."""
-    post, metres = nearest_of(me.sightings[intruder], me.own_flags)
-    home = me.own_flags[0]
-    for flag in me.own_flags:
-        home = flag if flag.node == me.agent.home else home
-    ours = _pace(me.unit) / (nearest_of(home, me.opposing_flags)[1] + 1)
-    theirs = _pace(me.opposing_units[intruder]) / (
-        nearest_of(me.own_flags[post], me.opposing_flags)[1] + 1
-    )
-    is_free = metres < _NEAR_THE_FLAG and params.guarding * theirs > ours
-    is_free &= kit.squared_distance(me.agent, me.own_flags[post]) < (2 * _NEAR_THE_FLAG) ** 2
-    for number, other in enumerate(agents):
-        is_free &= other.memory != me.agent.memory or plans[number].post != post
-    if is_free or me.plan.post == post:
-        me.plan.length *= me.plan.post == post
-        me.plan.post, me.plan.until = post, me.step + params.patience
 
 
 @routine
@@ -70,11 +57,40 @@ def _raid_or_guard(
     is_stale = plan.hopeful or plan.done >= plan.length or agent.node != plan.expected
     if plan.wary or was_wary or (agent.on_node and is_stale):
         chosen = plan_route(roads, space, params, me, goals[:count])
+        me.turn.replans += 1
         last = roads.moves[me.path[plan.length - 1]].target if plan.length else agent.node
         goal = goals[nearest_of(roads.nodes[last], goals[:count])[0]]
         plan.goal = nearest_of(goal, me.opposing_flags)[0] if plan.post == RAIDING else plan.goal
     mark_danger(roads, me, space.danger, 0.0)
     return chosen
+
+
+@helper
+def _drive(
+    roads: KnownRoads,
+    params: Params,
+    work: Workspace,
+    me: Member,
+    agents: Array,
+    plans: Array,
+    city: Record,
+) -> int:
+    """Return the action of a unit on the ground. `city` is the `MAP` record of its game."""
+    note_raid_end(me, params)
+    chosen = 0
+    for other in range(len(me.sightings) * me.agent.tags):
+        if is_intruder(roads, params, me, other):
+            take_post(me, params, other, agents, plans)
+            their_steps = work.theirs.steps[work.theirs.kind[other], city.first_move :]
+            chosen = chosen or intercept(
+                roads, work.space, params, me, other, their_steps, work.route
+            )
+    me.plan.wary |= chosen > 0
+    chosen = chosen or _raid_or_guard(roads, params, work.space, me, work.goals)
+    if me.agent.on_node:
+        kit.drop_if_barred(roads, me.agent, me.legal, me.plan, me.path)
+        chosen = kit.as_int64(kit.advance(roads, me.agent, me.plan, me.path))
+    return chosen * kit.is_allowed(me.legal, chosen)
 
 
 @Kernel
@@ -89,45 +105,18 @@ def choose_actions(
 ) -> None:
     """Choose the team's actions in each of the games."""
     for game in games:
-        step, agents, plans = view.step[game], view.agents[game], work.plans[game]
-        anew = kit.begins_anew(work.turns[game], step, view.policy_seed[game])
-        for turn in range(len(agents) * (1 + anew)):
-            number = turn % len(agents)
-            agent, unit, sites = agents[number], units.units[number], info.sites[game]
-            me = Member(
-                step, agent, unit, 0.0 if agent.on_node else units.travel[game, number].end,
-                view.legal[game, number], plans[number], work.paths[game, number],
-                work.raids[game, number], units.sightings[game, agent.memory - units.first_memory],
-                units.opposing_units, info.own_flags[game], info.opposing_flags[game],
-            )  # fmt: skip
-            if anew and turn < len(
-                agents
-            ):  # Teammates read each other's plans, so all begin first.
-                _begin(me)
-                continue
-            steps = work.ours.steps[work.ours.kind[number]]
-            roads = kit.roads_known_to(view, units, game, number, steps, _pace(unit), sites)
-            if agent.flies or not agent.alive:
-                flies = agent.alive
-                actions[game, number] = flies and choose_flight(
-                    roads.nodes, params, me, agents, plans
-                )
-                continue
-            note_raid_end(me, params)
-            chosen = 0
-            for other in range(len(me.sightings) * agent.tags):
-                seen, pace = me.sightings[other], _pace(me.opposing_units[other])
-                within = params.reach * (_pace(unit) + pace)
-                if is_intruder(roads, me, other) and kit.squared_distance(agent, seen) < within**2:
-                    _take_post(me, params, other, agents, plans)
-                    steps = work.theirs.steps[work.theirs.kind[other]]
-                    theirs = kit.roads_known_to(view, units, game, number, steps, pace, sites)
-                    route = work.route[: guess_route(theirs, work.space, me, seen, work.route)]
-                    if len(route) and not chosen:
-                        chosen = cut_off(roads, work.space, params, me, seen, route, theirs.steps)
-            me.plan.wary |= chosen > 0
-            chosen = chosen or _raid_or_guard(roads, params, work.space, me, work.goals)
-            if agent.on_node:
-                kit.drop_if_barred(roads, agent, me.legal, me.plan, me.path)
-                chosen = kit.as_int64(kit.advance(roads, agent, me.plan, me.path))
-            actions[game, number] = chosen * kit.is_allowed(me.legal, chosen)
+        agents, plans, city = view.agents[game], work.plans[game], view.maps.info[view.map[game]]
+        # Teammates read each other's plans, so all are begun before any is made.
+        if kit.begins_anew(work.turns[game], view.step[game], view.policy_seed[game]):
+            for number in range(len(agents)):
+                _begin(_member(view, units, info, work, game, number))
+        for number, agent in enumerate(agents):
+            me = _member(view, units, info, work, game, number)
+            steps, pace = work.ours.steps[work.ours.kind[number]], pace_of(me.unit)
+            roads = kit.roads_known_to(view, units, game, number, steps, pace, info.sites[game])
+            if not agent.alive:
+                actions[game, number] = 0
+            elif agent.flies:
+                actions[game, number] = choose_flight(roads.nodes, params, me, agents, plans)
+            else:
+                actions[game, number] = _drive(roads, params, work, me, agents, plans, city)

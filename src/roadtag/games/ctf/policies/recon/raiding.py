@@ -6,13 +6,20 @@ from roadtag import kit
 from roadtag.games.ctf.policies.astar.danger import mark_reach
 from roadtag.games.ctf.policies.recon.state import Member, Params
 from roadtag.games.ctf.state import GOING_HOME, Event
-from roadtag.kit import Array, KnownRoads, SearchSpace, helper, routine
+from roadtag.games.ctf.way_left import USUAL_STEP_LENGTH
+from roadtag.kit import Array, KnownRoads, Record, SearchSpace, helper, routine
 
 _GUARD_MEMORY, _PASSER_MEMORY, _TRAP_MEMORY = 150, 6, 100
 _PASSING_RISK, _TRAP_RISK = 0.6, 0.2
 _GUARDS_WITHIN = 200.0
 _NEARBY = 450.0
 """An opponent within this many metres makes a unit think again at every step."""
+
+
+@helper
+def pace_of(unit: Record) -> float:
+    """The metres of a unit's usual step. An edge takes at least one."""
+    return float(min(unit.speed, USUAL_STEP_LENGTH))
 
 
 @helper

@@ -51,6 +51,7 @@ class Member(NamedTuple):
     """One agent in one step, with only what it knows."""
 
     step: int
+    turn: Any
     agent: Any
     unit: Any
     behind: float
