@@ -105,6 +105,12 @@ def test_recon_beats_a_plain_raider():
     assert results.summary("recon").illegal_moves == 0
 
 
+def test_ppo_beats_recon():
+    results = roadtag.evaluate(["ppo", "recon"], "ctf-mixed", games=16, map="kotka", max_cycles=300)
+    assert results.summary("ppo").margin > 0
+    assert results.summary("ppo").illegal_moves == 0
+
+
 def test_recon_acts_on_each_agents_own_memory():
     homes = {"red_0": 0, "red_1": 399, "blue_0": 24, "blue_1": 376}
     units, played = [{"count": 2, "speed": 50, "captures": True}], []

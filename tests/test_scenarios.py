@@ -21,7 +21,7 @@ def from_text(tmp_path, text, encoding="utf-8"):
 def test_presets():
     ctf, opened, tutorial = map(load_scenario, ["ctf", "ctf-open", "tutorial"])
     assert (ctf.team_size.red, ctf.territory_radius, ctf.max_cycles) == (5, 500, 500)
-    assert ctf.arc_map.of("red") == ctf.agent_arc.of("blue") == (250, 1.0, False)
+    assert ctf.arc_map.of("red") == ctf.agent_arc.of("blue") == (250, 1.0, False, 0)
     assert opened == load_scenario(ctf, roads_known=True)
     assert (tutorial.min_cycles, tutorial.cycle_increment, tutorial.max_cycles) == (
         5000,
@@ -38,7 +38,7 @@ def test_overrides_merge_into_nested_settings():
     assert dict(scenario.team_size) == {"red": 2, "blue": 10}
     assert not scenario.map_settings.bidirectional
     arc = load_scenario(arc_map={"range": 90, "blue": {"fov": 6.2832}}).arc_map
-    assert (arc.of("red"), arc.of("blue")) == ((90, 1.0, False), (90, math.tau, False))
+    assert (arc.of("red"), arc.of("blue")) == ((90, 1.0, False, 0), (90, math.tau, False, 0))
 
 
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.name)

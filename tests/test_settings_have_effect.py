@@ -9,6 +9,7 @@ import pytest
 
 import roadtag
 from roadtag import SettingsError, load_scenario
+from roadtag.engine.units.settings import Unit
 from roadtag.games.presets import PRESETS
 from roadtag.settings import Settings
 
@@ -36,6 +37,11 @@ OTHER = {
     "move_chance": 0.9,
     "step_cost": 0.5,
     "territory_radius": 150,
+    "miss": 0.9,
+    "units": [{"count": 6, "speed": 30}],
+    "units.red": [{"count": 5, "speed": 30}],
+    "units.blue": [{"count": 5, "speed": 30}],
+    "radio": 200,
 }
 
 
@@ -66,11 +72,15 @@ def changed(scenario, setting):
     return change
 
 
-def course(scenario):
+def course(scenario, observe=None):
     """A hash of all that some games show, played by the baseline with some random moves."""
-    batch = roadtag.batch_env(scenario, num_envs=12, seed=0)
+    batch = roadtag.batch_env(scenario, num_envs=12, seed=0, observe=observe)
     (_, masks), digest, random = batch.reset(), hashlib.sha256(), np.random.default_rng(0)
-    players = [roadtag.player(scenario.baseline, batch, team) for team in batch.teams]
+    try:
+        players = [roadtag.player(scenario.default_policy(), batch, team) for team in batch.teams]
+    except roadtag.PolicyError:  # A game's scripts may refuse units or a radio.
+        assert scenario.units or scenario.radio
+        players = [roadtag.player("random", batch, team) for team in batch.teams]
     for _ in range(60):
         actions = np.hstack([player.act_batch() for player in players])
         wild = (random.random(masks.shape) * masks).argmax(axis=-1)
@@ -97,6 +107,33 @@ def test_every_setting_changes_the_game_or_is_refused(preset):
             refused.append(setting)
     assert ignored == []
     assert len(refused) < len(list(every_setting(base))) / 2, refused
+
+
+def test_every_setting_of_a_unit_changes_the_game():
+    vehicle, drone = {"count": 4, "speed": 60}, {"speed": 90, "flies": True}
+    sensors = [
+        {sensor: change}
+        for sensor in ("arc_map", "agent_arc")
+        for change in ({"range": 150}, {"fov": 0.3}, {"line_of_sight": True})
+    ]
+    either = [{"count": 2}, {"speed": 45}, {"agent_arc": {"miss": 1}}, *sensors]
+    on_roads = [
+        {"captures": False},
+        {"tags": False},
+        {"roads": "residential"},
+        {"obeys_limits": True},
+    ]
+    in_the_air = [{"captures": True}, {"tags": True}, {"altitude": 30}]
+    assert {key for each in either + on_roads + in_the_air for key in each} == {
+        *Unit.model_fields
+    } - {"flies"}
+    teams = [[vehicle, drone], *([vehicle | each, drone] for each in either + on_roads)]
+    teams += [[vehicle, drone | each] for each in either + in_the_air]
+    # The slice `unit` tells of most settings, so it is left out.
+    courses = {
+        course(load_scenario(units=each, **SHORT), ["arc_map", "agent_arc"]) for each in teams
+    }
+    assert len(courses) == len(teams)
 
 
 @pytest.mark.parametrize("reach", [0, 250, 5000])

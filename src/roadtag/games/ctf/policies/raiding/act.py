@@ -93,7 +93,7 @@ def _distances(
     entries = view.maps.entries[view.maps.info[view.map[game]].first_move :]
     whole = Roads(roads.nodes, roads.moves, entries, info.flags[game], view.roads_known)
     tables, agents = tables_at(work.tables, game, 0), view.agents[game]
-    refresh(tables, whole, view.map[game], view.record[game], agents, roads.visited_at)
+    refresh(tables, whole, view.map[game], agents, roads.visited_at, view.record[game].visited_hash)
     first_own, first_opposing = view.team * view.sightings.shape[1], (1 - view.team) * len(agents)
     return Distances(tables, whole, work.scratch, first_own, first_opposing)
 
