@@ -44,7 +44,8 @@ def test_overrides_merge_into_nested_settings():
 @pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.name)
 def test_the_shipped_files_play(path):
     if load_scenario(path).name == "ctf":
-        assert roadtag.evaluate(["astar", "idle"], path, games=2).win_rate("astar", "idle") == 1
+        script = roadtag.load_scenario(path).default_policy()
+        assert roadtag.evaluate([script, "idle"], path, games=2).win_rate(script, "idle") == 1
     else:
         assert roadtag.check_game(path).ok
 

@@ -106,7 +106,9 @@ def test_every_setting_changes_the_game_or_is_refused(preset):
         except (SettingsError, roadtag.GameError):
             refused.append(setting)
     assert ignored == []
-    assert len(refused) < len(list(every_setting(base))) / 2, refused
+    # Roads are never missed, and a lone agent has nobody to miss or to call.
+    needs_others = {name for name in refused if name.endswith(("miss", "radio"))}
+    assert len({*refused} - needs_others) < len({*every_setting(base)} - needs_others) / 2, refused
 
 
 def test_every_setting_of_a_unit_changes_the_game():
