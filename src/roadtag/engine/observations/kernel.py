@@ -173,7 +173,7 @@ def sensing_kernel(
                         arc_row = game * len(units) + number
                         fetch_memory(next_state, next_state.agents[number])
                     elif next_game != game:
-                        fetch_ahead(next_state, known, tables, next_pose, next_state.agents[number])
+                        fetch_ahead(next_state, known, tables, next_pose, number)
                     options = options_of(state, agent, units[number], scratch)
                     _write_mask(len(options) - 1, legal[game, number], mask)
                     in_view = world.state.in_view[game, number, : as_index(agent.in_view)]

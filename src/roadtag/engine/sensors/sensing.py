@@ -205,12 +205,14 @@ def prefetch_neighbours(state: GameState, agent: Record, by_node: Array) -> None
 
 @helper
 def fetch_ahead(
-    state: GameState, known: Array, tables: ArcTables, start: int, agent: Record
+    state: GameState, known: Array, tables: ArcTables, start: int, number: int
 ) -> None:
     """Start loading what an agent of the next game will need. A batch is far larger than the
     processor's cache, and waiting for each piece in turn would take a third of a step."""
+    agent = state.agents[number]
     prefetch_neighbours(state, agent, state.visited_at[agent.team])
     prefetch(known, state.nodes[agent.node].stay >> 6)
+    prefetch(state.sightings, number)
     prefetch(tables.words, tables.poses[start + agent.pose].first)
     prefetch(tables.features, (start + agent.pose) * tables.features.shape[1])
 

@@ -33,6 +33,8 @@ def _encode_self(view: AgentView, ctf: Ctf, out: Array) -> None:
     if view.next_game != view.game:
         soon = view.next_state.agents[view.number]
         kit.prefetch_neighbours(view.next_state, soon, ctf.sites[view.next_game, soon.memory])
+        kit.prefetch(ctf.flags[view.next_game], view.number)
+        kit.prefetch(view.next_state.nodes, soon.home)
     here = ctf.sites[view.game, view.agent.memory, view.agent.node]
     out[0, 0], out[0, 1] = ground(here), kit.squashed(way_left(here), kit.HALF_WAY_STEPS)
 
