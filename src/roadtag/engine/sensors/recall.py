@@ -46,9 +46,9 @@ def recent_sightings(world: World, state: GameState, agent: Record, recent: Arra
     known = others.size * (len(specs) - 1) * specs[agent.team].shared_memory
     for index in range(others.first, others.first + known):
         number = as_index(index)
-        recent[count] = sightings[number]
-        is_recent = state.game.step - sightings[number].step <= MEMORY_STEPS
-        count += is_recent & (not is_harmless(state.agents[number]))
+        if state.game.step - sightings[number].step <= MEMORY_STEPS:
+            recent[count] = sightings[number]
+            count += not is_harmless(state.agents[number])
     if count >= _WORTH_SORTING:
         _sort_west_to_east(recent[:count])
     return count
