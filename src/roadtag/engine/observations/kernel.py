@@ -18,12 +18,13 @@ from roadtag.engine.jit import Kernel, as_index, as_int64, helper, inline_jit
 from roadtag.engine.movement import lead_of, open_actions, time_left
 from roadtag.engine.observations.layout import Layout
 from roadtag.engine.observations.slices import HALF_WAY_POINTS, AgentView, Slice, squashed
+from roadtag.engine.observations.unit_slices import fetch_unit
 from roadtag.engine.packed_maps import scene_of
 from roadtag.engine.records import MIN_MOVES, Array, Scratch, World
 from roadtag.engine.scratch import clear
 from roadtag.engine.sensors.arc_tables import ArcTables, first_row
 from roadtag.engine.sensors.recall import MEMORY_SLOTS, recall, recent_sightings, sightings_of
-from roadtag.engine.sensors.sensing import fetch_ahead, fetch_memory, run_sensors
+from roadtag.engine.sensors.sensing import fetch_ahead, run_sensors
 from roadtag.engine.units.travel import heading_of, options_of
 
 ENGINE = -1
@@ -171,7 +172,7 @@ def sensing_kernel(
                     arc_row, heading = as_index(first_pose + agent.pose), heading_of(state, number)
                     if is_mixed:
                         arc_row = game * len(units) + number
-                        fetch_memory(next_state, next_state.agents[number])
+                        fetch_unit(world, owns[0].roads, tables.features, next_game, number)
                     elif next_game != game:
                         fetch_ahead(next_state, known, tables, next_pose, number)
                     options = options_of(state, agent, units[number], scratch)

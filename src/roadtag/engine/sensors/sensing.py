@@ -204,9 +204,7 @@ def prefetch_neighbours(state: GameState, agent: Record, by_node: Array) -> None
 
 
 @helper
-def fetch_ahead(
-    state: GameState, known: Array, tables: ArcTables, start: int, number: int
-) -> None:
+def fetch_ahead(state: GameState, known: Array, tables: ArcTables, start: int, number: int) -> None:
     """Start loading what an agent of the next game will need. A batch is far larger than the
     processor's cache, and waiting for each piece in turn would take a third of a step."""
     agent = state.agents[number]
@@ -215,15 +213,6 @@ def fetch_ahead(
     prefetch(state.sightings, number)
     prefetch(tables.words, tables.poses[start + agent.pose].first)
     prefetch(tables.features, (start + agent.pose) * tables.features.shape[1])
-
-
-@helper
-def fetch_memory(state: GameState, agent: Record) -> None:
-    """`fetch_ahead`, for a game in which the sensors have already run."""
-    prefetch_neighbours(state, agent, state.visited_at[agent.memory])
-    opponents = sightings_of(state, agent.memory)[len(state.agents) // 2 * (1 - agent.team) :]
-    for number in range(0, 6, 2):
-        prefetch(opponents, number)
 
 
 @Kernel

@@ -95,12 +95,20 @@ def _read_roads(
 
 
 @helper
-def _fetch_ahead(state: GameState) -> None:
-    """Start loading the parts of the next game's memories that its agents will write."""
-    for agent in state.agents:
+def _fetch_ahead(world: World, sensors: UnitSensors, arc_features: Array, game: int) -> None:
+    """Start loading what the agents of the next game will read and write."""
+    state, tables = scene_of(world, game), sensors.tables
+    first = world.maps.info[state.game.map].first_move
+    for number, agent in enumerate(state.agents):
         prefetch(state.known[agent.memory], state.nodes[agent.node].stay >> 6)
-        prefetch(state.visited_at[agent.memory], agent.node)
-        prefetch(state.visited_at[agent.team], agent.node)
+        prefetch(state.travel, number)
+        prefetch(arc_features[game], number * arc_features.shape[2])
+        if agent.on_node:
+            row = as_index(sensors.units[number].first_pose + first + agent.pose)
+            prefetch(tables.words, tables.poses[row].first)
+            prefetch(tables.features, row * tables.features.shape[1])
+            prefetch(state.visited_at[agent.memory], agent.node)
+            prefetch(state.visited_at[agent.team], agent.node)
 
 
 @Kernel
@@ -118,7 +126,7 @@ def sense_units(
     """
     units = sensors.units
     for turn, game in enumerate(games):
-        _fetch_ahead(scene_of(world, games[min(turn + 1, len(games) - 1)]))
+        _fetch_ahead(world, sensors, arc_features, games[min(turn + 1, len(games) - 1)])
         state = scene_of(world, game)
         info = world.maps.info[state.game.map]
         if sensors.needs_luck:
