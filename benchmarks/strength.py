@@ -2,8 +2,8 @@
 
     python benchmarks/strength.py TABLE MAP...
 
-TABLE is `ppo`, `rivals`, `siege` or `gliders`. To meet another policy file too, such as an earlier
-`ppo`, put it in the environment variable AGAINST, with {scenario} for the scenario's name.
+TABLE is `ppo`, `rivals`, `mixed`, `siege` or `gliders`. To meet another policy file too, such as an
+earlier `ppo`, put it in the environment variable AGAINST, with {scenario} for the scenario's name.
 """
 
 import os
@@ -50,6 +50,13 @@ def rivals(cities) -> None:
     ppo_against(cities, [(str(each), name, 5) for name in SCENARIOS for each in RIVALS], 40)
 
 
+def mixed(cities) -> None:
+    ppo_against(cities, [("recon", "ctf-mixed", 5)], 120)
+    raider = Path(__file__).parent.parent / "policies" / "raider.py"
+    summary = play(cities, "recon", str(raider), "ctf-mixed", games=40).summary("ours")
+    print(f"`recon` against `{raider.name}`: {pooled(summary)}, {summary.margin:+.1f}")
+
+
 def siege(cities) -> None:
     policies = {"ppo": "ppo", "scripts": "scout+warden", "random": "random"}
     results = roadtag.evaluate(policies, "siege", maps=cities, games=200, workers=2)
@@ -70,5 +77,5 @@ def gliders(cities) -> None:
 
 
 if __name__ == "__main__":
-    table = {each.__name__: each for each in (ppo, rivals, siege, gliders)}[sys.argv[1]]
+    table = {each.__name__: each for each in (ppo, rivals, mixed, siege, gliders)}[sys.argv[1]]
     table([roadtag.load_map(source) for source in sys.argv[2:]])

@@ -16,7 +16,7 @@ from speed import short
 
 import roadtag
 
-ROUNDS, SECONDS, GAMES, READINGS = 3, 3.0, 1024, 500
+ROUNDS, SECONDS, GAMES, READINGS = 5, 2.0, 1024, 500
 SCOUTS, DRONES = {"red_3": 400, "blue_3": 400}, ("red_4", "blue_4")
 CAMERA = {"sensor_range": math.hypot(250, 120), "fov": math.radians(120)}
 
@@ -52,6 +52,9 @@ def compare(source: str) -> None:
         roadtag.batch_env(preset, map=city, num_envs=GAMES, seed=0, threads=2)
         for preset in ("ctf-mixed", "ctf")
     )
+
+    for batch in (mixed, ctf):  # So that nothing is compiled while it is timed.
+        batch_agent_steps_a_second(batch, 2)
 
     rates = defaultdict(list)
     for _ in range(ROUNDS):
