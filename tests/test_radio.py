@@ -109,6 +109,13 @@ def test_ppo_beats_recon():
     results = roadtag.evaluate(["ppo", "recon"], "ctf-mixed", games=16, map="kotka", max_cycles=300)
     assert results.summary("ppo").margin > 0
     assert results.summary("ppo").illegal_moves == 0
+    assert not [each for each in results.mismatches if "radio" in each or "units" in each]
+
+
+@pytest.mark.parametrize(("game", "radio"), [("ctf", 300), ("ctf-mixed", None)])
+def test_results_say_when_a_network_has_another_radio_than_in_training(game, radio):
+    results = roadtag.evaluate(["ppo", "idle"], game, games=2, map="grid:6", radio=radio)
+    assert ["radio is" in each for each in results.mismatches] == [True]
 
 
 def test_recon_acts_on_each_agents_own_memory():

@@ -85,8 +85,8 @@ class Games(BatchView):
 
     @property
     def meetings(self) -> Array:
-        """Whether each two agents met in this step, as (games, agents, agents) bools: they stand on
-        one node, or have passed each other on a road. Drones and removed agents meet nobody."""
+        """Whether each two agents stand on one node or have just passed each other on a road, as
+        (games, agents, agents) bools. Drones and removed agents meet nobody."""
         met = np.zeros((*self.nodes.shape, len(self._spec.agents)), np.bool_)
         _find_meetings.call(self._world, self.numbers, met)
         return read_only(met)

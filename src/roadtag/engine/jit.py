@@ -6,6 +6,7 @@ compiled entry point without Numba's type dispatch, cuts a call from 4 µs to 0.
 checks nothing, so only arrays that the engine built itself are ever passed to one.
 """
 
+import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -42,14 +43,21 @@ def _options(function: Callable[..., Any]) -> dict[str, Any]:
 
 @contextmanager
 def _compiling() -> Iterator[None]:
-    """Kernels cannot run as plain Python, so `NUMBA_DISABLE_JIT` applies to other code only."""
+    """Kernels cannot run as plain Python, so `NUMBA_DISABLE_JIT` applies to other code only.
+
+    The garbage collector is paused, since it would take a tenth of the time or more.
+    """
     with global_compiler_lock:
         numba.config.reload_config()  # Or a changed environment would be read in mid-compile.
         before, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        collects = gc.isenabled()
+        gc.disable()
         try:
             yield
         finally:
             numba.config.DISABLE_JIT = before
+            if collects:
+                gc.enable()
 
 
 def helper(function: _Function) -> _Function:

@@ -55,6 +55,13 @@ def _changes(trained: Mapping[str, Any], scenario: Scenario) -> list[str]:
     ]
 
 
+def _given(value: Any) -> Any:
+    """Leave out of nested settings what is unset or empty."""
+    if isinstance(value, dict):
+        return {k: kept for k, each in value.items() if (kept := _given(each)) not in (None, {})}
+    return [_given(each) for each in value] if isinstance(value, list) else value
+
+
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Flatten settings to dotted names, such as `agent_arc.red.range` and `Broadcast.loss`."""
     flat: dict[str, Any] = {}
@@ -63,6 +70,8 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
             flat[key] = " and ".join(part["use"] for part in value) or "none"
             for part in value:
                 flat |= _flat(part, f"{part['use']}.")
+        elif prefix + key in ("units", "radio"):
+            flat[key] = _given(value) or "none"
         elif isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{key}.")
         else:

@@ -168,11 +168,13 @@ def sensing_kernel(
                     agent, mask = state.agents[number], masks[first + member]
                     is_first, memory = agent.memory != memory, as_int64(agent.memory)
                     if is_first:
-                        sighted = recent_sightings(world, state, agent, scratch.recent)
+                        sighted = recent_sightings(world.team_specs, state, agent, scratch.recent)
                     arc_row, heading = as_index(first_pose + agent.pose), heading_of(state, number)
                     if is_mixed:
                         arc_row = game * len(units) + number
-                        fetch_unit(world, owns[0].roads, tables.features, next_game, number)
+                        roads = owns[0].roads[world.maps.info[next_state.game.map].first_move :]
+                        features = tables.features[next_game * len(units) + number :]
+                        fetch_unit(next_state, number, roads, features)
                     elif next_game != game:
                         fetch_ahead(next_state, known, tables, next_pose, number)
                     options = options_of(state, agent, units[number], scratch)

@@ -4,13 +4,13 @@ import math
 from typing import NamedTuple
 
 from roadtag.engine.cache_hints import prefetch
-from roadtag.engine.jit import as_index, helper, inline_jit
+from roadtag.engine.jit import as_index, helper
 from roadtag.engine.movement import GO_ON, TURN_BACK
 from roadtag.engine.observations.slices import AgentView, Slice, squashed
-from roadtag.engine.packed_maps import scene_of, squared_distance
-from roadtag.engine.records import Array, Record, World
+from roadtag.engine.packed_maps import squared_distance
+from roadtag.engine.records import Array, GameState, Record
 from roadtag.engine.sensors.nearest import HALF_WAY_METRES
-from roadtag.engine.sensors.recall import sightings_of
+from roadtag.engine.sensors.recall import first_sighting
 from roadtag.engine.sensors.sensing import AGENT_SLOTS
 from roadtag.engine.units.travel import road_of, steps_for
 
@@ -39,21 +39,21 @@ def unit_slices(moves: int, has_units: bool, has_radio: bool) -> dict[str, Slice
     }
 
 
-@inline_jit
-def fetch_unit(world: World, roads: Array, arc_features: Array, game: int, number: int) -> None:
-    """`fetch_ahead`, for a game in which the sensors have already run."""
-    state = scene_of(world, game)
+@helper
+def fetch_unit(state: GameState, number: int, roads: Array, arc_features: Array) -> None:
+    """`fetch_ahead`, for a game in which the sensors have already run. `roads` begins with those
+    of its map, and `arc_features` with the agent's."""
     agent, count = state.agents[number], len(state.agents)
     road = as_index(state.nodes[agent.node].stay + 1 if agent.on_node else agent.pose)
     prefetch(state.visited_at[agent.memory], agent.node)
     prefetch(state.visited_at[agent.memory], state.moves[road].target)
-    prefetch(roads, world.maps.info[state.game.map].first_move + road)
-    prefetch(arc_features, (game * count + number) * arc_features.shape[1])
+    prefetch(roads, road)
+    prefetch(arc_features, 0)
     prefetch(state.travel, number)
     prefetch(state.teams, agent.team)
-    opponents = sightings_of(state, agent.memory)[count // 2 * (1 - agent.team) :]
+    opponents = first_sighting(state, agent.memory) + count // 2 * (1 - agent.team)
     for index in range(0, 6, 2):
-        prefetch(opponents, index)
+        prefetch(state.sightings, opponents + index)
 
 
 @helper

@@ -4,7 +4,7 @@ import math
 
 from roadtag.engine.jit import as_index, as_int64, helper, inline_jit, routine
 from roadtag.engine.movement import is_harmless
-from roadtag.engine.records import Array, GameState, Record, World
+from roadtag.engine.records import Array, GameState, Record
 from roadtag.engine.sensors.nearest import keep_nearest
 
 MEMORY_SLOTS = 4
@@ -13,13 +13,18 @@ MEMORY_STEPS = 20
 _WORTH_SORTING = 32
 
 
+@helper
+def first_sighting(state: GameState, memory: int) -> int:
+    """Where a memory's sightings begin. The teams' memories share the first."""
+    return as_index(max(as_int64(memory) - len(state.teams) + 1, 0) * len(state.agents))
+
+
 @inline_jit
 def sightings_of(state: GameState, memory: int) -> Array:
     """Return the `SIGHTING` of each agent of the game `state`, as the `memory` with this index has
     it. Only those of its opponents are filled in."""
-    count = len(state.agents)
-    first = as_index(max(as_int64(memory) - len(state.teams) + 1, 0) * count)
-    return state.sightings[first : first + count]
+    first = first_sighting(state, memory)
+    return state.sightings[first : first + len(state.agents)]
 
 
 @routine
@@ -37,11 +42,11 @@ def _sort_west_to_east(recent: Array) -> None:
             recent[at].x, recent[at].y, recent[at].node, recent[at].step = x, y, node, step
 
 
-@inline_jit
-def recent_sightings(world: World, state: GameState, agent: Record, recent: Array) -> int:
+@helper
+def recent_sightings(specs: Array, state: GameState, agent: Record, recent: Array) -> int:
     """Copy the sightings in an agent's memory that are not too old to `recent`, for `recall`.
     Returns how many. A harmless drone is left out, so that it is not taken for a threat."""
-    specs, count, sightings = world.team_specs, 0, sightings_of(state, agent.memory)
+    count, sightings = 0, sightings_of(state, agent.memory)
     others = specs[len(specs) - 1 - agent.team]
     known = others.size * (len(specs) - 1) * specs[agent.team].shared_memory
     for index in range(others.first, others.first + known):

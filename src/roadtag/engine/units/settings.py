@@ -58,7 +58,7 @@ class Unit(Settings):
     """
 
     count: Size = 1
-    speed: Annotated[Finite, Field(gt=0)] | None = None
+    speed: Annotated[Finite, Field(gt=0, le=1e9)] | None = None
     flies: bool = False
     altitude: Annotated[Finite, Field(ge=2, le=100_000)] | None = None
     arc_map: TeamArc = Field(default_factory=TeamArc)
