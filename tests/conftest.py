@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 import socket
@@ -22,9 +21,6 @@ os.environ["OMP_NUM_THREADS"] = "1"  # Two test processes share the cores.
 os.environ["SDL_VIDEODRIVER"] = "dummy"  # No test opens a window on the real screen.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-# With torch and Numba loaded, each full collection goes through millions of objects.
-gc.set_threshold(50_000, 20, 100)
-
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -33,18 +29,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-def pytest_collection_modifyitems(items):
-    """While one process compiles the engine, the other runs tests that need little of it."""
-    first = "test_against_reference", "test_statistics", "test_map_", "test_places", "test_routes"
-
-    def turn(item):
-        return next(
-            (n for n, name in enumerate(first) if item.path.name.startswith(name)), len(first)
-        )
-
-    items.sort(key=turn)
 
 
 @pytest.fixture(scope="module")
