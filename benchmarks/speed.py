@@ -50,14 +50,20 @@ def main(source: str = "la-serena") -> None:
     rates["per agent"] = [rate * AGENTS for rate in rates["parallel"]]
 
     print(f"{city}\n\n| Interface | roadtag | Peer | Its rate | Ratio | Range over rounds |")
-    print("|---|---|---|---|---|---|")
-    for interface, ours, peer, theirs in [
+    rows = [
         ("`parallel_env.step`, steps/s", "parallel", "GAMMS", "gamms"),
         ("the same, agent-steps/s", "per agent", "MAgent2", "magent2"),
         ("`batch_env`, agent-steps/s", "batch", "JaxMARL", "jaxmarl"),
         ("the same", "batch", "copying its observations", "copy"),
         ("`evaluate`, agent-steps/s", "evaluate", "our batch", "batch"),
-    ]:
+    ]
+    print_ratios(rates, rows)
+
+
+def print_ratios(rates: dict[str, list[float]], rows: list[tuple[str, str, str, str]]) -> None:
+    """Print a table's body. A row has our label and key in `rates`, and then the peer's."""
+    print("|---|---|---|---|---|---|")
+    for interface, ours, peer, theirs in rows:
         ratios = [a / b for a, b in zip(rates[ours], rates[theirs], strict=True)]
         our_rate, their_rate, ratio = map(statistics.median, (rates[ours], rates[theirs], ratios))
         print(

@@ -7,12 +7,11 @@ finding the node nearest to each drone, so the last row gives it the drones for 
 """
 
 import math
-import statistics
 import sys
 from collections import defaultdict
 
 from measure import as_gamms_job, ask_peer, batch_agent_steps_a_second, parallel_steps_a_second
-from speed import short
+from speed import print_ratios
 
 import roadtag
 
@@ -69,19 +68,13 @@ def compare(source: str) -> None:
     print(
         f"{city}\n\n| `ctf-mixed` | Agent-steps/s | Peer | Its rate | Ratio | Range over rounds |"
     )
-    print("|---|---|---|---|---|---|")
-    for interface, ours, peer, theirs in [
+    rows = [
         ("`batch_env`", "batch", "`ctf`'s batch", "ctf"),
         ("`batch_env`", "batch", "GAMMS", "gamms"),
         ("`parallel_env.step`", "parallel", "GAMMS", "gamms"),
         ("`parallel_env.step`", "parallel", "GAMMS without its drones", "ground"),
-    ]:
-        ratios = [a / b for a, b in zip(rates[ours], rates[theirs], strict=True)]
-        our_rate, their_rate, ratio = map(statistics.median, (rates[ours], rates[theirs], ratios))
-        print(
-            f"| {interface} | {short(our_rate)} | {peer} | {short(their_rate)} | {short(ratio)} "
-            f"| {short(min(ratios))} to {short(max(ratios))} |"
-        )
+    ]
+    print_ratios(rates, rows)
     print(f"\nA drone's camera beside GAMMS's: {readings_that_differ(env)}.\n")
 
 

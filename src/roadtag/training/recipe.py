@@ -168,10 +168,7 @@ def _games_defaults(game: Scenario) -> Mapping[str, Any]:
     if game.default_policy() != game.baseline:
         recipe["opponents"] = game.default_policy()
     if "observe" in recipe:
-        added = [
-            *["unit", "travel"] * bool(game.units),
-            *["radio"] * bool(game.units or game.radio),
-        ]
+        added = ["unit", "travel", "radio"] if game.units else ["radio"] * bool(game.radio)
         recipe["observe"] = (*added, *recipe["observe"])
     users = (
         p
